@@ -1,0 +1,1 @@
+"""What every part of marsql shares: contracts, ports, engines, settings and errors."""

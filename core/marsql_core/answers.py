@@ -1,0 +1,133 @@
+"""The public contract of asking: a Question goes in and an Answer comes out."""
+
+from datetime import date, datetime
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from marsql_core.data import Data, Notice, Request, Tokens
+from marsql_core.results import Result, Status
+
+RecipeName = Literal["mars"]
+GrounderName = Literal["agent", "none"]
+SelectorName = Literal["weighted", "verifier", "vote"]
+
+
+class Question(Request):
+    """Choices that are left out take the server's `[pipeline]` settings."""
+
+    database: str
+    question: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    evidence: str | None = None
+    """Outside knowledge that the question relies on."""
+    now: date | datetime | None = None
+    """The date that the prompt gives as today's."""
+    timeout_s: float | None = Field(None, gt=0)
+    max_rows: int | None = Field(None, ge=0)
+    include_trajectories: bool = False
+
+    recipe: RecipeName | None = None
+    trajectories: int | None = Field(None, ge=1)
+    max_turns: int | None = Field(None, ge=1)
+    grounder: GrounderName | None = None
+    selector: SelectorName | None = None
+    seed: int | None = None
+
+
+class StopReason(StrEnum):
+    """Why a trajectory ended."""
+
+    SOLUTION = "solution"
+    TURN_LIMIT = "turn_limit"
+    TOKEN_LIMIT = "token_limit"
+    CONTEXT_FULL = "context_full"
+    DEADLINE = "deadline"
+    FAILED = "failed"
+
+
+class Turn(Data):
+    thought: str = ""
+    action: Literal["sql", "solution"] | None = None
+    sql: str | None = None
+    status: Status | None = None
+    """How the turn's SQL fared in the sandbox."""
+    observation: str | None = None
+
+
+class Trajectory(Data):
+    number: int
+    stop_reason: StopReason
+    sql: str | None = None
+    result: Result | None = None
+    """The first rows and the fingerprint of `sql`."""
+    score: float | None = None
+    """The verifier's probability that `sql` is right."""
+    turns: list[Turn] = []
+    text: str = ""
+    """The whole episode after the prompt, as the model saw it."""
+    error: Notice | None = None
+    usage: Tokens = Tokens()
+
+    @property
+    def runs(self) -> bool:
+        return self.result is not None and self.result.ok
+
+
+class Candidate(Data):
+    """The trajectories that reached one result, or that failed with one query."""
+
+    sql: str
+    votes: int
+    """How many trajectories reached this result. A query that fails gets no votes."""
+    score: float | None
+    trajectories: list[int]
+    """Their numbers; the first wrote `sql`."""
+    result: Result
+    """The first rows."""
+
+
+class Grounding(Data):
+    tables: dict[str, list[str]]
+
+
+class Usage(Tokens):
+    trajectories: int
+    seconds: float
+
+
+class Answer(Data):
+    id: str
+    created_at: datetime
+    database: str
+    question: str
+    model: str
+    status: Literal["answered", "no_answer"]
+    source: Literal["model", "memory"] = "model"
+    sql: str | None
+    result: Result | None
+    confidence: float | None
+    """The share of the trajectories that reached this result."""
+    grounding: Grounding
+    candidates: list[Candidate]
+    """Best first."""
+    reason: Notice | None = None
+    """Why there is no answer."""
+    warnings: list[Notice] = []
+    usage: Usage
+    trajectories: list[Trajectory] | None = None
+    """Present if `include_trajectories` was set."""
+
+
+class Started(Data):
+    id: str
+    trajectories: int
+
+
+class Progress(Data):
+    """A stage began, or a trajectory took a turn or ended."""
+
+    stage: Literal["grounding", "generation", "validation"]
+    trajectory: int | None = None
+    turn: Turn | None = None
+    stop_reason: StopReason | None = None

@@ -1,0 +1,164 @@
+"""The HTTP form of each port."""
+
+import json
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import ValidationError
+
+from marsql_core.answers import Answer, Progress, Question, Started, Trajectory, Turn
+from marsql_core.data import Data, Page
+from marsql_core.engines.port import ModelInfo
+from marsql_core.errors import Unavailable, from_problem
+from marsql_core.ports import Grounded, Listener, Review, Rollout, Scores, Task
+from marsql_core.results import Batch, BatchResults, Query, Result, SandboxQuery
+from marsql_core.schema import Database, Schema
+
+D = TypeVar("D", bound=Data)
+
+
+class ServiceClient:
+    """Speaks to one marsql service, and raises its problem replies as our own errors."""
+
+    service = "server"
+
+    def __init__(self, url: str, api_key: str | None = None) -> None:
+        self._http = httpx.AsyncClient(
+            base_url=url,
+            headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
+            # A question's deadline bounds the wait for a reply.
+            timeout=httpx.Timeout(None, connect=5),
+            # Let go of idle connections before the server's keep-alive of 5 s does.
+            limits=httpx.Limits(max_connections=None, keepalive_expiry=3),
+        )
+        self._where = f"The {self.service} at {self._http.base_url.copy_with(userinfo=b'')}"
+
+    async def ready(self) -> None:
+        async with self._send("/readyz"):
+            pass
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    @asynccontextmanager
+    async def _send(
+        self, path: str, body: Data | None = None, headers: dict[str, str] | None = None
+    ) -> AsyncIterator[httpx.Response]:
+        options: dict[str, Any] = {"method": "GET", "headers": headers}
+        if body is not None:
+            options = {
+                "method": "POST",
+                "headers": {"Content-Type": "application/json"},
+                "content": body.model_dump_json(exclude_defaults=True),
+            }
+        try:
+            async with self._http.stream(url=path, **options) as reply:
+                if reply.headers.get("Content-Type") == "application/problem+json":
+                    raise from_problem(json.loads(await reply.aread()))
+                if reply.is_error:
+                    raise Unavailable(f"{self._where} answered HTTP {reply.status_code}.")
+                yield reply
+        except httpx.HTTPError as error:
+            cause = str(error) or type(error).__name__
+            raise Unavailable(f"{self._where} cannot be reached ({cause}).") from error
+        except ValidationError as error:
+            raise Unavailable(f"{self._where} does not answer as marsql does.") from error
+
+    async def _call(self, path: str, body: Data | None, reply_type: type[D]) -> D:
+        async with self._send(path, body) as reply:
+            return reply_type.model_validate_json(await reply.aread())
+
+    async def _stream(
+        self, path: str, body: Data, on_event: Callable[[str, str], None], last: str, kind: type[D]
+    ) -> D:
+        """Pass on each server-sent event, and return the data of the one named `last`."""
+        outcome, name, pending = None, "", ""
+        async with self._send(path, body) as reply:
+            # Not `aiter_lines`, which also breaks at U+2028 inside a JSON string.
+            async for text in reply.aiter_text():
+                *lines, pending = (pending + text).split("\n")
+                for field, _, value in (line.partition(": ") for line in lines):
+                    if field == "event":
+                        name = value
+                    elif field == "data" and name == "error":
+                        raise from_problem(json.loads(value))
+                    elif field == "data" and name == last:
+                        outcome = kind.model_validate_json(value)
+                    elif field == "data":
+                        on_event(name, value)
+        if outcome is None:
+            raise Unavailable(f"{self._where} ended its stream early.")
+        return outcome
+
+
+class CatalogueClient(ServiceClient):
+    def __init__(self, url: str, api_key: str | None = None) -> None:
+        super().__init__(url, api_key)
+        self._schemas: dict[str, Schema] = {}
+
+    async def databases(self) -> list[Database]:
+        return (await self._call("/v1/databases", None, Page[Database])).items
+
+    async def schema(self, database: str) -> Schema:
+        known = self._schemas.get(database)
+        headers = {"If-None-Match": f'"{known.version}"'} if known else None
+        async with self._send(
+            f"/v1/databases/{quote(database, '')}/schema", None, headers
+        ) as reply:
+            body = await reply.aread()
+            if known is None or reply.status_code != httpx.codes.NOT_MODIFIED:
+                known = self._schemas[database] = Schema.model_validate_json(body)
+        return known
+
+    async def execute(self, query: Query) -> Result:
+        return await self._call("/v1/execute", query, Result)
+
+
+class SandboxClient(CatalogueClient):
+    service = "sandbox"
+
+    async def execute_batch(self, queries: Sequence[SandboxQuery]) -> list[Result]:
+        batch = Batch(queries=list(queries))
+        return (await self._call("/v1/execute/batch", batch, BatchResults)).results
+
+
+class GrounderClient(ServiceClient):
+    service = "grounding agent"
+
+    async def ground(self, task: Task) -> Grounded:
+        return await self._call("/v1/ground", task, Grounded)
+
+
+class GeneratorClient(ServiceClient):
+    service = "generation agent"
+
+    async def model(self) -> ModelInfo:
+        return await self._call("/v1/model", None, ModelInfo)
+
+    async def generate(self, rollout: Rollout, on_turn: Callable[[Turn], None]) -> Trajectory:
+        def on_event(_: str, data: str) -> None:
+            on_turn(Turn.model_validate_json(data))
+
+        return await self._stream("/v1/generate", rollout, on_event, "trajectory", Trajectory)
+
+
+class ValidatorClient(ServiceClient):
+    service = "validation agent"
+
+    async def score(self, review: Review) -> Scores:
+        return await self._call("/v1/score", review, Scores)
+
+
+class PipelineClient(CatalogueClient):
+    async def ask(self, question: Question, listener: Listener | None = None) -> Answer:
+        def on_event(name: str, data: str) -> None:
+            if listener and name == "started":
+                listener(Started.model_validate_json(data))
+            elif listener and name == "progress":
+                listener(Progress.model_validate_json(data))
+
+        # Always the stream: its heartbeats keep proxies from dropping a long question.
+        return await self._stream("/v1/ask/stream", question, on_event, "answer", Answer)

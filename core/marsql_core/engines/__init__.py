@@ -1,0 +1,1 @@
+"""Language-model engines: one port, an HTTP adapter and an embedded one."""

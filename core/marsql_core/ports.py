@@ -1,0 +1,98 @@
+"""The ports between marsql's parts, and what travels through them.
+
+Each port has two forms: the plain object in its service, and the HTTP client in `clients`.
+`ready` raises `Unavailable` if the part cannot do its work now.
+"""
+
+from collections.abc import Callable, Sequence
+from datetime import date
+from typing import Protocol
+
+from marsql_core.answers import Answer, Grounding, Progress, Question, Started, Trajectory, Turn
+from marsql_core.data import Data, Notice, Request, Tokens
+from marsql_core.engines.port import ModelInfo
+from marsql_core.results import Query, Result, SandboxQuery
+from marsql_core.schema import Database, Schema
+
+
+class Catalogue(Protocol):
+    async def ready(self) -> None: ...
+
+    async def databases(self) -> list[Database]: ...
+
+    async def schema(self, database: str) -> Schema: ...
+
+
+class Sandbox(Catalogue, Protocol):
+    async def execute(self, query: SandboxQuery) -> Result: ...
+
+    async def execute_batch(self, queries: Sequence[SandboxQuery]) -> list[Result]: ...
+
+
+class Task(Request):
+    """A question as the agents see it."""
+
+    database: str
+    question: str
+    evidence: str = ""
+    today: date | None = None
+    affinity: str = ""
+    """Calls with one key go to one engine, to share its prefix cache."""
+
+
+class Grounded(Data):
+    grounding: Grounding
+    warnings: list[Notice] = []
+    usage: Tokens = Tokens()
+
+
+class Grounder(Protocol):
+    async def ready(self) -> None: ...
+
+    async def ground(self, task: Task) -> Grounded: ...
+
+
+class Rollout(Request):
+    """The order for one trajectory."""
+
+    task: Task
+    grounded_schema: Schema
+    number: int
+    seed: int
+    max_turns: int
+
+
+class Generator(Protocol):
+    async def ready(self) -> None: ...
+
+    async def model(self) -> ModelInfo: ...
+
+    async def generate(self, rollout: Rollout, on_turn: Callable[[Turn], None]) -> Trajectory: ...
+
+
+class Review(Request):
+    """Trajectories whose SQL runs, to be scored."""
+
+    task: Task
+    trajectories: list[Trajectory]
+
+
+class Scores(Data):
+    scores: list[float] | None
+    """One for each trajectory; None if the engine gives no probabilities."""
+    usage: Tokens = Tokens()
+
+
+class Validator(Protocol):
+    async def ready(self) -> None: ...
+
+    async def score(self, review: Review) -> Scores: ...
+
+
+Listener = Callable[[Started | Progress], None]
+
+
+class Pipeline(Catalogue, Protocol):
+    async def ask(self, question: Question, listener: Listener | None = None) -> Answer: ...
+
+    async def execute(self, query: Query) -> Result: ...

@@ -1,0 +1,81 @@
+"""What a database holds, as the sandbox describes it."""
+
+from collections.abc import Collection, Mapping
+from typing import Literal
+
+from pydantic import JsonValue
+
+from marsql_core.data import Data
+
+Dialect = Literal["sqlite", "postgresql", "mysql", "duckdb"]
+
+
+class Column(Data):
+    name: str
+    type: str = ""
+    """As the database declares it; empty where it declares none."""
+    nullable: bool = True
+    description: str | None = None
+    examples: list[JsonValue] = []
+    """Up to three short, distinct stored values."""
+
+
+class ForeignKey(Data):
+    """Always names a table of the schema and its columns, in their own spelling."""
+
+    columns: list[str]
+    table: str
+    references: list[str]
+
+
+class Table(Data):
+    name: str
+    """Unique in the schema: `namespace.table` outside the default namespace."""
+    namespace: str | None = None
+    kind: Literal["table", "view"] = "table"
+    description: str | None = None
+    columns: list[Column]
+    primary_key: list[str] = []
+    foreign_keys: list[ForeignKey] = []
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        """The identifiers that name this table in SQL."""
+        if self.namespace is None:
+            return (self.name,)
+        return (self.namespace, self.name.removeprefix(f"{self.namespace}."))
+
+
+class Schema(Data):
+    database: str
+    dialect: Dialect
+    version: str
+    """Changes whenever the description does."""
+    tables: list[Table]
+
+    def column_names(self) -> dict[str, list[str]]:
+        return {table.name: [column.name for column in table.columns] for table in self.tables}
+
+    def only(self, kept: Mapping[str, Collection[str]]) -> "Schema":
+        """The part of the schema with these columns, and the keys that lie wholly inside it."""
+
+        def holds(table: str, columns: list[str]) -> bool:
+            return table in kept and all(column in kept[table] for column in columns)
+
+        def narrow(table: Table) -> Table:
+            return table.replace(
+                columns=[column for column in table.columns if column.name in kept[table.name]],
+                primary_key=table.primary_key if holds(table.name, table.primary_key) else [],
+                foreign_keys=[
+                    key
+                    for key in table.foreign_keys
+                    if holds(table.name, key.columns) and holds(key.table, key.references)
+                ],
+            )
+
+        return self.replace(tables=[narrow(table) for table in self.tables if table.name in kept])
+
+
+class Database(Data):
+    name: str
+    dialect: Dialect

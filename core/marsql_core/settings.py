@@ -1,0 +1,197 @@
+"""Settings: flags first, then `MARSQL_*` variables, then `marsql.toml`."""
+
+import json
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+
+from marsql_core.answers import GrounderName, RecipeName, SelectorName
+from marsql_core.errors import LimitExceeded, SettingsError, explain_invalid
+
+KIB, MIB, GIB = 2**10, 2**20, 2**30
+DEFAULT_MODEL = "Qwen/Qwen2.5-Coder-1.5B-Instruct"
+DEMO_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+RoleName = Literal["grounding", "generation", "validation"]
+
+
+def _from_list(value: Any) -> Any:
+    """A variable or a flag gives a list as JSON or with commas."""
+    if not isinstance(value, str):
+        return value
+    if value.startswith("["):
+        return json.loads(value)
+    return [part.strip() for part in value.split(",") if part.strip()]
+
+
+def _from_json(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) else value
+
+
+class Section(BaseModel):
+    """A table of settings. `NAME_file` reads the secret `NAME` from a file."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_secret_files(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        values = dict(values)
+        for name, field in cls.model_fields.items():
+            secret = SecretStr in (field.annotation, *get_args(field.annotation))
+            if secret and (path := values.pop(f"{name}_file", None)):
+                try:
+                    values[name] = Path(path).read_text(encoding="utf-8-sig").strip()
+                except OSError as error:
+                    raise ValueError(f"cannot read {name}_file {path}: {error.strerror}") from None
+        return values
+
+
+class DatabaseSettings(Section):
+    url: SecretStr
+    example_values: bool = True
+
+
+class EngineSettings(Section):
+    model: str | None = None
+    urls: Annotated[list[HttpUrl], BeforeValidator(_from_list)] = []
+    api_key: SecretStr | None = None
+    style: str | None = None
+    context_tokens: PositiveInt | None = None
+    max_concurrency: PositiveInt = 256
+    extra_body: Annotated[dict[str, Any], BeforeValidator(_from_json)] = {}
+    device: str | None = None
+    cache_bytes: PositiveInt = GIB
+
+
+class AgentSettings(Section):
+    """Sampling that is left out takes the role's own default."""
+
+    engine: str = "default"
+    max_tokens: PositiveInt | None = None
+    temperature: float | None = Field(None, ge=0)
+    top_p: float | None = Field(None, gt=0, le=1)
+    top_k: int | None = Field(None, ge=0)
+
+
+class PipelineSettings(Section):
+    recipe: RecipeName = "mars"
+    trajectories: PositiveInt = 16
+    max_turns: PositiveInt = 5
+    grounder: GrounderName = "agent"
+    selector: SelectorName = "weighted"
+    seed: int | None = None
+    state_date: bool = False
+
+
+class Limits(Section):
+    question_bytes: PositiveInt = 32 * KIB
+    sql_bytes: PositiveInt = 256 * KIB
+    body_bytes: PositiveInt = MIB
+    service_body_bytes: PositiveInt = 32 * MIB
+    max_trajectories: PositiveInt = 64
+    max_turns: PositiveInt = 20
+    question_timeout_s: PositiveFloat | None = None
+    query_timeout_s: PositiveFloat = 30
+    max_query_timeout_s: PositiveFloat = 600
+    rows: PositiveInt = 1_000
+    max_rows: PositiveInt = 1_000_000
+    result_bytes: PositiveInt = 64 * MIB
+    workers: PositiveInt = 16
+    worker_memory_bytes: PositiveInt = GIB
+    batch_queries: PositiveInt = 1_024
+    tables: PositiveInt = 10_000
+
+    def enforce(self, limit: str, value: float | None, what: str) -> None:
+        """Refuse a value that is past a limit, naming the setting that would raise it."""
+        most = getattr(self, limit)
+        if value is not None and value > most:
+            raise LimitExceeded(f"{what} is {value:,}; the most is {most:,} (limits.{limit}).")
+
+
+class Services(Section):
+    sandbox: HttpUrl | None = None
+    grounding: HttpUrl | None = None
+    generation: HttpUrl | None = None
+    validation: HttpUrl | None = None
+
+
+class Settings(Section):
+    home: Path = Field(default_factory=lambda: Path.home() / ".marsql")
+    api_key: SecretStr | None = None
+    databases: dict[str, DatabaseSettings] = {}
+    engines: dict[str, EngineSettings] = {}
+    agents: dict[RoleName, AgentSettings] = {}
+    pipeline: PipelineSettings = PipelineSettings()
+    limits: Limits = Limits()
+    services: Services = Services()
+
+    def agent(self, role: RoleName) -> AgentSettings:
+        return self.agents.get(role, AgentSettings())
+
+    def engine(self, name: str) -> EngineSettings:
+        return self.engines.get(name, EngineSettings())
+
+    @model_validator(mode="after")
+    def _agents_name_real_engines(self) -> Self:
+        for role, agent in self.agents.items():
+            if agent.engine not in ("default", *self.engines):
+                raise ValueError(f"agents.{role}.engine: there is no [engines.{agent.engine}]")
+        return self
+
+
+def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested tables laid over each other; a later layer wins, also over a secret's file."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            merged.pop(f"{key}_file", None)
+            below = merged.get(key)
+            both_tables = isinstance(below, Mapping) and isinstance(value, Mapping)
+            merged[key] = merge(below, value) if both_tables else value
+    return merged
+
+
+def nest(path: list[str], value: Any) -> dict[str, Any]:
+    """`["a", "b"], 1` as `{"a": {"b": 1}}`."""
+    return {path[0]: nest(path[1:], value) if path[1:] else value}
+
+
+def read_settings(config: Path | None = None) -> dict[str, Any]:
+    """The file with the variables over it, not yet checked."""
+    path = config or Path(os.environ.get("MARSQL_CONFIG") or "marsql.toml")
+    named = config is not None or bool(os.environ.get("MARSQL_CONFIG"))
+    try:
+        file = tomllib.loads(path.read_text("utf-8-sig")) if named or path.exists() else {}
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"Cannot read the settings in {path}: {error}") from None
+    variables = [
+        nest(name.removeprefix("MARSQL_").lower().split("__"), value)
+        for name, value in sorted(os.environ.items())
+        if name.startswith("MARSQL_") and name != "MARSQL_CONFIG" and value
+    ]
+    return merge(file, *variables)
+
+
+def check_settings(*layers: Mapping[str, Any]) -> Settings:
+    try:
+        return Settings.model_validate(merge(*layers))
+    except ValidationError as error:
+        raise SettingsError(f"Bad setting: {explain_invalid(error.errors())}") from None

@@ -1,0 +1,1 @@
+"""The generation agent: think, run SQL, observe, revise."""

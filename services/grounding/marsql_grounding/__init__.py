@@ -1,0 +1,1 @@
+"""The grounding agent: which tables and columns a question needs."""

@@ -1,0 +1,1 @@
+"""The orchestrator: recipes, the fan-out of trajectories and the public REST API."""

@@ -1,0 +1,1 @@
+"""The sandbox: the only code that touches a database of the user."""

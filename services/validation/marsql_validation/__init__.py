@@ -1,0 +1,1 @@
+"""The validation agent: how likely each candidate is to be right."""
