@@ -1,0 +1,151 @@
+"""The adapter itself: which model is served, and one call from its body to its reply."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+
+from marsql_core.data import Data, Tokens
+from marsql_core.engines.http import context, requests
+from marsql_core.engines.http.replies import Reply
+from marsql_core.engines.http.responses import Response
+from marsql_core.engines.http.transport import Patience, Transport
+from marsql_core.engines.port import Completion, Message, ModelInfo, NextWords, Sampling
+from marsql_core.errors import EngineUnavailable, ModelUnavailable
+from marsql_core.settings import EngineSettings
+
+logger = logging.getLogger(__name__)
+
+
+class _Model(Data):
+    id: str
+
+
+class _Models(Data):
+    data: list[_Model]
+
+
+class HttpEngine:
+    """An `Engine` on one or more OpenAI-compatible servers of the same model."""
+
+    def __init__(self, settings: EngineSettings, patience: Patience | None = None) -> None:
+        self._settings = settings
+        self._transport = Transport(settings, patience or Patience())
+        self._slots = asyncio.Semaphore(settings.max_concurrency)
+        self._model: str | None = None
+        self._refused: frozenset[str] = frozenset()
+
+    async def info(self) -> ModelInfo:
+        if self._model is None:
+            self._model = await self._choose_model(await self._served())
+        return ModelInfo(name=self._model)
+
+    async def ready(self) -> None:
+        served = await self._served(retry=False)
+        if self._model not in served:
+            self._model = await self._choose_model(served)
+
+    async def complete(
+        self,
+        messages: Sequence[Message],
+        sampling: Sampling,
+        stop: Sequence[str] = (),
+        affinity: str = "",
+    ) -> Completion:
+        body = requests.completion_body(messages, sampling, stop)
+        reply = await self._generate(messages, body, affinity)
+        return reply.completion(requests.prefill(messages), stop)
+
+    async def next_words(
+        self, messages: Sequence[Message], words: Sequence[str], affinity: str = ""
+    ) -> NextWords:
+        if "logprobs" in self._refused:
+            return NextWords(None, Tokens())
+        reply = await self._generate(messages, requests.next_token_body(messages), affinity)
+        return reply.next_words(words)
+
+    async def aclose(self) -> None:
+        await self._transport.aclose()
+
+    async def _generate(
+        self, messages: Sequence[Message], body: requests.Body, affinity: str
+    ) -> Reply:
+        context.check_prompt(messages, self._settings.context_tokens)
+        async with self._slots:
+            model = (await self.info()).name
+            response = await self._negotiate({"model": model, **body}, affinity)
+        if response.lacks_model:
+            # The server was restarted with another model; the next call looks it up again.
+            self._model = None
+            raise _not_served(model, await self._served())
+        reply = response.read(Reply)
+        context.check_reply(messages, self._settings.context_tokens, reply)
+        return reply
+
+    async def _negotiate(self, body: requests.Body, affinity: str) -> Response:
+        """Send a body, giving up one optional field at a time until the server takes it."""
+        extra, refused = self._settings.extra_body, self._refused
+        while True:
+            sent = requests.as_sent(body, refused, extra)
+            response = await self._transport.send("chat/completions", sent, affinity)
+            if response.ok:
+                # Only success shows that these fields were what the server minded.
+                for name in refused - self._refused:
+                    logger.info("%s refuses the field %s.", response.server, name)
+                self._refused |= refused
+                return response
+            if response.overflowed:
+                if sent.keys().isdisjoint(requests.LENGTH_FIELDS):
+                    return response
+                # The prompt alone may fit. With no limit, a server generates until it is full.
+                extra = extra | dict.fromkeys(requests.LENGTH_FIELDS)
+            elif field := requests.refused_field(response, sent.keys() - extra.keys(), refused):
+                refused |= {field}
+            else:
+                return response
+
+    async def _served(self, *, retry: bool = True) -> list[str]:
+        """The names of the server's models; none if it keeps no list."""
+        response = await self._transport.send("models", retry=retry)
+        try:
+            return [model.id for model in response.read(_Models).data]
+        except EngineUnavailable:
+            if response.status in (401, 403):
+                raise
+            if self._settings.model is None:
+                raise EngineUnavailable(
+                    f"{response.server} gives no list of models (HTTP {response.status}). "
+                    "Check the engine's `urls`, or name its `model`."
+                ) from None
+            return []
+
+    async def _choose_model(self, served: list[str]) -> str:
+        name = self._settings.model
+        if name is None:
+            if len(served) == 1:
+                return served[0]
+            raise ModelUnavailable(
+                f"The server has {_listing(served)}. Name one with --model or the engine's `model`."
+            )
+        if not served or name in served or f"{name}:latest" in served:
+            return name
+        # A hosted API takes aliases that it does not list, so ask it. A server of one model is
+        # not asked, since llama.cpp answers to any name.
+        if len(served) > 1 and (name == self._model or await self._answers_to(name)):
+            return name
+        raise _not_served(name, served)
+
+    async def _answers_to(self, name: str) -> bool:
+        body = requests.completion_body([Message("user", "Hi")], Sampling(max_tokens=1), ())
+        return (await self._negotiate({"model": name, **body}, affinity="")).ok
+
+
+def _not_served(name: str, served: list[str]) -> ModelUnavailable:
+    others = f" It has {_listing(served)}." if served else ""
+    return ModelUnavailable(
+        f"The server does not serve {name}.{others} Change --model or the engine's `model`."
+    )
+
+
+def _listing(names: list[str], most: int = 20) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(sorted(names)[:most]) + rest if names else "no models"

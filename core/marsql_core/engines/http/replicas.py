@@ -1,0 +1,41 @@
+"""The servers of one model, and the order in which a call tries them."""
+
+import hashlib
+import random
+import time
+from collections.abc import Sequence
+
+import httpx
+
+
+class Replica:
+    def __init__(self, url: str) -> None:
+        given = httpx.URL(url)
+        self._base = given.copy_with(path=given.path.rstrip("/") or "/v1")
+        self._resting_until = 0.0
+        # A password or a query may be a secret, and the name goes into errors.
+        self.name = str(self._base.copy_with(userinfo=b"", query=None))
+
+    def url(self, route: str) -> httpx.URL:
+        return self._base.copy_with(path=f"{self._base.path}/{route}")
+
+    @property
+    def resting(self) -> bool:
+        return time.monotonic() < self._resting_until
+
+    def rest(self, seconds: float) -> None:
+        self._resting_until = time.monotonic() + seconds
+
+
+def ranked(replicas: Sequence[Replica], affinity: str) -> list[Replica]:
+    """Rendezvous order, with the resting ones last. Calls without a key are spread at random.
+
+    Every process sends a key to the same replica, whose prefix cache then holds the prompt, and
+    losing a replica moves only the keys that it had.
+    """
+    key = affinity.encode(errors="replace") or random.randbytes(8)
+
+    def rank(replica: Replica) -> tuple[bool, bytes]:
+        return replica.resting, hashlib.sha256(replica.name.encode() + b"\0" + key).digest()
+
+    return sorted(replicas, key=rank)

@@ -1,0 +1,176 @@
+"""Gets a request to a server that will answer it: failover, backoff and the bearer key."""
+
+import asyncio
+import itertools
+import json
+import random
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from functools import cached_property
+from typing import Any
+
+import httpx
+
+from marsql_core.engines.http.replicas import Replica, ranked
+from marsql_core.engines.http.responses import Response
+from marsql_core.errors import EngineUnavailable, Overloaded, SettingsError
+from marsql_core.settings import EngineSettings
+
+
+@dataclass(frozen=True, slots=True)
+class Patience:
+    """How often to try, and how many seconds to wait."""
+
+    tries: int = 4
+    tries_when_busy: int = 8
+    first_pause: float = 0.5
+    longest_pause: float = 30
+    rest: float = 15
+    """How long a replica that failed is passed over."""
+    sign_of_life: float = 10
+    """For a connection, and for a request that generates nothing."""
+    generation: float = 600
+
+
+class _Setback(Exception):
+    """A failure that another replica, or a later try, may not meet."""
+
+    def __init__(self, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class _Hung(_Setback):
+    """It has used up a whole time-out, so the same replica is not tried again."""
+
+
+class _Busy(_Setback):
+    """The server is up, and asks for fewer requests."""
+
+
+class Transport:
+    def __init__(self, settings: EngineSettings, patience: Patience) -> None:
+        self._replicas = [Replica(str(url)) for url in settings.urls]
+        self._key = settings.api_key.get_secret_value().strip() if settings.api_key else ""
+        self._patience = patience
+        if not self._replicas:
+            raise SettingsError("An engine on a server needs at least one address in `urls`.")
+        # Left to httpx, this would be an error that quotes the key.
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise SettingsError("The engine's `api_key` has a character that HTTP cannot carry.")
+
+    async def send(
+        self,
+        route: str,
+        body: Mapping[str, Any] | None = None,
+        affinity: str = "",
+        *,
+        retry: bool = True,
+    ) -> Response:
+        """The first response that trying again would not change, which may be a refusal."""
+        replicas = list(self._replicas)
+        for tries in itertools.count(1):
+            setbacks: list[_Setback] = []
+            for replica in ranked(replicas, affinity):
+                try:
+                    return await self._try(replica, route, body)
+                except _Setback as setback:
+                    setbacks.append(setback)
+                    if isinstance(setback, _Hung):
+                        replicas.remove(replica)
+            pause = self._pause(tries, setbacks) if retry and replicas else None
+            if pause is None:
+                break
+            await asyncio.sleep(pause)
+        causes = " ".join(map(str, setbacks))
+        if all(isinstance(setback, _Busy) for setback in setbacks):
+            raise Overloaded(f"{causes} Try later, or lower the engine's `max_concurrency`.")
+        raise EngineUnavailable(f"{causes} Check that it runs, and the engine's `urls`.")
+
+    async def aclose(self) -> None:
+        if "_http" in vars(self):
+            await self._http.aclose()
+            del self._http
+
+    @cached_property
+    def _http(self) -> httpx.AsyncClient:
+        return httpx.AsyncClient(
+            headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
+            # Let go of idle connections before vLLM's keep-alive of 5 s does.
+            limits=httpx.Limits(max_connections=None, keepalive_expiry=3),
+        )
+
+    def _pause(self, tries: int, setbacks: list[_Setback]) -> float | None:
+        """Seconds until the next round of the replicas; None to give up."""
+        patience = self._patience
+        busy = [setback for setback in setbacks if isinstance(setback, _Busy)]
+        most_tries = patience.tries_when_busy if busy else patience.tries
+        least = min(setback.retry_after for setback in busy or setbacks)
+        if tries >= most_tries or least > patience.longest_pause:
+            return None
+        backoff = min(patience.first_pause * 2.0 ** (tries - 1), patience.longest_pause)
+        # The jitter keeps the trajectories of a question from all coming back at once.
+        return least + backoff * random.uniform(0.5, 1)
+
+    async def _try(self, replica: Replica, route: str, body: Mapping[str, Any] | None) -> Response:
+        call = asyncio.create_task(self._exchange(replica, route, body))
+        try:
+            while not (await asyncio.wait([call], timeout=self._patience.sign_of_life))[0]:
+                # A long generation is as silent as a hung server. While another replica could
+                # take the call, tell them apart with a request that costs nothing.
+                if any(not other.resting for other in self._replicas if other is not replica):
+                    with suppress(_Busy):
+                        await self._exchange(replica, "models", None)
+            return call.result()
+        finally:
+            call.cancel()
+            await asyncio.gather(call, return_exceptions=True)
+
+    async def _exchange(
+        self, replica: Replica, route: str, body: Mapping[str, Any] | None
+    ) -> Response:
+        patience = self._patience
+        seconds = patience.sign_of_life if body is None else patience.generation
+        server = f"The engine at {replica.name}"
+        try:
+            async with asyncio.timeout(seconds):
+                reply = await self._http.request(
+                    "GET" if body is None else "POST",
+                    replica.url(route),
+                    content=None if body is None else json.dumps(body, default=str),
+                    headers={"Content-Type": "application/json"},
+                    timeout=httpx.Timeout(None, connect=patience.sign_of_life),
+                )
+        except (TimeoutError, httpx.TimeoutException):
+            replica.rest(patience.rest)
+            raise _Hung(f"{server} did not answer in time.") from None
+        except httpx.HTTPError as error:
+            replica.rest(patience.rest)
+            cause = self._redact(str(error)) or type(error).__name__
+            raise _Setback(f"{server} cannot be reached ({cause}).") from None
+
+        # Some servers quote the key that they refuse.
+        text = reply.text if reply.is_success else self._redact(reply.text)
+        response = Response(server, reply.status_code, text)
+        if response.status == 429:
+            raise _Busy(str(response), _retry_after(reply.headers))
+        if response.status == 408 or (response.status >= 500 and response.status != 501):
+            replica.rest(patience.rest)
+            raise _Setback(str(response), _retry_after(reply.headers))
+        return response
+
+    def _redact(self, text: str) -> str:
+        return text.replace(self._key, "***") if self._key else text
+
+
+def _retry_after(headers: httpx.Headers) -> float:
+    """The header is a number of seconds or a date; anything else asks for no wait."""
+    value = headers.get("Retry-After", "")
+    try:
+        return max(0.0, float(value))
+    except ValueError:
+        date = parsedate_tz(value)
+        return max(0.0, mktime_tz(date) - time.time()) if date else 0.0
