@@ -1,0 +1,154 @@
+"""Warm workers, handed out in order of arrival and started as they are needed."""
+
+import asyncio
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar, TypeVarTuple
+
+from marsql_core.errors import Unavailable
+from marsql_sandbox.process import Worker, WorkerLost
+from marsql_sandbox.worker.wire import OutOfTime
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+SLOW_S = 0.05
+"""About what a new worker costs. A job that has run this long is not worth waiting behind."""
+
+
+class Pool:
+    """A waiting job takes whichever worker is free first, old or new.
+
+    Fast jobs gain nothing from more workers than cores, and get those one at a time. Behind slow
+    jobs the pool doubles, so that a fast one is soon reached.
+    """
+
+    def __init__(self, size: int, memory_bytes: int) -> None:
+        self._size = size
+        self._memory_bytes = memory_bytes
+        self._cores = os.cpu_count() or 1
+        self._starting: set[Worker] = set()
+        self._idle: list[Worker] = []
+        self._busy_since: dict[Worker, float] = {}
+        self._waiting: deque[asyncio.Future[Worker]] = deque()
+        self._chores: set[asyncio.Task[None]] = set()
+        self._growing = False
+        self._closed = False
+
+    async def ready(self) -> None:
+        """Raise unless a worker runs or can be started. A full pool is ready."""
+        if self._closed or not self._busy_since:
+            self._release(await self._acquire())
+
+    async def run(
+        self, limit_s: float, job: Callable[[*Arguments], T], *arguments: *Arguments
+    ) -> T:
+        """Run a job in a worker. The limit counts from when it has one."""
+        worker = await self._acquire()
+        try:
+            value: T = await worker.call(job, arguments, limit_s)
+        except (WorkerLost, OutOfTime):
+            self._require_open()
+            raise
+        finally:
+            self._release(worker)
+        return value
+
+    async def aclose(self) -> None:
+        self._closed = True
+        self._fail_waiting("The sandbox is closed.")
+        for worker in (*self._starting, *self._busy_since):
+            worker.kill()
+        while self._idle:
+            self._retire(self._idle.pop())
+        while self._chores or self._busy_since:
+            await asyncio.sleep(0.005)
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise Unavailable("The sandbox is closed.")
+
+    async def _acquire(self) -> Worker:
+        self._require_open()
+        while self._idle:
+            # The last one used has the warmest connections.
+            worker = self._idle.pop()
+            if worker.alive:
+                self._busy_since[worker] = time.monotonic()
+                return worker
+            self._retire(worker)
+        turn: asyncio.Future[Worker] = asyncio.get_running_loop().create_future()
+        self._waiting.append(turn)
+        if not self._growing:
+            self._growing = True
+            self._in_background(self._grow_while_jobs_wait())
+        try:
+            return await turn
+        except asyncio.CancelledError:
+            if turn.done() and not turn.cancelled() and not turn.exception():
+                self._release(turn.result())
+            raise
+
+    def _release(self, worker: Worker) -> None:
+        self._busy_since.pop(worker, None)
+        if self._closed or not worker.alive:
+            self._retire(worker)
+            return
+        while self._waiting:
+            turn = self._waiting.popleft()
+            if not turn.cancelled():
+                self._busy_since[worker] = time.monotonic()
+                turn.set_result(worker)
+                return
+        self._idle.append(worker)
+
+    async def _grow_while_jobs_wait(self) -> None:
+        try:
+            while self._waiting:
+                self._grow()
+                await asyncio.sleep(SLOW_S / 2)
+        finally:
+            self._growing = False
+
+    def _grow(self) -> None:
+        now = time.monotonic()
+        slow = sum(now - since > SLOW_S for since in self._busy_since.values())
+        room = min(self._size, slow + max(self._cores, slow)) - len(self._busy_since)
+        for _ in range(min(room, len(self._waiting), max(1, slow)) - len(self._starting)):
+            try:
+                worker = Worker(self._memory_bytes)
+            except OSError as error:
+                return self._could_not_start(str(error))
+            self._starting.add(worker)
+            self._in_background(self._enlist(worker))
+        return None
+
+    async def _enlist(self, worker: Worker) -> None:
+        try:
+            await worker.started()
+        except (WorkerLost, OutOfTime):
+            self._could_not_start("it ended at once; limits.worker_memory_bytes may be too low")
+        finally:
+            self._starting.remove(worker)
+            self._release(worker)
+
+    def _could_not_start(self, cause: str) -> None:
+        # While any worker runs, the jobs that wait will get their turn.
+        if not self._busy_since:
+            self._fail_waiting(f"The sandbox cannot start a worker: {cause}.")
+
+    def _fail_waiting(self, message: str) -> None:
+        while self._waiting:
+            if not (turn := self._waiting.popleft()).cancelled():
+                turn.set_exception(Unavailable(message))
+
+    def _retire(self, worker: Worker) -> None:
+        worker.kill()
+        self._in_background(asyncio.to_thread(worker.reap))
+
+    def _in_background(self, chore: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(chore)
+        self._chores.add(task)
+        task.add_done_callback(self._chores.discard)

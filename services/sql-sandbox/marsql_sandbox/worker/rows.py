@@ -1,0 +1,49 @@
+"""From a stream of rows to a Result, in bounded memory."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+from operator import itemgetter
+
+from marsql_sandbox.worker.fingerprint import BYTES_PER_DISTINCT_ROW, fingerprint
+from marsql_sandbox.worker.values import column_type, json_bytes, to_json
+from marsql_sandbox.worker.wire import Failure, Fields, Order, Row
+
+
+def collect(names: list[str], rows: Iterator[Row], order: Order, memory_bytes: int) -> Fields:
+    head, shown = _head(rows, order)
+    head.extend(islice(rows, 1))
+    truncated = len(head) > len(shown)
+    total, digest = None if truncated else len(head), None
+    if order.whole:
+        # Half of the memory is the engine's, and a quarter is for the rows that are returned.
+        most_distinct = memory_bytes // 4 // BYTES_PER_DISTINCT_ROW
+        total, digest = fingerprint(chain(head, rows), most_distinct)
+    return {
+        "status": "ok",
+        "columns": [
+            {"name": name, "type": column_type(map(itemgetter(place), head))}
+            for place, name in enumerate(names)
+        ],
+        "rows": shown,
+        "truncated": truncated,
+        "total_rows": total,
+        "fingerprint": digest,
+    }
+
+
+def _head(rows: Iterator[Row], order: Order) -> tuple[list[Row], list[list[object]]]:
+    """The rows to return, as the driver gave them and as JSON."""
+    head, shown, size = [], [], 0
+    for row in islice(rows, order.max_rows):
+        values = list(map(to_json, row))
+        size += json_bytes(values)
+        if size > order.result_bytes:
+            raise Failure(
+                "too_large",
+                "result_too_large",
+                f"The rows to return are over {order.result_bytes:,} bytes (limits.result_bytes). "
+                "Ask for fewer rows or columns.",
+            )
+        head.append(row)
+        shown.append(values)
+    return head, shown

@@ -1,0 +1,128 @@
+"""A guarded connection to a SQLite file, and what its errors mean."""
+
+import math
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from marsql_sandbox.worker.sqlite import catalogue
+from marsql_sandbox.worker.sqlite.files import log_stamp, open_read_only, stamp
+from marsql_sandbox.worker.sqlite.guard import Authorizer, admit, refusal
+from marsql_sandbox.worker.wire import (
+    Failure,
+    Fields,
+    Locked,
+    OutOfTime,
+    Row,
+    Source,
+    Survey,
+    Unreadable,
+)
+
+STEPS_BETWEEN_CLOCK_CHECKS = 10_000
+
+# SQLite has one code for all mistakes in a query; only the message tells them apart.
+_MISTAKES = {
+    "no such table": "unknown_table",
+    "no such column": "unknown_column",
+    "no such function": "unknown_function",
+    "ambiguous column name": "ambiguous_column",
+    "near ": "syntax_error",
+    "incomplete input": "syntax_error",
+    "unrecognized token": "syntax_error",
+}
+_FILE_FAULTS = {
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_PROTOCOL,
+}
+
+
+class SqliteConnection:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._path = Path(source.address)
+        self._stamp = stamp(self._path)
+        self._authorizer = Authorizer()
+        with self._translating():
+            self._db, wal = open_read_only(source)
+            catalogue.connect_virtual_tables(self._db)
+        self._db.set_authorizer(self._authorizer)
+        # In WAL mode even an idle connection holds a lock, which would keep the database's own
+        # program from folding its log into the file when it closes.
+        self.keepable = not wal
+
+    def outdated(self) -> bool:
+        with suppress(Unreadable):
+            return stamp(self._path) != self._stamp
+        return True
+
+    def survey(self) -> Survey:
+        with self._until(math.inf):
+            [(version,)] = self._db.execute("PRAGMA schema_version")
+            revision = repr((version, self._stamp, log_stamp(self._path)))
+            return Survey(revision, len(catalogue.relations(self._db)))
+
+    def describe(self, examples_until: float | None) -> list[Fields]:
+        with self._until(math.inf):
+            tables = catalogue.tables(self._db)
+        # A view is not sampled: its first row may cost a scan of all that it reads.
+        for table in tables:
+            if examples_until and time.monotonic() < examples_until and table["kind"] == "table":
+                with suppress(Failure, OutOfTime, MemoryError), self._until(examples_until):
+                    table["columns"] = catalogue.with_examples(self._db, table)
+        return tables
+
+    @contextmanager
+    def read(
+        self, sql: str, explain: bool, deadline: float
+    ) -> Iterator[tuple[list[str], Iterator[Row]]]:
+        statement = admit(sql, explain)
+        # Closing the cursor lets go of the read lock, also when rows are left unread.
+        with self._until(deadline), closing(self._db.execute(statement)) as cursor:
+            yield [column[0] for column in cursor.description or ()], cursor
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def _until(self, deadline: float) -> Iterator[None]:
+        self._authorizer.denied = None
+        self._db.set_progress_handler(
+            lambda: time.monotonic() > deadline, STEPS_BETWEEN_CLOCK_CHECKS
+        )
+        with self._translating():
+            yield
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise self._meaning(error) from None
+        except UnicodeDecodeError as error:
+            # A message or a column's name that is not UTF-8.
+            raise Failure("error", "query_failed", error.object.decode(errors="replace")) from None
+
+    def _meaning(self, error: sqlite3.Error) -> Exception:
+        message, code = str(error), catalogue.primary_code(error)
+        if self._authorizer.denied:
+            return refusal(self._authorizer.denied)
+        if code == sqlite3.SQLITE_INTERRUPT:
+            return OutOfTime()
+        if code == sqlite3.SQLITE_TOOBIG:
+            most = f"a value may have {self._source.value_bytes:,} bytes (limits.result_bytes)"
+            return Failure("too_large", "value_too_large", f"{message}: {most}.")
+        if code == sqlite3.SQLITE_BUSY:
+            return Locked(f"{self._path} is locked by another program")
+        if code == sqlite3.SQLITE_NOTADB:
+            return Unreadable(f"{self._path} is not a SQLite database")
+        # No write gets past the authorizer, so READONLY means that the file needs a recovery.
+        if code in _FILE_FAULTS or code == sqlite3.SQLITE_READONLY:
+            return Unreadable(f"{self._path} cannot be read ({message})")
+        named = (name for start, name in _MISTAKES.items() if message.startswith(start))
+        return Failure("error", next(named, "query_failed"), message)

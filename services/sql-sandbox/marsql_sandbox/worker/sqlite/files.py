@@ -1,0 +1,71 @@
+"""Opening a database file so that nothing can be written, and noticing when it changes."""
+
+import os
+import sqlite3
+import stat
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+from marsql_sandbox.worker.wire import Source, Unreadable
+
+BUSY_WAIT_S = 0.1
+
+Stamp = tuple[int, int, int]
+
+
+def stamp(path: Path) -> Stamp:
+    """Differs once the file was written or replaced."""
+    try:
+        found = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        raise Unreadable(f"{path} does not exist") from None
+    except OSError as error:
+        raise Unreadable(f"{path} cannot be read ({error.strerror})") from None
+    if not stat.S_ISREG(found.st_mode):
+        what = "a folder" if stat.S_ISDIR(found.st_mode) else "a pipe or a device"
+        raise Unreadable(f"{path} is {what}, not a database file")
+    return found.st_ino, found.st_size, found.st_mtime_ns
+
+
+def log_stamp(path: Path) -> Stamp | None:
+    """The stamp of the write-ahead log, if it holds anything."""
+    try:
+        found = Path(f"{path.resolve()}-wal").stat()
+    except FileNotFoundError:
+        return None
+    return (found.st_ino, found.st_size, found.st_mtime_ns) if found.st_size else None
+
+
+def open_read_only(source: Source) -> tuple[sqlite3.Connection, bool]:
+    """A connection, and whether the database is in WAL mode."""
+    path = Path(source.address).resolve()
+    try:
+        return _open(f"{path.as_uri()}?mode=ro", source)
+    except sqlite3.OperationalError as error:
+        cannot_make_log = error.sqlite_errorname in ("SQLITE_READONLY_DIRECTORY", "SQLITE_CANTOPEN")
+        if not cannot_make_log or os.access(path.parent, os.W_OK) or log_stamp(path):
+            raise
+    # Reading in WAL mode needs a log, which a read-only folder cannot take. With no log, the
+    # file holds every commit, so it can be read as it is for the length of one job.
+    connection, _ = _open(f"{path.as_uri()}?mode=ro&immutable=1", source)
+    return connection, True
+
+
+def _open(uri: str, source: Source) -> tuple[sqlite3.Connection, bool]:
+    # A cached statement would skip the authorizer, and a cached EXPLAIN can go stale.
+    connection = sqlite3.connect(
+        uri, uri=True, timeout=BUSY_WAIT_S, isolation_level=None, cached_statements=0
+    )
+    with ExitStack() as on_failure:
+        on_failure.callback(connection.close)
+        connection.text_factory = partial(str, encoding="utf-8", errors="replace")
+        connection.execute("PRAGMA query_only = ON")
+        # Sorts stay under the heap limit, where temporary files could fill a disk.
+        connection.execute("PRAGMA temp_store = MEMORY")
+        connection.execute(f"PRAGMA hard_heap_limit = {source.memory_bytes // 2}")
+        [(journal_mode,)] = connection.execute("PRAGMA journal_mode")
+        connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, min(source.value_bytes, 2**31 - 1))
+        on_failure.pop_all()
+    return connection, journal_mode == "wal"

@@ -1,0 +1,68 @@
+"""What passes between the sandbox and a worker: pickles, each after its length."""
+
+import pickle
+import struct
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from marsql_core.results import Status
+    from marsql_core.schema import Dialect
+
+HEADER = struct.Struct("!Q")
+
+Row = tuple[Any, ...]
+Fields = dict[str, Any]
+"""The fields of one of core's models, which a worker does not import."""
+
+
+class Source(NamedTuple):
+    """Where a database is, and the bounds that a connection to it keeps."""
+
+    dialect: "Dialect"
+    address: str
+    value_bytes: int
+    memory_bytes: int
+
+
+class Order(NamedTuple):
+    """A query with its defaults filled in."""
+
+    sql: str
+    explain: bool
+    whole: bool
+    timeout_s: float
+    max_rows: int
+    result_bytes: int
+
+
+class Survey(NamedTuple):
+    """What can be learned of a database at a glance."""
+
+    revision: str
+    """Changes whenever the description may have."""
+    tables: int
+
+
+class Failure(Exception):
+    """The query is at fault."""
+
+    def __init__(self, status: "Status", code: str, message: str) -> None:
+        super().__init__(status, code, message)
+        self.status, self.code, self.message = status, code, message
+
+
+class OutOfTime(Exception):
+    """The job ran past its time limit."""
+
+
+class Unreadable(Exception):
+    """The database is at fault. The message says how, and holds no secret."""
+
+
+class Locked(Unreadable):
+    """Another program keeps readers out for now."""
+
+
+def frame(message: object) -> bytes:
+    body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return HEADER.pack(len(body)) + body
