@@ -1,0 +1,54 @@
+"""The engine port, over a model in this process."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from marsql_core.engines.embedded.worker import Worker
+from marsql_core.engines.port import Completion, Message, ModelInfo, NextWords, Sampling
+from marsql_core.errors import EngineUnavailable
+from marsql_core.settings import EngineSettings
+
+if TYPE_CHECKING:
+    from marsql_core.engines.embedded.runtime import Runtime
+
+
+class EmbeddedEngine:
+    """Loads its model on the first call. There is one cache, so affinity has nothing to pick."""
+
+    def __init__(self, settings: EngineSettings) -> None:
+        self._settings = settings
+        self._worker: Worker | None = None
+        self._closed = False
+
+    async def info(self) -> ModelInfo:
+        return (await self._load()).info
+
+    async def ready(self) -> None:
+        await self._load()
+
+    async def complete(
+        self,
+        messages: Sequence[Message],
+        sampling: Sampling,
+        stop: Sequence[str] = (),
+        affinity: str = "",
+    ) -> Completion:
+        return await (await self._load()).complete(messages, sampling, stop)
+
+    async def next_words(
+        self, messages: Sequence[Message], words: Sequence[str], affinity: str = ""
+    ) -> NextWords:
+        return await (await self._load()).next_words(messages, words)
+
+    async def aclose(self) -> None:
+        worker, self._worker, self._closed = self._worker, None, True
+        if worker is not None:
+            await asyncio.to_thread(worker.close)
+
+    async def _load(self) -> "Runtime":
+        if self._closed:
+            raise EngineUnavailable("The engine is closed.")
+        if self._worker is None or self._worker.failed:
+            self._worker = Worker(self._settings)
+        return await asyncio.wrap_future(self._worker.runtime)
