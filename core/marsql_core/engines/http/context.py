@@ -27,7 +27,8 @@ def fewest_tokens(messages: Sequence[Message]) -> int:
 def check_prompt(messages: Sequence[Message], context_tokens: int | None) -> None:
     if context_tokens and (floor := fewest_tokens(messages)) >= context_tokens:
         raise ContextFull(
-            f"The prompt has at least {floor:,} tokens; the context holds {context_tokens:,}. {_FIX}"
+            f"The prompt has at least {floor:,} tokens; "
+            f"the context holds {context_tokens:,}. {_FIX}"
         )
 
 

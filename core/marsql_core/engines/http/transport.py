@@ -5,6 +5,7 @@ import itertools
 import json
 import random
 import time
+from asyncio import sleep
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -84,7 +85,7 @@ class Transport:
             pause = self._pause(tries, setbacks) if retry and replicas else None
             if pause is None:
                 break
-            await asyncio.sleep(pause)
+            await sleep(pause)
         causes = " ".join(map(str, setbacks))
         if all(isinstance(setback, _Busy) for setback in setbacks):
             raise Overloaded(f"{causes} Try later, or lower the engine's `max_concurrency`.")
