@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx
-from pydantic import ValidationError
+from pydantic import HttpUrl, ValidationError
 
 from marsql_core.answers import Answer, Progress, Question, Started, Trajectory, Turn
 from marsql_core.data import Data, Page
 from marsql_core.engines.port import ModelInfo
-from marsql_core.errors import Unavailable, from_problem
+from marsql_core.errors import InputError, Unavailable, from_problem
 from marsql_core.ports import Grounded, Listener, Review, Rollout, Scores, Task
 from marsql_core.results import Batch, BatchResults, Query, Result, SandboxQuery
 from marsql_core.schema import Database, Schema
@@ -26,6 +26,10 @@ class ServiceClient:
     service = "server"
 
     def __init__(self, url: str, api_key: str | None = None) -> None:
+        try:
+            HttpUrl(url)
+        except ValidationError:
+            raise InputError("A server's URL looks like http://127.0.0.1:8400.") from None
         self._http = httpx.AsyncClient(
             base_url=url,
             headers={"Authorization": f"Bearer {api_key}"} if api_key else {},

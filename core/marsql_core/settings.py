@@ -164,8 +164,9 @@ def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
         for key, value in layer.items():
             merged.pop(f"{key}_file", None)
             below = merged.get(key)
-            both_tables = isinstance(below, Mapping) and isinstance(value, Mapping)
-            merged[key] = merge(below, value) if both_tables else value
+            if isinstance(below, Mapping) and isinstance(value, Mapping):
+                value = merge(below, value)
+            merged[key] = value
     return merged
 
 

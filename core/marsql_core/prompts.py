@@ -1,0 +1,57 @@
+"""An agent's templates in one style. Whatever a template inserts stays text."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from marsql_core.engines.port import Message
+from marsql_core.errors import SettingsError
+from marsql_core.styles import Style
+
+# Our own tags, and the special tokens of chat templates: <|im_end|>, </s>, <end_of_turn>, [INST].
+_TAG = re.compile(r"<(?=/?[\w|｜][^<>\s]*>)")
+_BRACKET_TOKEN = re.compile(r"\[(?=/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_[A-Z]+|THINK)\])")
+
+
+def escape(value: object) -> str:
+    """Text in which nothing reads as a tag or a special token."""
+    return _BRACKET_TOKEN.sub("&#91;", _TAG.sub("&lt;", str(value)))
+
+
+class Prompts:
+    """Looks for `NAME.jinja` in the user's style, then the built-in style, then the agent's own."""
+
+    def __init__(self, agent: str, templates: Path, style: Style) -> None:
+        self.style = style
+        folders = [templates / style.base, templates]
+        if style.folder:
+            _check_names(style.folder / agent, templates)
+            folders.insert(0, style.folder / agent)
+        self._templates = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(folders, encoding="utf-8-sig"),
+            undefined=jinja2.StrictUndefined,
+            finalize=escape,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+
+    def render(self, name: str, /, **values: Any) -> str:
+        try:
+            return self._templates.get_template(f"{name}.jinja").render(values).strip()
+        except (jinja2.TemplateError, UnicodeError) as error:
+            raise SettingsError(f"The template {name}.jinja is faulty: {error}") from None
+
+    def opening(self, **values: Any) -> list[Message]:
+        """The system message, unless its template is empty, and the user's."""
+        system, user = self.render("system", **values), self.render("user", **values)
+        return [*([Message("system", system)] if system else []), Message("user", user)]
+
+
+def _check_names(folder: Path, templates: Path) -> None:
+    known = sorted(path.name for path in templates.glob("*.jinja"))
+    for path in folder.glob("[!.]*"):
+        if path.name not in known:
+            raise SettingsError(f"{path} replaces no template; the names are {', '.join(known)}.")

@@ -1,0 +1,67 @@
+"""A result as a prompt shows it: short, in order, with its column names and what was cut."""
+
+import json
+from typing import Any
+
+from marsql_core.results import Result
+
+CELL_CHARACTERS = 120
+MOST_COLUMNS = 24
+ROWS_WHEN_LONG = 10
+LONG, TOO_LONG = 1024, 3072
+"""In characters. A long table is cut to `ROWS_WHEN_LONG`, and further while it is too long."""
+
+
+def _cut(text: str, most: int) -> str:
+    if len(text) <= most:
+        return text
+    kept = most - 32  # leave room for the note, so that cutting twice changes nothing
+    return f"{text[:kept]}... ({len(text) - kept:,} characters cut)"
+
+
+def _text(value: Any) -> str:
+    if value is None:
+        return "NULL"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _cell(value: Any) -> str:
+    return _cut(_text(value), CELL_CHARACTERS).replace("\n", "\\n").replace("\r", "\\r")
+
+
+def with_short_cells(result: Result) -> Result:
+    """The result with long cells cut, so that it is small enough to pass around."""
+
+    def short(value: Any) -> Any:
+        return (
+            value if len(text := _text(value)) <= CELL_CHARACTERS else _cut(text, CELL_CHARACTERS)
+        )
+
+    return result.replace(rows=[[short(value) for value in row] for row in result.rows])
+
+
+def _aligned(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(" | ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def result_text(result: Result) -> str:
+    if result.error:
+        return f"Error: {_cut(result.error.message, LONG)}"
+    header = [_cell(column.name) for column in result.columns[:MOST_COLUMNS]]
+    rows = [[_cell(value) for value in row[:MOST_COLUMNS]] for row in result.rows]
+    if len(_aligned([header, *rows])) > LONG:
+        rows = rows[:ROWS_WHEN_LONG]
+    while len(table := _aligned([header, *rows])) > TOO_LONG and len(rows) > 1:
+        rows.pop()
+
+    lines = [table]
+    if result.empty:
+        lines.append("(no rows)")
+    elif result.truncated or len(rows) < len(result.rows):
+        total = result.total_rows if result.truncated else len(result.rows)
+        rest = f" of {total:,} rows" if total else " rows; there are more"
+        lines.append(f"(the first {len(rows)}{rest})")
+    if len(result.columns) > MOST_COLUMNS:
+        lines.append(f"(the first {MOST_COLUMNS} of {len(result.columns)} columns)")
+    return "\n".join(lines)

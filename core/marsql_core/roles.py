@@ -1,0 +1,29 @@
+"""A model in one job: the engine that runs it, how it is sampled and how it is spoken to."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+
+from marsql_core.engines.port import Engine, Sampling
+from marsql_core.prompts import Prompts
+from marsql_core.settings import AgentSettings
+from marsql_core.styles import Style, default_style
+
+
+@dataclass(frozen=True)
+class Role:
+    engine: Engine
+    style: Style | None = None
+    """None takes the model's default, which is known only once the engine names the model."""
+    settings: AgentSettings = dataclasses.field(default_factory=AgentSettings)
+    _prompts: dict[str, Prompts] = dataclasses.field(default_factory=dict, init=False)
+
+    async def prompts(self, agent: str, templates: Path) -> Prompts:
+        if agent not in self._prompts:
+            style = self.style or default_style(await self.engine.info())
+            self._prompts[agent] = Prompts(agent, templates, style)
+        return self._prompts[agent]
+
+    def sampling(self, default: Sampling) -> Sampling:
+        chosen = self.settings.model_dump(exclude={"engine"}, exclude_none=True)
+        return dataclasses.replace(default, **chosen)

@@ -1,0 +1,65 @@
+"""A style names how a model is spoken to: its templates, its schema text and two switches."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from marsql_core.data import Request
+from marsql_core.engines.port import ModelInfo
+from marsql_core.errors import SettingsError, explain_invalid
+from marsql_core.schema_text import SchemaFormat
+
+CHECKPOINT_STYLE = "marsql-style"
+"""The folder in a checkpoint that says how its model was trained to be spoken to."""
+
+
+class Style(Request):
+    base: str
+    """The built-in style whose templates are used where `folder` has none."""
+    inline: bool
+    """Observations continue one assistant message; otherwise each is a user turn."""
+    guided: bool
+    """Each block is opened for the model, which need not know the tags."""
+    schema_text: SchemaFormat
+    folder: Path | None = None
+
+
+BUILT_IN = {
+    "mars": Style(base="mars", inline=True, guided=False, schema_text="ddl"),
+    "chat": Style(base="chat", inline=False, guided=False, schema_text="annotated"),
+    "guided": Style(base="guided", inline=False, guided=True, schema_text="compact"),
+}
+_KNOWN_MODELS: dict[str, Literal["mars", "guided"]] = {"qwen-sql-7b": "mars", "smollm": "guided"}
+
+
+def load_style(name: str) -> Style:
+    """A built-in style, or a folder that holds `style.toml` and any templates of its own."""
+    if name in BUILT_IN:
+        return BUILT_IN[name]
+    path = Path(name) / "style.toml"
+    if not path.is_file():
+        choices = ", ".join(BUILT_IN)
+        raise SettingsError(f"The style {name!r} is not {choices} or a folder with a style.toml.")
+    try:
+        fields = tomllib.loads(path.read_text("utf-8-sig"))
+        if fields.get("base") not in tuple(BUILT_IN):
+            raise SettingsError(f"{path}: `base` must be one of {', '.join(BUILT_IN)}.")
+        inherited = BUILT_IN[fields["base"]].model_dump()
+        return Style.model_validate(inherited | fields | {"folder": path.parent})
+    except ValidationError as error:
+        raise SettingsError(f"{path}: {explain_invalid(error.errors())}") from None
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"Cannot read {path}: {error}") from None
+
+
+def default_style(model: ModelInfo) -> Style:
+    """The style that a model was trained in, if we know it, or else one that its engine allows."""
+    if (folder := Path(model.name) / CHECKPOINT_STYLE).is_dir():
+        return load_style(str(folder))
+    for pattern, name in _KNOWN_MODELS.items():
+        if re.search(pattern, model.name, re.IGNORECASE):
+            return BUILT_IN[name]
+    return BUILT_IN["guided" if model.embedded else "chat"]

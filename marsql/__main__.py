@@ -1,0 +1,3 @@
+from marsql.cli import main
+
+main()

@@ -1,0 +1,116 @@
+"""Wires the parts together from settings: objects in one process, or clients between many."""
+
+from contextlib import AsyncExitStack
+from functools import cached_property
+from typing import Literal, Protocol, Self, TypeVar
+
+from marsql_core.clients import GeneratorClient, GrounderClient, SandboxClient, ValidatorClient
+from marsql_core.engines.embedded import EmbeddedEngine
+from marsql_core.engines.http import HttpEngine
+from marsql_core.engines.port import Engine
+from marsql_core.ports import Generator, Grounder, Sandbox, Validator
+from marsql_core.roles import Role
+from marsql_core.settings import RoleName, Settings
+from marsql_core.styles import load_style
+from marsql_generation.agent import GenerationAgent
+from marsql_grounding.agent import GroundingAgent
+from marsql_orchestrator.inquiry import Agents
+from marsql_orchestrator.orchestrator import Orchestrator
+from marsql_sandbox.sandbox import LocalSandbox
+from marsql_validation.agent import ValidationAgent
+
+Service = Literal["all", "orchestrator", "grounding", "generation", "validation", "sandbox"]
+PORTS: dict[Service, int] = {
+    "all": 8400,
+    "orchestrator": 8400,
+    "grounding": 8401,
+    "generation": 8402,
+    "validation": 8403,
+    "sandbox": 8404,
+}
+
+
+class Closable(Protocol):
+    async def aclose(self) -> None: ...
+
+
+C = TypeVar("C", bound=Closable)
+
+
+class Assembly:
+    """Builds each part when it is first needed: `service` here, and the others as clients."""
+
+    def __init__(self, settings: Settings, service: Service = "all") -> None:
+        self.settings = settings
+        self._service = service
+        self._engines: dict[str, Engine] = {}
+        self._resources = AsyncExitStack()
+
+    @cached_property
+    def sandbox(self) -> Sandbox:
+        if url := self._remote("sandbox"):
+            return self._own(SandboxClient(url))
+        return self._own(LocalSandbox(self.settings.databases, self.settings.limits))
+
+    @cached_property
+    def grounder(self) -> Grounder:
+        if url := self._remote("grounding"):
+            return self._own(GrounderClient(url))
+        return GroundingAgent(self._role("grounding"), self.sandbox)
+
+    @cached_property
+    def generator(self) -> Generator:
+        if url := self._remote("generation"):
+            return self._own(GeneratorClient(url))
+        return GenerationAgent(self._role("generation"), self.sandbox)
+
+    @cached_property
+    def validator(self) -> Validator:
+        if url := self._remote("validation"):
+            return self._own(ValidatorClient(url))
+        return ValidationAgent(self._role("validation"))
+
+    @cached_property
+    def pipeline(self) -> Orchestrator:
+        agents = Agents(self.grounder, self.generator, self.validator)
+        return Orchestrator(self.sandbox, agents, self.settings.pipeline, self.settings.limits)
+
+    async def verify_databases(self) -> None:
+        """Refuse a database that is missing or is none, before anything slow begins."""
+        if isinstance(self.sandbox, LocalSandbox):
+            for name in self.settings.databases:
+                await self.sandbox.verify(name)
+
+    async def load_models(self) -> None:
+        """Load the embedded models of the parts built so far, outside any question's deadline."""
+        for engine in self._engines.values():
+            if isinstance(engine, EmbeddedEngine):
+                await engine.ready()
+
+    async def aclose(self) -> None:
+        await self._resources.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    def _remote(self, service: Service) -> str | None:
+        if self._service in ("all", service):
+            return None
+        return str(getattr(self.settings.services, service) or f"http://127.0.0.1:{PORTS[service]}")
+
+    def _role(self, role: RoleName) -> Role:
+        agent = self.settings.agent(role)
+        engine = self.settings.engine(agent.engine)
+        style = load_style(engine.style) if engine.style else None
+        # Engines that differ only in style are one engine, so a model is loaded once.
+        key = agent.engine if engine.urls else engine.model_dump_json(exclude={"style"})
+        if key not in self._engines:
+            self._engines[key] = self._own((HttpEngine if engine.urls else EmbeddedEngine)(engine))
+        return Role(self._engines[key], style, agent)
+
+    def _own(self, part: C) -> C:
+        self._resources.push_async_callback(part.aclose)
+        return part

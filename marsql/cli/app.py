@@ -1,0 +1,47 @@
+"""The list of commands, and the one place where an error becomes an exit status."""
+
+import json
+import sys
+from importlib.metadata import version
+from typing import Annotated, NoReturn
+
+import typer
+
+from marsql.cli import asking, serving
+from marsql.cli.display import complain
+from marsql.cli.options import Config, grouped
+from marsql_core.errors import InputError, MarsqlError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+for command in (asking.demo, asking.ask, asking.sql, serving.serve):
+    app.command()(grouped(command))
+
+
+@app.callback(invoke_without_command=True)
+@grouped
+def _root(
+    config: Config,
+    show_version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Ask a database a question, and get SQL that has been run and checked."""
+    config.pass_down()
+    if show_version:
+        print(f"marsql {version('marsql')}")
+        raise typer.Exit
+    if config.context.invoked_subcommand is None:
+        print(config.context.get_help())
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        sys.exit(app(arguments, prog_name="marsql", standalone_mode=False) or 0)
+    except typer.TyperException as misuse:
+        error: MarsqlError = InputError(f"{misuse.format_message()} See --help.")
+    except MarsqlError as failure:
+        error = failure
+    if "--json" in arguments:
+        print(json.dumps(error.problem()))
+    else:
+        complain("Error", str(error))
+    sys.exit(error.exit_status)

@@ -1,0 +1,123 @@
+"""`marsql demo`, `ask` and `sql`."""
+
+import asyncio
+import shlex
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from typing import Annotated
+
+import typer
+
+from marsql import sample
+from marsql.assembly import Assembly
+from marsql.cli import options
+from marsql.cli.display import err, plain, show_answer, show_result
+from marsql.cli.progress import live_progress
+from marsql.configuration import with_one_database
+from marsql_core.answers import Answer, Question
+from marsql_core.clients import PipelineClient
+from marsql_core.errors import InputError
+from marsql_core.ports import Pipeline
+from marsql_core.results import Result, SandboxQuery
+from marsql_core.settings import DEMO_MODEL, EngineSettings, Settings
+from marsql_orchestrator.orchestrator import resolve_choices
+
+
+@asynccontextmanager
+async def open_pipeline(settings: Settings, server: str | None) -> AsyncIterator[Pipeline]:
+    """A server's pipeline, or one in this process with its databases checked and models loaded."""
+    if server:
+        key = settings.api_key.get_secret_value() if settings.api_key else None
+        async with aclosing(PipelineClient(server, key)) as client:
+            yield client
+        return
+    async with Assembly(settings) as assembly:
+        pipeline = assembly.pipeline
+        await assembly.verify_databases()
+        with err.status("Loading the model"):
+            await assembly.load_models()
+        yield pipeline
+
+
+def _answer(settings: Settings, server: str | None, question: Question, as_json: bool) -> None:
+    async def run() -> Answer:
+        async with open_pipeline(settings, server) as pipeline:
+            with live_progress() as listener:
+                return await pipeline.ask(question, listener)
+
+    answer = asyncio.run(run())
+    if as_json:
+        print(answer.model_dump_json())
+    else:
+        show_answer(answer)
+    if answer.status != "answered":
+        raise typer.Exit(1)
+
+
+def demo(config: options.Config, as_json: options.Json = False) -> None:
+    """Answer a question about a sample database with a small model, on this machine."""
+    try:
+        path = sample.create_sample(config.settings().home)
+    except OSError as error:
+        raise InputError(f"Cannot write the sample database ({error}). Set MARSQL_HOME.") from None
+    # The demo is the same everywhere, whatever engines and agents are configured.
+    laptop = Settings(engines={"default": EngineSettings(model=DEMO_MODEL)})
+    settings, name = with_one_database(laptop, str(path))
+    err.print(f"{DEMO_MODEL} is only a taste: it is small enough for a laptop, and often wrong.")
+    err.print(plain(f"\n{sample.QUESTION}\n", "bold"))
+    _answer(settings, None, Question(database=name, question=sample.QUESTION, seed=0), as_json)
+    own = f"marsql ask {shlex.quote(str(path))} 'How many shops are in Portugal?'"
+    err.print(plain(f"\nAsk your own: {own} --model {DEMO_MODEL}"), soft_wrap=True)
+
+
+def ask(
+    db: options.Db,
+    question: Annotated[str, typer.Argument(metavar="QUESTION", help="In plain language.")],
+    pipeline: options.Pipeline,
+    config: options.Config,
+    evidence: Annotated[str | None, typer.Option(help="Knowledge that the question needs.")] = None,
+    show_trajectories: Annotated[
+        bool, typer.Option("--include-trajectories", help="With --json, add every trajectory.")
+    ] = False,
+    server: options.Server = None,
+    as_json: options.Json = False,
+) -> None:
+    """Answer a question with SQL that has been run and checked."""
+    settings = config.settings(pipeline)
+    if not server:
+        settings, db = with_one_database(settings, db)
+    asked = Question.checked(
+        database=db,
+        question=question,
+        evidence=evidence,
+        include_trajectories=show_trajectories,
+        **(pipeline.request_fields() if server else {}),
+    )
+    if not server:
+        resolve_choices(asked, settings.pipeline, settings.limits)  # refuse before a model loads
+    _answer(settings, server, asked, as_json)
+
+
+def sql(
+    db: options.Db,
+    text: Annotated[str, typer.Argument(metavar="SQL", help="One query.")],
+    config: options.Config,
+    timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="Default: 30")] = None,
+    max_rows: Annotated[int | None, typer.Option(metavar="N", help="Default: 1000")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run one read-only query in the sandbox."""
+    settings, name = with_one_database(config.settings(), db)
+    query = SandboxQuery.checked(database=name, sql=text, timeout_s=timeout, max_rows=max_rows)
+
+    async def run() -> Result:
+        async with Assembly(settings) as assembly:
+            return await assembly.sandbox.execute(query)
+
+    result = asyncio.run(run())
+    if as_json:
+        print(result.model_dump_json())
+    else:
+        show_result(result)
+    if not result.ok:
+        raise typer.Exit(1)

@@ -1,0 +1,86 @@
+"""Answers and results in a terminal. What a database or a model wrote stays text."""
+
+import json
+import re
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.syntax import Syntax
+from rich.table import Column, Table
+from rich.text import Text
+
+from marsql_core.answers import Answer
+from marsql_core.results import Result
+
+out = Console(highlight=False)
+err = Console(highlight=False, stderr=True)
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CELL_CHARACTERS = 2000
+
+
+def plain(text: str, style: str = "") -> Text:
+    """No markup, and no control characters for the terminal to act on."""
+    return Text(_CONTROL.sub(lambda match: repr(match[0])[1:-1], text), style)
+
+
+def complain(label: str, message: str, style: str = "bold red") -> None:
+    err.print(Text.assemble((f"{label}: ", style), plain(message)), soft_wrap=True)
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def _cell(value: Any) -> Text:
+    if value is None:
+        return Text("NULL", "dim")
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return plain(text if len(text) <= _CELL_CHARACTERS else f"{text[:_CELL_CHARACTERS]}…")
+
+
+def show_result(result: Result) -> None:
+    if result.error:
+        complain(result.status.replace("_", " ").capitalize(), result.error.message)
+    else:
+        columns = [
+            Column(
+                plain(column.name),
+                justify="right" if column.type in ("integer", "float", "decimal") else "left",
+                overflow="fold",
+            )
+            for column in result.columns
+        ]
+        table = Table(*columns, box=box.ROUNDED, border_style="dim")
+        for row in result.rows:
+            table.add_row(*map(_cell, row))
+        out.print(table)
+        if result.truncated:
+            total = f"{result.total_rows:,}" if result.total_rows else "more"
+            out.print(f"The first {len(result.rows):,} of {total} rows.", style="dim")
+        elif result.empty:
+            out.print("No rows.", style="dim")
+    for hint in result.hints:
+        complain("Hint", hint.message, "cyan")
+
+
+def show_answer(answer: Answer) -> None:
+    for warning in answer.warnings:
+        complain("Warning", warning.message, "yellow")
+    if answer.reason:
+        complain("No answer", answer.reason.message)
+    if answer.sql and answer.result:
+        sql = Syntax("", "sql", theme="ansi_dark").highlight(plain(answer.sql).plain)
+        out.print(sql, soft_wrap=True)
+        show_result(answer.result)
+        usage = answer.usage
+        votes = answer.candidates[0].votes
+        agreed = f"{votes} of {counted(usage.trajectories, 'trajectory', 'trajectories')} agreed"
+        tokens = usage.prompt_tokens + usage.completion_tokens
+        out.print(
+            Text.assemble(
+                (agreed, "green" if votes * 2 > usage.trajectories else "yellow"),
+                (f" · {tokens:,} tokens · {usage.seconds:.1f} s", "dim"),
+            )
+        )

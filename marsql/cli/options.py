@@ -1,0 +1,127 @@
+"""The groups of options that several commands share."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from marsql.configuration import configure, with_databases
+from marsql_core.answers import GrounderName, RecipeName, SelectorName
+from marsql_core.errors import InputError
+from marsql_core.settings import DEFAULT_MODEL, Settings
+
+Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
+Server = Annotated[str | None, Option(metavar="URL", help="Use a running orchestrator.")]
+Db = Annotated[
+    str, typer.Argument(metavar="DB", help="A file path, a SQLAlchemy URL or a configured name.")
+]
+
+
+def _pipeline(text: str, *names: str, **options: Any) -> Any:
+    return Option(*names, help=text, rich_help_panel="Pipeline", **options)
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    model: Annotated[
+        str | None,
+        _pipeline(
+            f"A hub name, a folder or a served name. Default: {DEFAULT_MODEL}", metavar="NAME"
+        ),
+    ] = None
+    engine_url: Annotated[
+        str | None,
+        _pipeline("An OpenAI-compatible server. Default: the embedded engine", metavar="URL"),
+    ] = None
+    style: Annotated[
+        str | None, _pipeline("mars, chat, guided or a folder. Default: by model", metavar="S")
+    ] = None
+    recipe: Annotated[RecipeName | None, _pipeline("The method. Default: mars")] = None
+    trajectories: Annotated[
+        int | None, _pipeline("How many attempts to make. Default: 16", "-n", "--trajectories")
+    ] = None
+    max_turns: Annotated[int | None, _pipeline("Queries that each may try. Default: 5")] = None
+    grounder: Annotated[GrounderName | None, _pipeline("What picks tables. Default: agent")] = None
+    selector: Annotated[
+        SelectorName | None, _pipeline("What picks the answer. Default: weighted")
+    ] = None
+    seed: Annotated[int | None, _pipeline("Makes sampling repeatable.")] = None
+
+    def request_fields(self) -> dict[str, Any]:
+        """The choices that a request can carry to a server."""
+        fields = {name: value for name, value in vars(self).items() if value is not None}
+        for name in fields.keys() & {"model", "engine_url", "style"}:
+            flag = name.replace("_", "-")
+            raise InputError(f"--{flag} cannot go with --server, which has its own engines.")
+        return fields
+
+
+@dataclass(frozen=True)
+class Databases:
+    db: Annotated[
+        list[str] | None, Option(metavar="NAME=DB", help="A database; may be repeated.")
+    ] = None
+    db_dir: Annotated[
+        Path | None, Option(metavar="DIR", help="A folder of NAME.sqlite or NAME/NAME.sqlite.")
+    ] = None
+
+    def added_to(self, settings: Settings) -> Settings:
+        return with_databases(settings, self.db or [], self.db_dir)
+
+
+@dataclass(frozen=True)
+class Config:
+    """Taken before a command's name as well as after it."""
+
+    context: typer.Context
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="Settings file. Default: marsql.toml")
+    ] = None
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting; may be repeated.")
+    ] = None
+
+    def settings(self, pipeline: Pipeline | None = None) -> Settings:
+        given: list[Config] = [*self.context.meta.get("configs", []), self]
+        assignments = {}
+        for assignment in (text for config in given for text in config.assignments or []):
+            key, equals, value = assignment.partition("=")
+            if not equals:
+                raise InputError(f"--set takes KEY=VALUE, such as limits.rows=50, not {key!r}.")
+            assignments[key.strip()] = value
+        file = next((config.config for config in reversed(given) if config.config), None)
+        return configure(file, assignments, **vars(pipeline or Pipeline()))
+
+    def pass_down(self) -> None:
+        self.context.meta.setdefault("configs", []).append(self)
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer each field of a command's dataclass parameters as an option of its own."""
+    groups: dict[str, Any] = {}
+    flat: list[inspect.Parameter] = []
+    for parameter in inspect.signature(command).parameters.values():
+        if dataclasses.is_dataclass(parameter.annotation):
+            groups[parameter.name] = parameter.annotation
+            flat += inspect.signature(groups[parameter.name]).parameters.values()
+        else:
+            flat.append(parameter)
+
+    @functools.wraps(command)
+    def regroup(**values: Any) -> None:
+        built = {
+            name: group(**{f.name: values.pop(f.name) for f in dataclasses.fields(group)})
+            for name, group in groups.items()
+        }
+        command(**values, **built)
+
+    keywords = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in flat]
+    regroup.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    regroup.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return regroup

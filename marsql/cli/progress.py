@@ -1,0 +1,46 @@
+"""A live line on standard error that shows each trajectory advance."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.text import Text
+
+from marsql.cli.display import err
+from marsql_core.answers import Progress, Started, StopReason
+from marsql_core.ports import Listener
+
+_STAGES = {
+    "grounding": "Choosing tables",
+    "generation": "Writing and running SQL",
+    "validation": "Checking candidates",
+}
+
+
+@contextmanager
+def live_progress() -> Iterator[Listener]:
+    """A trajectory shows as the number of turns that it has taken, then as ✓ or ✗."""
+    turns: list[int] = []
+    marks: list[Text] = []
+    ran: set[int] = set()
+
+    def listen(event: Started | Progress) -> None:
+        if isinstance(event, Started):
+            turns.extend([0] * event.trajectories)
+            marks.extend([Text("·", "dim")] * event.trajectories)
+            return
+        number = event.trajectory
+        if number is None:
+            if not err.is_terminal:
+                err.print(f"{_STAGES[event.stage]}…")
+        elif event.turn:
+            turns[number] += 1
+            (ran.add if event.turn.status == "ok" else ran.discard)(number)
+            marks[number] = Text(str(turns[number]), "cyan" if number in ran else "yellow")
+        elif event.stop_reason == StopReason.SOLUTION and number in ran:
+            marks[number] = Text("✓", "green")
+        else:
+            marks[number] = Text("✗", "red")
+        status.update(Text(" ").join([Text(f"{_STAGES[event.stage]:<24}"), *marks]))
+
+    with err.status("Starting") as status:
+        yield listen

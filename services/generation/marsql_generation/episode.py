@@ -1,0 +1,151 @@
+"""The think-act-observe loop as a state machine with no I/O.
+
+Model text goes in and a step comes out; a result goes in and observation text comes out. Whoever
+drives it, serving or training, produces the same text.
+"""
+
+from dataclasses import dataclass
+
+from marsql_core.answers import StopReason, Turn
+from marsql_core.engines.port import Completion, Message
+from marsql_core.ports import Task
+from marsql_core.prompts import Prompts
+from marsql_core.result_text import result_text
+from marsql_core.results import Result
+from marsql_core.schema import Schema
+from marsql_core.schema_text import DIALECT_NAMES, schema_text
+from marsql_generation.replies import Reply, pending_close, read_reply
+
+STOPS = ("</sql>", "</solution>", "<observation>")
+# A guided model does not know the closing tags, so its query ends wherever it turns to prose.
+GUIDED_STOPS = ("</", ";\n", "\n\n", "```")
+MOST_RESUMES = 4
+"""How often one turn may go on after a stop string inside a thought."""
+
+
+@dataclass(frozen=True)
+class Explore:
+    """Run this query, and pass its result to `observe`."""
+
+    sql: str
+
+
+@dataclass(frozen=True)
+class Continue:
+    """Ask the model for more."""
+
+
+@dataclass(frozen=True)
+class Finish:
+    reason: StopReason
+    sql: str | None = None
+
+
+Step = Explore | Continue | Finish
+
+
+class Episode:
+    def __init__(self, prompts: Prompts, task: Task, schema: Schema, max_turns: int) -> None:
+        self.style = prompts.style
+        self.turns: list[Turn] = []
+        self.text = ""
+        """Everything after the prompt, up to the turn in progress."""
+        self._prompts = prompts
+        self._task = task
+        self._max_turns = max_turns
+        self._messages = prompts.opening(
+            dialect=DIALECT_NAMES[schema.dialect],
+            schema=schema_text(schema, self.style.schema_text),
+            question=task.question,
+            evidence=task.evidence,
+            today=task.today,
+            max_turns=max_turns,
+        )
+        self._draft = ""
+        self._resumes = 0
+
+    @property
+    def last_chance(self) -> bool:
+        """The turns are spent, and only a solution counts."""
+        return len(self.turns) >= self._max_turns
+
+    @property
+    def stops(self) -> tuple[str, ...]:
+        if self.style.guided:
+            return GUIDED_STOPS
+        # A chat turn cannot be continued, so after a stop inside a thought it is asked for whole.
+        return () if self._resumes and not self.style.inline else STOPS
+
+    def conversation(self, ending: str = "") -> list[Message]:
+        """What the model continues next, with `ending` added on trial."""
+        unfinished = (self.text if self.style.inline else "") + self._draft + ending
+        return self._messages + ([Message("assistant", unfinished)] if unfinished else [])
+
+    def open(self, opener: str) -> None:
+        """Begin the turn for the model. This text is the environment's, not the model's."""
+        self._draft += opener
+
+    def read(self, completion: Completion) -> Step:
+        """Take the model's next text."""
+        reply = read_reply(self._draft + completion.text)
+        cut_off = completion.finish == "length" and (reply.unclosed or not reply.action)
+        if cut_off:
+            self.text += self._draft + completion.text
+            self.turns.append(Turn(thought=reply.thought))
+            return Finish(StopReason.TOKEN_LIMIT)
+        if reply.unclosed == "think" and self._resume(reply, completion.stop):
+            return Continue()
+        return self._end_turn(reply)
+
+    def confirm(self, sql: str) -> Step:
+        """Write a query that has already run as the solution."""
+        return self._end_turn(Reply(f"<solution>{sql}</solution>", "", "solution", sql))
+
+    def observe(self, result: Result) -> str:
+        """Take the result of an `Explore`, and return the text that the model sees next."""
+        return self._observe(result_text(result), result)
+
+    def _resume(self, reply: Reply, stop: str | None) -> bool:
+        """A tag that a thought mentions is no action: go on, at no cost in turns."""
+        if not self.stops or self._resumes == MOST_RESUMES:
+            return False
+        if self.style.inline:
+            if not (stop := stop or pending_close(reply.text)):
+                return False
+            self._draft = reply.text + stop
+        self._resumes += 1
+        return True
+
+    def _end_turn(self, reply: Reply) -> Step:
+        last_chance = self.last_chance
+        action = reply.action if reply.sql else None
+        self.turns.append(Turn(thought=reply.thought, action=action, sql=reply.sql or None))
+        self.text += reply.text
+        self._draft, self._resumes = "", 0
+        if not self.style.inline:
+            # Some servers refuse an empty message.
+            self._messages.append(Message("assistant", reply.text or "..."))
+        if action == "solution":
+            return Finish(StopReason.SOLUTION, reply.sql)
+        if last_chance:
+            return Finish(StopReason.TURN_LIMIT)
+        if action == "sql":
+            return Explore(reply.sql)
+        self._observe(None, None)
+        return Continue()
+
+    def _observe(self, shown: str | None, result: Result | None) -> str:
+        observation = self._prompts.render(
+            "observation",
+            result=shown,
+            failed=result is not None and not result.ok,
+            question=self._task.question,
+            turns_left=self._max_turns - len(self.turns),
+        )
+        status = result.status if result else None
+        self.turns[-1] = self.turns[-1].replace(status=status, observation=shown)
+        spliced = f"\n\n{observation}\n\n"
+        self.text += spliced
+        if not self.style.inline:
+            self._messages.append(Message("user", observation))
+        return spliced if self.style.inline else observation

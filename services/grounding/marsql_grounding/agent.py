@@ -1,0 +1,90 @@
+"""Asks the model about each table in turn, and keeps what it names."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from marsql_core.answers import Grounding
+from marsql_core.concurrency import all_of
+from marsql_core.data import Notice, Tokens
+from marsql_core.engines.port import Message, Sampling
+from marsql_core.errors import ContextFull
+from marsql_core.ports import Catalogue, Grounded, Task
+from marsql_core.prompts import Prompts
+from marsql_core.roles import Role
+from marsql_core.schema import Schema, Table
+from marsql_core.schema_text import schema_text
+from marsql_core.verdicts import yes_or_no
+from marsql_grounding.joins import with_joins
+from marsql_grounding.replies import read_columns
+
+TEMPLATES = Path(__file__).parent / "templates"
+SAMPLING = Sampling(max_tokens=512)
+
+
+@dataclass(frozen=True)
+class Decision:
+    columns: list[str] | None
+    """The columns to keep of one table; None if the model's reply could not be read."""
+    usage: Tokens = field(default_factory=Tokens)
+
+
+class GroundingAgent:
+    def __init__(self, role: Role, catalogue: Catalogue) -> None:
+        self._role = role
+        self._catalogue = catalogue
+
+    async def ready(self) -> None:
+        await self._role.engine.ready()
+        await self._catalogue.ready()
+
+    async def ground(self, task: Task) -> Grounded:
+        schema = await self._catalogue.schema(task.database)
+        prompts = await self._role.prompts("grounding", TEMPLATES)
+        decisions = await all_of(
+            self._decide(prompts, task, schema, table) for table in schema.tables
+        )
+        everything = schema.column_names()
+        # A missing table loses the question and a spare one costs a few tokens: in doubt, keep.
+        chosen = {
+            table.name: decision.columns or everything[table.name]
+            for table, decision in zip(schema.tables, decisions, strict=True)
+            if decision.columns != []
+        }
+        warnings = []
+        if unread := sum(decision.columns is None for decision in decisions):
+            message = f"The reply about {unread} of {len(decisions)} tables could not be read"
+            warnings.append(Notice(code="grounding_unread", message=f"{message}; they were kept."))
+        if everything and not chosen:
+            message = "The grounding agent kept no table, so the full schema was used."
+            warnings.append(Notice(code="grounding_empty", message=message))
+        return Grounded(
+            grounding=Grounding(tables=with_joins(schema, chosen) or everything),
+            warnings=warnings,
+            usage=Tokens.total(decision.usage for decision in decisions),
+        )
+
+    async def _decide(self, prompts: Prompts, task: Task, schema: Schema, table: Table) -> Decision:
+        alone = schema.replace(tables=[table.replace(foreign_keys=[])])
+        messages = prompts.opening(
+            question=task.question,
+            evidence=task.evidence,
+            name=table.name,
+            table=schema_text(alone, prompts.style.schema_text),
+        )
+        decide = self._by_probability if prompts.style.guided else self._by_reasoning
+        try:
+            return await decide(messages, task, table)
+        except ContextFull:
+            return Decision(None)
+
+    async def _by_reasoning(self, messages: list[Message], task: Task, table: Table) -> Decision:
+        sampling = self._role.sampling(SAMPLING)
+        reply = await self._role.engine.complete(messages, sampling, ["</answer>"], task.affinity)
+        return Decision(read_columns(reply.text, table), reply.usage)
+
+    async def _by_probability(self, messages: list[Message], task: Task, table: Table) -> Decision:
+        verdict = await yes_or_no(self._role.engine, messages, task.affinity)
+        if verdict.yes is None:
+            return Decision(None, verdict.usage)
+        columns = [column.name for column in table.columns] if verdict.yes >= 0.5 else []
+        return Decision(columns, verdict.usage)

@@ -1,0 +1,42 @@
+"""The public REST API."""
+
+from fastapi import FastAPI, Response
+
+from marsql_core.answers import Answer, Progress, Question, Started
+from marsql_core.ports import Pipeline
+from marsql_core.results import Query, Result
+from marsql_core.settings import Limits
+from marsql_core.web import Emit, add_catalogue_routes, create_service, stream_events
+
+
+def create_app(pipeline: Pipeline, limits: Limits) -> FastAPI:
+    app = create_service("orchestrator", pipeline.ready, limits.body_bytes)
+    add_catalogue_routes(app, pipeline)
+
+    @app.post("/v1/ask")
+    async def ask(question: Question) -> Answer:
+        """Answer a question with SQL that has been run and checked."""
+        return await pipeline.ask(question)
+
+    @app.post(
+        "/v1/ask/stream",
+        response_class=Response,
+        responses={200: {"content": {"text/event-stream": {}}}},
+    )
+    async def ask_stream(question: Question) -> Response:
+        """The same, as server-sent events: `started`, `progress`, then `answer` or `error`."""
+
+        async def work(emit: Emit) -> None:
+            def listener(event: Started | Progress) -> None:
+                emit("started" if isinstance(event, Started) else "progress", event)
+
+            emit("answer", await pipeline.ask(question, listener))
+
+        return await stream_events(work)
+
+    @app.post("/v1/execute")
+    async def execute(query: Query) -> Result:
+        """Run one read-only query. A query that fails is a Result too, with HTTP 200."""
+        return await pipeline.execute(query)
+
+    return app

@@ -1,0 +1,38 @@
+"""One time budget for a question, shared out among its stages."""
+
+import asyncio
+from dataclasses import dataclass, field
+from enum import Enum
+
+from marsql_core.errors import DeadlineExceeded
+
+
+class Until(float, Enum):
+    """How much of the budget may be gone when a stage ends, so that the later ones get a turn."""
+
+    GROUNDING = 0.5
+    GENERATION = 0.9
+    VALIDATION = 0.96
+    ANSWER = 1.0
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()
+
+
+@dataclass
+class Deadline:
+    seconds: float | None
+    started: float = field(default_factory=_now)
+
+    @property
+    def elapsed(self) -> float:
+        return _now() - self.started
+
+    def allow(self, until: Until) -> asyncio.Timeout:
+        end = None if self.seconds is None else self.started + self.seconds * until.value
+        return asyncio.timeout_at(end)
+
+    def exceeded(self) -> DeadlineExceeded:
+        fix = "Raise timeout_s or limits.question_timeout_s."
+        return DeadlineExceeded(f"No answer was found within {self.seconds:g} s. {fix}")

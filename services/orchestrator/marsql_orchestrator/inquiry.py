@@ -1,0 +1,150 @@
+"""One question on its way through the agents: the stages that a recipe is made of.
+
+A stage that only improves the answer never loses it: when it is down or late, the inquiry goes on
+without it and says so in a warning.
+"""
+
+import asyncio
+import logging
+import random
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from marsql_core.answers import Grounding, Progress, StopReason, Trajectory, Turn
+from marsql_core.data import Notice, Tokens
+from marsql_core.errors import MarsqlError, Unavailable
+from marsql_core.ports import Generator, Grounder, Listener, Review, Rollout, Task, Validator
+from marsql_core.schema import Schema
+from marsql_core.settings import PipelineSettings
+from marsql_orchestrator.deadline import Deadline, Until
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Agents:
+    grounder: Grounder
+    generator: Generator
+    validator: Validator
+
+
+@dataclass
+class Inquiry:
+    agents: Agents
+    task: Task
+    schema: Schema
+    choices: PipelineSettings
+    deadline: Deadline
+    listener: Listener
+
+    grounding: Grounding = field(default_factory=lambda: Grounding(tables={}))
+    trajectories: list[Trajectory] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
+    spent: list[Tokens] = field(default_factory=list)
+
+    def warn(self, code: str, message: str) -> None:
+        self.warnings.append(Notice(code=code, message=message))
+
+    async def ground(self) -> Schema:
+        """The part of the schema that the question needs."""
+        schema = self.schema
+        if self.choices.grounder != "none":
+            self.listener(Progress(stage="grounding"))
+            try:
+                async with self.deadline.allow(Until.GROUNDING):
+                    grounded = await self.agents.grounder.ground(self.task)
+            except (Unavailable, TimeoutError) as error:
+                self.warn("grounding_unavailable", f"The full schema was used. {_cause(error)}")
+            else:
+                schema = schema.only(grounded.grounding.tables)
+                self.warnings += grounded.warnings
+                self.spent.append(grounded.usage)
+        self.grounding = Grounding(tables=schema.column_names())
+        return schema
+
+    async def roll_out(self, schema: Schema) -> None:
+        """Run every trajectory at once. One that fails or is late costs only itself."""
+        self.listener(Progress(stage="generation"))
+        seeds = random.Random(self.choices.seed)
+        rollouts = [
+            Rollout(
+                task=self.task,
+                grounded_schema=schema,
+                number=number,
+                seed=seeds.getrandbits(31),
+                max_turns=self.choices.max_turns,
+            )
+            for number in range(self.choices.trajectories)
+        ]
+        failures: list[MarsqlError] = []
+        self.trajectories = await asyncio.gather(*(self._roll(r, failures) for r in rollouts))
+        self.spent += [trajectory.usage for trajectory in self.trajectories]
+
+        late = sum(t.stop_reason == StopReason.DEADLINE for t in self.trajectories)
+        if not any(trajectory.runs for trajectory in self.trajectories):
+            # The lost trajectories might have answered, so this is an outage and not `no_answer`.
+            if failures:
+                raise failures[0]
+            if late:
+                raise self.deadline.exceeded()
+        if failures:
+            message = f"{len(failures)} of {len(rollouts)} trajectories failed. {failures[0]}"
+            self.warn("trajectories_failed", message)
+        if late:
+            self.warn("deadline", f"{late} of {len(rollouts)} trajectories ran out of time.")
+
+    async def _roll(self, rollout: Rollout, failures: list[MarsqlError]) -> Trajectory:
+        number = rollout.number
+        turns: list[Turn] = []
+
+        def on_turn(turn: Turn) -> None:
+            turns.append(turn)
+            self.listener(Progress(stage="generation", trajectory=number, turn=turn))
+
+        trajectory = None
+        try:
+            with suppress(TimeoutError):
+                async with self.deadline.allow(Until.GENERATION):
+                    trajectory = await self.agents.generator.generate(rollout, on_turn)
+        except Exception as error:
+            if not isinstance(error, MarsqlError):
+                log.exception("Trajectory %d failed", number)
+                error = MarsqlError(f"A trajectory met an unexpected {type(error).__name__}.")
+            failures.append(error)
+            notice = Notice(code=error.code, message=str(error))
+            trajectory = Trajectory(
+                number=number, stop_reason=StopReason.FAILED, turns=turns, error=notice
+            )
+        if trajectory is None:
+            trajectory = Trajectory(number=number, stop_reason=StopReason.DEADLINE, turns=turns)
+        self.listener(
+            Progress(stage="generation", trajectory=number, stop_reason=trajectory.stop_reason)
+        )
+        return trajectory
+
+    async def verify(self) -> bool:
+        """Give each trajectory that runs a score; False if there are no scores to go by."""
+        running = [trajectory for trajectory in self.trajectories if trajectory.runs]
+        if not running:
+            return False
+        self.listener(Progress(stage="validation"))
+        try:
+            async with self.deadline.allow(Until.VALIDATION):
+                scored = await self.agents.validator.score(
+                    Review(task=self.task, trajectories=running)
+                )
+        except (Unavailable, TimeoutError) as error:
+            self.warn("validation_unavailable", f"A vote picked the answer. {_cause(error)}")
+            return False
+        self.spent.append(scored.usage)
+        if scored.scores is None:
+            cause = "The validation engine gave no probabilities for Yes and No."
+            self.warn("no_logprobs", f"A vote picked the answer. {cause}")
+            return False
+        for trajectory, score in zip(running, scored.scores, strict=True):
+            self.trajectories[trajectory.number] = trajectory.replace(score=score)
+        return True
+
+
+def _cause(error: Exception) -> str:
+    return "The agent ran out of time." if isinstance(error, TimeoutError) else str(error)

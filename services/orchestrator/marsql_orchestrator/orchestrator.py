@@ -1,0 +1,154 @@
+"""Turns a Question into an Answer."""
+
+import uuid
+from collections import Counter
+from datetime import UTC, date, datetime
+
+from marsql_core.answers import Answer, Candidate, Question, Started, StopReason, Trajectory, Usage
+from marsql_core.concurrency import all_of
+from marsql_core.data import Notice, Tokens
+from marsql_core.errors import Unavailable
+from marsql_core.ports import Listener, Sandbox, Task
+from marsql_core.results import Query, Result, SandboxQuery
+from marsql_core.schema import Database, Schema
+from marsql_core.settings import Limits, PipelineSettings
+from marsql_orchestrator.deadline import Deadline, Until
+from marsql_orchestrator.inquiry import Agents, Inquiry
+from marsql_orchestrator.recipes import RECIPES
+
+SERVER_TIMEOUT_S = 120.0
+
+
+class Orchestrator:
+    def __init__(
+        self, sandbox: Sandbox, agents: Agents, defaults: PipelineSettings, limits: Limits
+    ) -> None:
+        self._sandbox = sandbox
+        self._agents = agents
+        self._defaults = defaults
+        self._limits = limits
+
+    async def ready(self) -> None:
+        """Grounding and validation are left out: a question is answered without them."""
+        await all_of([self._sandbox.ready(), self._agents.generator.ready()])
+
+    async def databases(self) -> list[Database]:
+        return await self._sandbox.databases()
+
+    async def schema(self, database: str) -> Schema:
+        return await self._sandbox.schema(database)
+
+    async def execute(self, query: Query) -> Result:
+        return await self._sandbox.execute(SandboxQuery(**query.model_dump()))
+
+    async def ask(self, question: Question, listener: Listener | None = None) -> Answer:
+        choices = resolve_choices(question, self._defaults, self._limits)
+        answer_id, created_at = uuid.uuid4().hex, datetime.now(UTC)
+        chosen_timeout = question.timeout_s or self._limits.question_timeout_s
+        deadline = Deadline(chosen_timeout or SERVER_TIMEOUT_S)
+        try:
+            async with deadline.allow(Until.GENERATION):
+                schema = await self._sandbox.schema(question.database)
+                model = await self._agents.generator.model()
+        except TimeoutError:
+            raise deadline.exceeded() from None
+        if model.embedded:
+            deadline.seconds = chosen_timeout
+
+        task = _task(question, choices, affinity=answer_id)
+        inquiry = Inquiry(self._agents, task, schema, choices, deadline, listener or _ignore)
+        inquiry.listener(Started(id=answer_id, trajectories=choices.trajectories))
+        candidates = await RECIPES[choices.recipe](inquiry)
+        winner = next((candidate for candidate in candidates if candidate.votes), None)
+        result = await self._fetch(inquiry, winner, question.max_rows) if winner else None
+        return Answer(
+            id=answer_id,
+            created_at=created_at,
+            database=question.database,
+            question=question.question,
+            model=model.name,
+            status="answered" if winner else "no_answer",
+            sql=winner.sql if winner else None,
+            result=result,
+            confidence=winner.votes / choices.trajectories if winner else None,
+            grounding=inquiry.grounding,
+            candidates=candidates,
+            reason=None if winner else _why_not(inquiry.trajectories),
+            warnings=inquiry.warnings,
+            usage=Usage(
+                **Tokens.total(inquiry.spent).model_dump(),
+                trajectories=len(inquiry.trajectories),
+                seconds=round(deadline.elapsed, 3),
+            ),
+            trajectories=inquiry.trajectories if question.include_trajectories else None,
+        )
+
+    async def _fetch(self, inquiry: Inquiry, winner: Candidate, max_rows: int | None) -> Result:
+        """Run the winner for its rows: trajectories carry only the first few, with cells cut."""
+        query = SandboxQuery(database=inquiry.task.database, sql=winner.sql, max_rows=max_rows)
+        try:
+            async with inquiry.deadline.allow(Until.ANSWER):
+                result = await self._sandbox.execute(query)
+            if result.error is None:
+                return result
+            cause = result.error.message
+        except TimeoutError:
+            cause = "Time ran out."
+        except Unavailable as error:
+            cause = str(error)
+        inquiry.warn("preview_only", f"The result is a preview, with long cells cut. {cause}")
+        rows = winner.result.rows[:max_rows]
+        truncated = winner.result.truncated or len(rows) < len(winner.result.rows)
+        return winner.result.replace(rows=rows, truncated=truncated)
+
+
+def resolve_choices(
+    question: Question, defaults: PipelineSettings, limits: Limits
+) -> PipelineSettings:
+    """The question's choices over the defaults, refused if past a limit."""
+    chosen = question.model_dump(include=set(PipelineSettings.model_fields), exclude_none=True)
+    choices = defaults.model_copy(update=chosen)
+    size = len(question.question.encode()) + len((question.evidence or "").encode())
+    limits.enforce("question_bytes", size, "The size in bytes of the question and its evidence")
+    limits.enforce("max_trajectories", choices.trajectories, "The number of trajectories")
+    limits.enforce("max_turns", choices.max_turns, "The number of turns")
+    limits.enforce("max_rows", question.max_rows, "max_rows")
+    return choices
+
+
+def _ignore(_: object) -> None:
+    pass
+
+
+def _task(question: Question, choices: PipelineSettings, affinity: str) -> Task:
+    today = question.now.date() if isinstance(question.now, datetime) else question.now
+    return Task(
+        database=question.database,
+        question=question.question,
+        evidence=question.evidence or "",
+        today=today or (date.today() if choices.state_date else None),
+        affinity=affinity,
+    )
+
+
+_ENDINGS = {
+    StopReason.TURN_LIMIT: "gave no solution within the turn limit",
+    StopReason.TOKEN_LIMIT: "were cut off by the token limit",
+}
+
+
+def _why_not(trajectories: list[Trajectory]) -> Notice:
+    def ending(trajectory: Trajectory) -> str:
+        if trajectory.result and trajectory.result.error:
+            return f"ended in a query that fails ({trajectory.result.error.message})"
+        if trajectory.error:
+            return f"could not go on ({trajectory.error.message})"
+        return _ENDINGS[trajectory.stop_reason]
+
+    endings = Counter(map(ending, trajectories)).most_common()
+    reasons = "; ".join(f"{count} {text}" for text, count in endings)
+    full = all(trajectory.stop_reason == StopReason.CONTEXT_FULL for trajectory in trajectories)
+    return Notice(
+        code="context_full" if full else "no_candidate_runs",
+        message=f"Of {len(trajectories)} trajectories, {reasons}.",
+    )

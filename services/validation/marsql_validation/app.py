@@ -1,0 +1,17 @@
+"""The validation agent over HTTP."""
+
+from fastapi import FastAPI
+
+from marsql_core.ports import Review, Scores, Validator
+from marsql_core.settings import Limits
+from marsql_core.web import create_service
+
+
+def create_app(validator: Validator, limits: Limits) -> FastAPI:
+    app = create_service("validation", validator.ready, limits.service_body_bytes)
+
+    @app.post("/v1/score")
+    async def score(review: Review) -> Scores:
+        return await validator.score(review)
+
+    return app
