@@ -5,7 +5,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar, TypeVarTuple
+from typing import TypeVar, TypeVarTuple
 
 from marsql_core.errors import Unavailable
 from marsql_sandbox.process import Worker, WorkerLost
@@ -34,7 +34,7 @@ class Pool:
         self._busy_since: dict[Worker, float] = {}
         self._waiting: deque[asyncio.Future[Worker]] = deque()
         self._chores: set[asyncio.Task[None]] = set()
-        self._growing = False
+        self._growth: asyncio.Task[None] | None = None
         self._closed = False
 
     async def ready(self) -> None:
@@ -59,12 +59,13 @@ class Pool:
     async def aclose(self) -> None:
         self._closed = True
         self._fail_waiting("The sandbox is closed.")
-        for worker in (*self._starting, *self._busy_since):
+        workers = [*self._starting, *self._idle, *self._busy_since]
+        for worker in workers:
             worker.kill()
+        # The others are retired by whoever waits for their reply.
         while self._idle:
             self._retire(self._idle.pop())
-        while self._chores or self._busy_since:
-            await asyncio.sleep(0.005)
+        await asyncio.gather(*self._chores, *(worker.ended() for worker in workers))
 
     def _require_open(self) -> None:
         if self._closed:
@@ -81,9 +82,8 @@ class Pool:
             self._retire(worker)
         turn: asyncio.Future[Worker] = asyncio.get_running_loop().create_future()
         self._waiting.append(turn)
-        if not self._growing:
-            self._growing = True
-            self._in_background(self._grow_while_jobs_wait())
+        if self._growth is None or self._growth.done():
+            self._growth = self._in_background(self._grow_while_jobs_wait())
         try:
             return await turn
         except asyncio.CancelledError:
@@ -105,12 +105,9 @@ class Pool:
         self._idle.append(worker)
 
     async def _grow_while_jobs_wait(self) -> None:
-        try:
-            while self._waiting:
-                self._grow()
-                await asyncio.sleep(SLOW_S / 2)
-        finally:
-            self._growing = False
+        while self._waiting:
+            self._grow()
+            await asyncio.sleep(SLOW_S / 2)
 
     def _grow(self) -> None:
         now = time.monotonic()
@@ -120,16 +117,16 @@ class Pool:
             try:
                 worker = Worker(self._memory_bytes)
             except OSError as error:
-                return self._could_not_start(str(error))
+                self._could_not_start(str(error))
+                return
             self._starting.add(worker)
             self._in_background(self._enlist(worker))
-        return None
 
     async def _enlist(self, worker: Worker) -> None:
         try:
             await worker.started()
         except (WorkerLost, OutOfTime):
-            self._could_not_start("it ended at once; limits.worker_memory_bytes may be too low")
+            self._could_not_start("it ended before it was ready")
         finally:
             self._starting.remove(worker)
             self._release(worker)
@@ -145,10 +142,11 @@ class Pool:
                 turn.set_exception(Unavailable(message))
 
     def _retire(self, worker: Worker) -> None:
-        worker.kill()
-        self._in_background(asyncio.to_thread(worker.reap))
+        worker.close()
+        self._in_background(worker.ended())
 
-    def _in_background(self, chore: Coroutine[None, None, None]) -> None:
+    def _in_background(self, chore: Coroutine[None, None, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(chore)
         self._chores.add(task)
         task.add_done_callback(self._chores.discard)
+        return task

@@ -63,10 +63,13 @@ class Worker:
         self._killed = True
         self._process.kill()
 
-    def reap(self) -> None:
-        """Block until the killed process is gone. No call may be in flight."""
-        self._process.wait()
+    def close(self) -> None:
+        """Unlike `kill`, this must not be used while a call is in flight."""
+        self.kill()
         self._socket.close()
+
+    async def ended(self) -> None:
+        await asyncio.to_thread(self._process.wait)
 
     async def _exchange(self, request: bytes, limit_s: float) -> Any:
         loop = asyncio.get_running_loop()

@@ -1,0 +1,53 @@
+"""Small databases, and the queries that several tests share."""
+
+import sqlite3
+from contextlib import closing
+
+from marsql_core.results import SandboxQuery
+from marsql_core.settings import DatabaseSettings, Limits
+from marsql_sandbox.sandbox import LocalSandbox
+
+SHOP = """
+CREATE TABLE t (id INTEGER PRIMARY KEY, x TEXT);
+INSERT INTO t VALUES (1, 'apple'), (2, 'pear'), (3, 'fig');
+CREATE VIEW v AS SELECT x FROM t;
+CREATE VIRTUAL TABLE notes USING fts5(body);
+INSERT INTO notes VALUES ('ripe fruit');
+CREATE VIRTUAL TABLE old_notes USING fts4(body);
+INSERT INTO old_notes VALUES ('ripe fruit');
+CREATE VIRTUAL TABLE boxes USING rtree(id, low, high);
+INSERT INTO boxes VALUES (7, 0, 1);
+"""
+NUMBERS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)"
+ENDLESS = f"{NUMBERS} SELECT count(*) FROM n"
+# One instruction of SQLite's that takes minutes, so no progress handler can stop it.
+STUCK = "SELECT instr(hex(zeroblob(4000000)), hex(zeroblob(2000000)) || '1')"
+
+
+def create(path, script):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(f"PRAGMA synchronous = OFF; {script}")
+    return path
+
+
+def sandbox_of(location, example_values=True, **limits):
+    settings = DatabaseSettings(url=str(location), example_values=example_values)
+    return LocalSandbox({"db": settings}, Limits(**limits))
+
+
+def query(sql, **options):
+    return SandboxQuery(database="db", sql=sql, **options)
+
+
+async def run(sandbox, sql, **options):
+    return await sandbox.execute(query(sql, **options))
+
+
+async def rows(sandbox, sql, **options):
+    result = await run(sandbox, sql, **options)
+    assert result.ok, result.error
+    return result.rows
+
+
+def outcome(result):
+    return result.status, result.error and result.error.code

@@ -1,0 +1,60 @@
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from marsql_sandbox.worker.fingerprint import fingerprint
+from tests.sandbox.databases import run
+
+LOOK_ALIKES = [None, 0, 0.0, -0.0, 1, 1.0, "1", b"1", "", b"", 2**53, 2.0**53, 2**53 + 1, 1e999]
+values = st.one_of(
+    st.sampled_from(LOOK_ALIKES),
+    st.integers(-(2**63), 2**63 - 1),
+    st.floats(allow_nan=False),
+    st.text("a1é年\0", max_size=3),
+    st.binary(max_size=3),
+)
+results = st.lists(st.lists(values, min_size=1, max_size=3).map(tuple), max_size=5)
+close_results = st.lists(st.tuples(st.sampled_from(LOOK_ALIKES)), max_size=2)
+
+
+def of(rows):
+    return fingerprint(rows, most_distinct=100)[1]
+
+
+@settings(max_examples=300)
+@given(results | close_results, results | close_results)
+@example([("a", "bc")], [("ab", "c")])
+@example([(1, 2)], [(2, 1)])
+@example([(1,), (2,)], [(1, 2)])
+@example([(-1,)], [(-2,)])
+def test_fingerprints_are_equal_exactly_when_the_sets_of_rows_are(left, right):
+    assert (of(left) == of(right)) == (set(left) == set(right))
+
+
+@given(results, st.randoms())
+def test_order_duplicates_and_the_type_of_a_number_do_not_count(rows, random):
+    def twin(value):
+        return float(value) if type(value) is int and float(value) == value else value
+
+    others = [tuple(map(twin, row)) for row in rows] * 2
+    random.shuffle(others)
+    assert of(others) == of(rows)
+
+
+def test_it_does_not_count_whether_equal_values_are_one_object():
+    word = "pear"
+    assert of([(word, word)]) == of([(word, "".join(["pe", "ar"]))])
+
+
+def test_duplicates_take_no_room():
+    assert fingerprint([(1,)] * 50, most_distinct=1) == (50, of([(1,)]))
+
+
+async def test_every_process_gives_the_same_fingerprint(sandbox):
+    result = await run(sandbox, "VALUES (2.0, 'é', x'00'), (1, NULL, 0.5), (1, NULL, 0.5)")
+    assert result.fingerprint == of([(1, None, 0.5), (2, "é", b"\0")])
+
+
+async def test_values_that_only_look_alike_as_json_differ(sandbox):
+    blob, text = await run(sandbox, "SELECT x'00ff'"), await run(sandbox, "SELECT 'AP8='")
+    assert blob.rows == text.rows
+    assert blob.fingerprint != text.fingerprint
