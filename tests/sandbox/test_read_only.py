@@ -24,6 +24,8 @@ OTHER_REFUSALS = [
     "/* a read? */ vacuum",
     "DROP TABLE IF EXISTS nowhere",
     "UPDATE sqlite_master SET sql = ''",
+    "WITH n AS (SELECT 1) UPDATE sqlite_master SET sql = ''",
+    "WITH n AS (SELECT 1) DELETE FROM v",
     "BEGIN",
     "PRAGMA query_only = OFF",
     "PRAGMA writable_schema = ON",

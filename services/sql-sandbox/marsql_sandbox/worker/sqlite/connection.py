@@ -33,6 +33,8 @@ _MISTAKES = {
     "incomplete input": "syntax_error",
     "unrecognized token": "syntax_error",
 }
+# Writes that SQLite turns down by itself, before it asks the authorizer.
+_IMPOSSIBLE_WRITES = (" may not be modified", " because it is a view")
 _FILE_FAULTS = {
     sqlite3.SQLITE_CANTOPEN,
     sqlite3.SQLITE_CORRUPT,
@@ -112,6 +114,8 @@ class SqliteConnection:
         message, code = str(error), catalogue.primary_code(error)
         if self._authorizer.denied:
             return refusal(self._authorizer.denied)
+        if message.endswith(_IMPOSSIBLE_WRITES):
+            return refusal("This statement")
         if code == sqlite3.SQLITE_INTERRUPT:
             return OutOfTime()
         if code == sqlite3.SQLITE_TOOBIG:
