@@ -275,6 +275,18 @@ async def test_a_failure_costs_only_its_own_call(start, steps, plain):
     assert [first.text, last.text] == [plain.text(questions[0]), plain.text(questions[2])]
 
 
+async def test_half_precision_gives_nearly_the_same_chances(start, steps, monkeypatch):
+    async def chances(engine):
+        await engine.next_words(ask(SCHEMA), ["Yes"])
+        calls = [engine.next_words(ask(SCHEMA, opening), ["Yes"]) for opening in "123"]
+        return [reply.probabilities["Yes"] for reply in await steps.together(engine, calls)]
+
+    full = await chances(start())
+    monkeypatch.setattr(f"{Model.__module__}._precision", lambda device: torch.float16)
+    monkeypatch.setattr(f"{Model.__module__}.pack_linear_layers", lambda network: None)
+    assert await chances(start()) == pytest.approx(full, rel=0.1)
+
+
 async def test_a_conversation_with_nothing_to_answer_is_refused(start):
     with pytest.raises(InputError):
         await start().complete([Message("assistant", "SELECT")], GREEDY)
@@ -283,8 +295,8 @@ async def test_a_conversation_with_nothing_to_answer_is_refused(start):
 async def test_closing_ends_the_thread_and_the_calls_in_flight(start, steps):
     others = set(threading.enumerate())
     engine = start()
-    call = asyncio.create_task(engine.complete(ask(SCHEMA), Sampling(max_tokens=4000)))
     steps.gate.clear()
+    call = asyncio.create_task(engine.complete(ask(SCHEMA), GREEDY))
     await asyncio.to_thread(steps.begun.wait, 60)
     (await engine._load()).scheduler.stop()
     steps.gate.set()

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import socket
 import subprocess
 import sys
 import threading
@@ -91,6 +92,14 @@ def test_a_refusal_by_the_hub_is_one_line_before_torch_is_imported(tmp_path, sta
     [line] = output.splitlines()
     assert f"HTTP {status}" in line
     assert line.endswith(f"--model {DEMO_MODEL}")
+
+
+def test_a_hub_that_is_down_is_not_retried(tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        endpoint = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        output = run_program(tmp_path, HF_HUB_OFFLINE="0", HF_ENDPOINT=endpoint, no_proxy="*")
+    assert "the hub cannot be reached" in output
 
 
 def test_without_torch_the_error_names_the_extra(tmp_path):

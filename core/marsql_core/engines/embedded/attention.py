@@ -69,18 +69,18 @@ class Family:
         self._padding = torch.arange(width, device=cache.device) >= lengths[:, None, None]
 
     def attend(self, query: Tensor, layer: Tensor, scale: float) -> Tensor:
-        # h: key-value heads, g: query heads for each, b: sequences, t: tokens, d: dimensions.
-        prefix_keys, prefix_values = self._prefix(layer)
-        tail_keys, tail_values = self._tails(layer)
-        query = (query * scale).unflatten(0, (len(prefix_keys), -1))
-        on_prefix = torch.einsum("hgbd,htd->hbgt", query, prefix_keys)
-        on_tails = torch.einsum("hgbd,hbtd->hbgt", query, tail_keys)
-        scores = torch.cat([on_prefix, on_tails.masked_fill_(self._padding, -torch.inf)], -1)
-        weights = scores.softmax(-1, dtype=torch.float32).to(query.dtype)
+        # In full precision, as fused attention is: some models' scores overflow 16 bits.
+        prefix_keys, prefix_values = self._prefix(layer).float()
+        tail_keys, tail_values = self._tails(layer).float()
+        # [kv heads, sequences, query heads for each, dim]; the prefix sees one tall matrix a head.
+        rows = torch.unflatten(query.float() * scale, 0, (len(prefix_keys), -1)).transpose(1, 2)
+        on_prefix = (rows.flatten(1, 2) @ prefix_keys.mT).view(*rows.shape[:3], -1)
+        on_tails = (rows @ tail_keys.mT).masked_fill_(self._padding, -torch.inf)
+        weights = torch.cat([on_prefix, on_tails], -1).softmax(-1)
         shared = on_prefix.shape[-1]
-        output = torch.einsum("hbgt,htd->hgbd", weights[..., :shared], prefix_values)
-        output += torch.einsum("hbgt,hbtd->hgbd", weights[..., shared:], tail_values)
-        return output.flatten(0, 1)
+        output: Tensor = (weights[..., :shared].flatten(1, 2) @ prefix_values).view(rows.shape)
+        output += weights[..., shared:] @ tail_values
+        return output.transpose(1, 2).flatten(0, 1).to(query.dtype)
 
 
 class Step:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import httpx
+
 from marsql_core.errors import ModelUnavailable
 from marsql_core.settings import DEMO_MODEL
 
@@ -15,6 +17,7 @@ ARCHITECTURES = ("llama", "mistral", "olmo2", "phi3", "qwen2", "qwen3", "qwen3_m
 
 SMALL_FILES = ["*.json", "*.jinja", "*.txt", "*.model"]
 WEIGHTS = "model*.safetensors"
+HUB_TIMEOUT_S = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,30 +55,23 @@ def _cached(name: str) -> Path | None:
 
 
 def _download(name: str) -> Path:
-    from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, snapshot_download
+    from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 
     try:
-        # Smallest first: a model that we would refuse is refused before gigabytes arrive.
-        folder = Path(hf_hub_download(name, "config.json")).parent
-        for patterns in (SMALL_FILES, [WEIGHTS]):
-            snapshot_download(
-                name, revision=folder.name, allow_patterns=patterns, ignore_patterns="*/*"
-            )
-            _check_kind(name, folder)
-    except OSError as error:
-        raise unavailable(name, _why_not_downloaded(error)) from error
+        # A download retries for half a minute before it says that the hub is away; this does not.
+        get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=HUB_TIMEOUT_S)
+    except HfHubHTTPError as error:
+        cause = f"it is no folder here, and the hub answers HTTP {error.response.status_code}"
+        raise unavailable(name, cause) from error
+    except (httpx.TransportError, OfflineModeIsEnabled) as error:
+        raise unavailable(name, "it is not downloaded, and the hub cannot be reached") from error
+    folder = Path(hf_hub_download(name, "config.json")).parent
+    # Small files first: a model that we would refuse is refused before gigabytes arrive.
+    for files in (SMALL_FILES, [WEIGHTS]):
+        snapshot_download(name, revision=folder.name, allow_patterns=files, ignore_patterns="*/*")
+        _check_kind(name, folder)
     return folder
-
-
-def _why_not_downloaded(error: BaseException) -> str:
-    from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
-
-    for cause in (error, error.__cause__):
-        if isinstance(cause, HfHubHTTPError):
-            return f"it is no folder here, and the hub answers HTTP {cause.response.status_code}"
-    if isinstance(error, LocalEntryNotFoundError):
-        return "it is not downloaded yet, and the hub cannot be reached"
-    return str(error)
 
 
 def _check_kind(name: str, folder: Path) -> None:

@@ -1,6 +1,7 @@
 """The engine's one thread: it loads the model, then runs the scheduler."""
 
 import atexit
+import os
 from concurrent.futures import Future
 from importlib.util import find_spec
 from threading import Lock, Thread
@@ -71,6 +72,10 @@ def _load(name: str, settings: EngineSettings) -> "Runtime":
             '`local` extra (pip install ".[local]"), or name a server with --engine-url.'
         )
     checkpoint = find_checkpoint(name)
+    if "OMP_WAIT_POLICY" not in os.environ:
+        # Read as torch is imported. By default its idle threads spin 30 times as long, and when
+        # another process wants a core, they take it from the thread that they are waiting for.
+        os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     with _LOADING:
         from marsql_core.engines.embedded.runtime import Runtime
 
