@@ -3,6 +3,12 @@ import os
 import pytest
 from hypothesis import settings
 
+from marsql.sample import create_sample
+from marsql_core.settings import DatabaseSettings, Limits
+from marsql_sandbox.sandbox import LocalSandbox
+from tests.scripted import Cast, openai_app
+from tests.servers import serving
+
 # Property tests are seeded: the same examples on every run.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -18,3 +24,30 @@ def _no_outside_settings(tmp_path_factory):
         patch.setenv("MARSQL_HOME", str(home))
         patch.setenv("MARSQL_CONFIG", str(home / "marsql.toml"))
         yield
+
+
+@pytest.fixture(scope="session")
+def bookshop(tmp_path_factory):
+    """The path of the sample database."""
+    return create_sample(tmp_path_factory.mktemp("databases"))
+
+
+@pytest.fixture(scope="session")
+async def bookshop_sandbox(bookshop):
+    sandbox = LocalSandbox({"bookshop": DatabaseSettings(url=str(bookshop))}, Limits())
+    yield sandbox
+    await sandbox.aclose()
+
+
+@pytest.fixture(scope="session")
+def _served_cast():
+    cast = Cast()
+    with serving(openai_app(cast)) as cast.url:
+        yield cast
+
+
+@pytest.fixture
+def cast(_served_cast):
+    """A scripted model for all three agents, served at `cast.url`."""
+    _served_cast.stage()
+    return _served_cast

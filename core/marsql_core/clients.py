@@ -109,9 +109,8 @@ class CatalogueClient(ServiceClient):
     async def schema(self, database: str) -> Schema:
         known = self._schemas.get(database)
         headers = {"If-None-Match": f'"{known.version}"'} if known else None
-        async with self._send(
-            f"/v1/databases/{quote(database, '')}/schema", None, headers
-        ) as reply:
+        segment = quote(database, safe="").replace(".", "%2E")  # or `..` would be a step up
+        async with self._send(f"/v1/databases/{segment}/schema", None, headers) as reply:
             body = await reply.aread()
             if known is None or reply.status_code != httpx.codes.NOT_MODIFIED:
                 known = self._schemas[database] = Schema.model_validate_json(body)

@@ -73,7 +73,7 @@ def add_catalogue_routes(app: FastAPI, catalogue: Catalogue) -> None:
     async def databases() -> Page[Database]:
         return Page(items=await catalogue.databases())
 
-    @app.get("/v1/databases/{name}/schema", response_model=Schema)
+    @app.get("/v1/databases/{name:path}/schema", response_model=Schema)
     async def schema(name: str, request: Request) -> Response:
         described = await catalogue.schema(name)
         headers = {"ETag": f'"{described.version}"'}

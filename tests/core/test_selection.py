@@ -1,0 +1,63 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from marsql_core.answers import StopReason, Trajectory
+from marsql_core.results import Result
+from marsql_core.selection import rank
+
+SELECTORS = ["weighted", "verifier", "vote"]
+
+
+def trajectories(*outcomes):
+    """Each outcome is (result, score), where the results "fails" and "empty" are special."""
+
+    def result(name):
+        if name == "fails":
+            return Result(status="error")
+        return Result(status="ok", rows=[] if name == "empty" else [[name]], fingerprint=name)
+
+    return [
+        Trajectory(
+            number=n, stop_reason=StopReason.SOLUTION, sql=name, result=result(name), score=score
+        )
+        for n, (name, score) in enumerate(outcomes)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("selector", "winner"), [("vote", "many"), ("verifier", "sure"), ("weighted", "both")]
+)
+def test_each_selector_has_its_own_rule(selector, winner):
+    field = trajectories(*[("many", 0.1)] * 3, ("sure", 0.9), *[("both", 0.6)] * 2)
+    assert rank(field, selector)[0].sql == winner
+
+
+@pytest.mark.parametrize("selector", SELECTORS)
+def test_a_failing_candidate_never_beats_one_that_runs(selector):
+    ranked = rank(trajectories(("fails", 1), ("fails", 1), ("empty", 0)), selector)
+    assert [(candidate.sql, candidate.votes) for candidate in ranked] == [
+        ("empty", 1),
+        ("fails", 0),
+    ]
+
+
+@pytest.mark.parametrize("selector", ["vote", "weighted"])
+def test_in_a_vote_empty_results_rank_below_the_others(selector):
+    assert rank(trajectories(("empty", 1), ("empty", 1), ("a", 0.1)), selector)[0].sql == "a"
+
+
+def test_a_candidate_is_written_by_its_best_scored_trajectory():
+    [candidate] = rank(trajectories(("a", 0.2), ("a", 0.7), ("a", 0.7)), "weighted")
+    assert (candidate.trajectories, candidate.score) == ([1, 2, 0], 0.7)
+
+
+def test_results_with_no_fingerprint_agree_only_if_their_sql_does():
+    field = trajectories(("a", 0), ("b", 0), ("B", 0))
+    field = [t.replace(result=t.result.replace(fingerprint=None)) for t in field]
+    assert [candidate.votes for candidate in rank(field, "vote")] == [2, 1]
+
+
+@given(st.permutations(trajectories(*[(n, 0.5) for n in "abcabc"])), st.sampled_from(SELECTORS))
+def test_ties_break_by_trajectory_number_and_never_by_arrival(field, selector):
+    assert [candidate.sql for candidate in rank(field, selector)] == ["a", "b", "c"]

@@ -1,0 +1,63 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from marsql_generation.replies import read_reply
+
+CTES = "WITH a AS (SELECT 1), b AS (SELECT 2) SELECT * FROM a, b"
+TAGS = [f"<{end}{n}>" for end in ("", "/") for n in ("think", "sql", "solution", "observation")]
+
+prose = st.text(st.characters(exclude_characters="<"), max_size=20)
+tag_soup = st.lists(st.sampled_from(TAGS) | st.text(max_size=8)).map("".join)
+thoughts = st.lists(st.sampled_from([t for t in TAGS if t != "</think>"]) | prose).map("".join)
+queries = st.from_regex(r"(SELECT|WITH) [a-z0-9 ,()'*<=\n]{0,30}[a-z]", fullmatch=True)
+
+
+@pytest.mark.parametrize(
+    ("block", "sql"),
+    [
+        (CTES, CTES),
+        ("\n```sql\nSELECT 1\n```\n", "SELECT 1"),
+        ("```sqlite\nSELECT 1", "SELECT 1"),
+        ("```SELECT 1```", "SELECT 1"),
+        ("Here it is:\n```\nSELECT 1\n```\nDone.", "SELECT 1"),
+        ("**SELECT 1**", "SELECT 1"),
+        ("**```sql\nSELECT 1\n```**", "SELECT 1"),
+        ("`SELECT 1`", "SELECT 1"),
+        ("SELECT `a` FROM `t`", "SELECT `a` FROM `t`"),
+        ("SELECT '```' WHERE 1 < 2", "SELECT '```' WHERE 1 < 2"),
+    ],
+)
+def test_an_action_holds_the_sql_alone(block, sql):
+    assert read_reply(f"<sql>{block}</sql>").sql == sql
+
+
+def test_sql_with_no_tag_is_no_action():
+    assert read_reply("Sure! SELECT 1").action is None
+
+
+def test_an_observation_that_the_model_wrote_is_dropped_with_all_after_it():
+    reply = read_reply("<think>a</think><observation>7</observation><solution>SELECT 7</solution>")
+    assert (reply.text, reply.action) == ("<think>a</think>", None)
+
+
+@given(thoughts, prose, st.sampled_from(["sql", "solution"]), queries, tag_soup)
+def test_the_first_action_after_any_thought_is_taken_whole(thought, between, action, sql, rest):
+    turn = f"<think>{thought}</think>{between}<{action}>{sql}</{action}>"
+    reply = read_reply(turn + rest)
+    assert (reply.action, reply.sql, reply.text) == (action, sql, turn)
+    assert reply.thought == thought.strip()
+
+
+@given(thoughts)
+def test_nothing_inside_a_thought_is_an_action(thought):
+    assert read_reply(f"<think>{thought}").action is None
+    assert read_reply(f"<think>{thought}</think>").action is None
+
+
+@given(tag_soup)
+def test_what_is_kept_of_any_text_reads_the_same_again(text):
+    first = read_reply(text)
+    again = read_reply(first.text)
+    assert (again.text, again.action, again.sql) == (first.text, first.action, first.sql)
+    assert not any(tag in first.sql for tag in TAGS)

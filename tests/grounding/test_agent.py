@@ -1,0 +1,99 @@
+import sqlite3
+from contextlib import aclosing, closing
+
+import pytest
+
+from marsql_core.errors import ContextFull
+from marsql_core.ports import Task
+from marsql_core.roles import Role
+from marsql_core.schema_text import schema_text
+from marsql_core.settings import DatabaseSettings, Limits
+from marsql_core.styles import BUILT_IN
+from marsql_grounding.agent import GroundingAgent
+from marsql_sandbox.sandbox import LocalSandbox
+from tests.scripted import Cast, ScriptedEngine
+
+TASK = Task(database="bookshop", question="Which genres sell in Japan?")
+NONE = "<think>No.</think><answer>[]</answer>"
+
+
+@pytest.fixture
+def ground(bookshop_sandbox):
+    async def run(**replies):
+        cast = Cast()
+        cast.stage(tables=lambda name: replies.get(name, NONE))
+        return await GroundingAgent(Role(cast), bookshop_sandbox).ground(TASK)
+
+    return run
+
+
+async def test_the_tables_and_keys_that_join_the_kept_tables_are_added(ground):
+    grounded = await ground(
+        genres='<answer>["name"]</answer>', shops='<answer>["country"]</answer>'
+    )
+    assert grounded.grounding.tables == {
+        "genres": ["id", "name"],
+        "books": ["id", "genre_id"],
+        "sales": ["id", "book_id", "shop_id"],
+        "shops": ["id", "country"],
+    }
+    assert grounded.warnings == []
+
+
+async def test_columns_are_read_in_any_case_and_outside_the_thought(ground):
+    reply = '<think>not <answer>["year"]</think><answer>```json\n["Books.TITLE"]\n```</answer>'
+    assert (await ground(books=reply)).grounding.tables == {"books": ["id", "title"]}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["Yes, I think so", "<answer>[city]</answer>", '<answer>["town"]</answer>', ContextFull("")],
+)
+async def test_a_reply_that_cannot_be_read_keeps_the_table_and_is_counted(ground, reply):
+    grounded = await ground(shops=reply)
+    assert grounded.grounding.tables == {"shops": ["id", "city", "country"]}
+    assert [warning.code for warning in grounded.warnings] == ["grounding_unread"]
+    assert "1 of 4" in grounded.warnings[0].message
+
+
+async def test_keeping_nothing_falls_back_on_the_full_schema(ground):
+    grounded = await ground()
+    assert len(grounded.grounding.tables) == 4
+    assert [warning.code for warning in grounded.warnings] == ["grounding_empty"]
+
+
+async def test_a_guided_model_decides_by_its_probability_of_yes(bookshop_sandbox):
+    def odds(messages):
+        return {"Yes": 0.2, "No": 0.1} if "shops" in messages[-1].content else {"No": 0.9}
+
+    agent = GroundingAgent(Role(ScriptedEngine(odds=odds), BUILT_IN["guided"]), bookshop_sandbox)
+    assert (await agent.ground(TASK)).grounding.tables == {"shops": ["id", "city", "country"]}
+
+
+@pytest.mark.parametrize("form", ["ddl", "annotated", "compact"])
+async def test_awkward_and_wide_schemas_are_grounded_and_shown_as_valid_sql(tmp_path, form):
+    path = tmp_path / "odd.sqlite"
+    columns = ", ".join(f"c{n}" for n in range(30))
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(
+            """BEGIN;
+            CREATE TABLE "order" ("a.b" INT, "年" TEXT, PRIMARY KEY ("a.b", "年"));
+            CREATE TABLE "Order Details" ("3pt", "say ""x"" ", gone REFERENCES nowhere,
+                FOREIGN KEY ("3pt", "say ""x"" ") REFERENCES "ORDER");
+            INSERT INTO "order" VALUES (1, 'it''s' || char(10) || 'two lines');"""
+            + "".join(f"CREATE TABLE t{n} ({columns});" for n in range(500))
+            + "COMMIT;"
+        )
+    engine = ScriptedEngine(lambda messages: "?" if "rder" in messages[-1].content else NONE)
+    async with aclosing(
+        LocalSandbox({"odd": DatabaseSettings(url=str(path))}, Limits())
+    ) as sandbox:
+        grounded = await GroundingAgent(Role(engine), sandbox).ground(TASK.replace(database="odd"))
+        schema = (await sandbox.schema("odd")).only(grounded.grounding.tables)
+    with closing(sqlite3.connect(":memory:")) as copy:
+        copy.executescript(schema_text(schema, form))
+        rebuilt = {
+            name: [row[0] for row in copy.execute("SELECT name FROM pragma_table_info(?)", [name])]
+            for name in grounded.grounding.tables
+        }
+    assert rebuilt == {"order": ["a.b", "年"], "Order Details": ["3pt", 'say "x" ', "gone"]}

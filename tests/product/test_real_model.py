@@ -1,0 +1,63 @@
+"""The whole product with a real model, and as a user installs it."""
+
+import json
+import subprocess
+import sys
+import venv
+
+import pytest
+
+import marsql
+from tests.engines.real_servers import llama_server
+from tests.needs import ROOT
+from tests.stack import five_services
+
+pytestmark = pytest.mark.slow
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+QUESTION = "How many books are there?"
+
+
+def check(answer):
+    assert answer.status == "answered"
+    assert answer.result.rows
+    assert answer.candidates[0].score is not None
+    assert answer.usage.completion_tokens > 0
+
+
+def test_the_same_seed_gives_the_same_answer_on_the_embedded_engine(bookshop):
+    def ask():
+        with marsql.connect(bookshop, model=MODEL, trajectories=8, max_turns=2) as db:
+            return db.ask(QUESTION, seed=3, include_trajectories=True)
+
+    first, second = ask(), ask()
+    check(first)
+    assert (first.sql, first.result) == (second.sql, second.result)
+    assert [t.text for t in first.trajectories] == [t.text for t in second.trajectories]
+
+
+def test_five_services_answer_with_a_model_on_llama_cpp(bookshop):
+    with llama_server() as engine:
+        flags = (f"--db={bookshop}", f"--engine-url={engine}", "--style=guided")
+        with five_services(*flags) as urls, marsql.Client(urls["orchestrator"]) as client:
+            check(client.ask(QUESTION, trajectories=4, max_turns=2, seed=3, timeout_s=600))
+
+
+@pytest.mark.parametrize("source", ["wheel", "git URL"])
+def test_an_install_in_an_empty_environment_runs_the_demo(tmp_path, source):
+    def run(*command):
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    if source == "wheel":
+        run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
+        location = next(tmp_path.glob("*.whl")).as_uri()
+    else:
+        location = f"git+{ROOT.as_uri()}"
+    venv.create(tmp_path / "env", with_pip=True)
+    constraints = ROOT / "constraints.txt"
+    run("env/bin/pip", "install", "--no-compile", "-c", constraints, f"marsql[local] @ {location}")
+    answer = json.loads(run("env/bin/marsql", "demo", "--json"))
+    assert ["An Atlas of Olympus Mons"] in [row[:1] for row in answer["result"]["rows"]]
+    assert (answer["result"]["total_rows"], answer["usage"]["trajectories"]) == (1, 16)
