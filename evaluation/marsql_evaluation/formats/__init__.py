@@ -1,0 +1,1 @@
+"""Questions and predictions, in the files that benchmarks publish and teams keep."""
