@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+# Torch's threads spin while idle, which starves the servers that tests start beside them.
+export GOMP_SPINCOUNT ?= 10000
 
 .PHONY: demo test lint format verify verify-vllm install constraints
 

@@ -30,8 +30,9 @@ class _Session:
     ) -> None:
         self._pipeline = pipeline
         self._database = database
-        self._loop = BackgroundLoop()
-        self._close = weakref.finalize(self, self._loop.close, release)
+        self._loop = BackgroundLoop(release)
+        self._stop = weakref.finalize(self, self._loop.stop)
+        self._stop.atexit = False  # too late to start threads; workers end with this process anyway
 
     def ask(self, question: str, *, database: str | None = None, **options: Any) -> Answer:
         """Answer a question. `options` are the fields of `POST /v1/ask`, such as `evidence`."""
@@ -58,7 +59,8 @@ class _Session:
         return await self._loop.wait_async(self._schema(database))
 
     def close(self) -> None:
-        self._close()
+        self._stop()
+        self._loop.join()
 
     def __enter__(self) -> Self:
         return self

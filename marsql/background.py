@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
@@ -12,9 +12,11 @@ T = TypeVar("T")
 
 
 class BackgroundLoop:
-    def __init__(self) -> None:
+    def __init__(self, release: Callable[[], Awaitable[None]]) -> None:
+        """`release` runs on the loop, last of all."""
         self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="marsql", daemon=True)
+        self._stopping: Future[None] = Future()
+        self._thread = threading.Thread(target=self._run, args=[release], name="marsql", daemon=True)
         self._thread.start()
 
     def wait(self, work: Coroutine[Any, Any, T]) -> T:
@@ -27,21 +29,23 @@ class BackgroundLoop:
     async def wait_async(self, work: Coroutine[Any, Any, T]) -> T:
         return await asyncio.wrap_future(self._submit(work))
 
-    def close(self, release: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        async def finish() -> None:
-            others = asyncio.all_tasks() - {asyncio.current_task()}
-            for task in others:
-                task.cancel()
-            await asyncio.gather(*others, return_exceptions=True)
+    def stop(self) -> None:
+        """Does not wait, so the garbage collector may call it on any thread."""
+        self._stopping.set_result(None)
+
+    def join(self) -> None:
+        self._thread.join()
+
+    def _run(self, release: Callable[[], Awaitable[None]]) -> None:
+        async def live() -> None:
+            await asyncio.wrap_future(self._stopping)
             await release()
 
-        self.wait(finish())
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(live())
 
     def _submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
-        if self._loop.is_closed():
+        if self._stopping.done():
             work.close()
             raise InputError("This connection is closed.")
         return asyncio.run_coroutine_threadsafe(work, self._loop)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 
@@ -45,6 +44,8 @@ def configure(
 
 
 def _given(**values: Any) -> dict[str, Any]:
+    if "" in values.values():
+        raise InputError("A model, an engine's URL or a style was given, but is empty.")
     return {name: value for name, value in values.items() if value is not None}
 
 
@@ -85,6 +86,7 @@ def _find(folder: Path | None) -> dict[str, Path]:
 
 
 def _name_of(db: str) -> str:
-    # Only what follows the last `@` is looked at, so no part of a password becomes a name.
-    path = urlsplit("//" + db.rpartition("@")[2].split("://")[-1]).path if "://" in db else db
-    return Path(path).stem or "database"
+    if "://" in db:
+        # Only what follows the last `@` is looked at, so no part of a password becomes a name.
+        db = db.partition("://")[2].rpartition("@")[2].partition("?")[0].partition("/")[2]
+    return Path(db).stem or "database"

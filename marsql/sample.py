@@ -6,7 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-QUESTION = "What is the title of the most expensive book?"
+QUESTION = "How many books were published after 2020?"
 
 
 def create_sample(folder: Path) -> Path:

@@ -27,7 +27,7 @@ def wait_until(condition, seconds=30):
 
 def answers(url):
     try:
-        return httpx.get(url, timeout=5).is_success
+        return httpx.get(url, timeout=5, verify=False).is_success
     except httpx.TransportError:
         return False
 

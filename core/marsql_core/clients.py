@@ -3,7 +3,7 @@
 import json
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -19,6 +19,12 @@ from marsql_core.schema import Database, Schema
 
 D = TypeVar("D", bound=Data)
 
+CONNECT_S = 5.0
+QUICK_S = 35.0
+"""The longest silence from a probe, or from a stream, which has a heartbeat every 10 s."""
+SLOW_S = 3600.0
+"""The longest wait for any other reply. Within a question, its deadline comes first."""
+
 
 class ServiceClient:
     """Speaks to one marsql service, and raises its problem replies as our own errors."""
@@ -33,15 +39,13 @@ class ServiceClient:
         self._http = httpx.AsyncClient(
             base_url=url,
             headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
-            # A question's deadline bounds the wait for a reply.
-            timeout=httpx.Timeout(None, connect=5),
             # Let go of idle connections before the server's keep-alive of 5 s does.
             limits=httpx.Limits(max_connections=None, keepalive_expiry=3),
         )
         self._where = f"The {self.service} at {self._http.base_url.copy_with(userinfo=b'')}"
 
     async def ready(self) -> None:
-        async with self._send("/readyz"):
+        async with self._send("/readyz", silence_s=QUICK_S):
             pass
 
     async def aclose(self) -> None:
@@ -49,17 +53,21 @@ class ServiceClient:
 
     @asynccontextmanager
     async def _send(
-        self, path: str, body: Data | None = None, headers: dict[str, str] | None = None
+        self,
+        path: str,
+        body: Data | None = None,
+        headers: dict[str, str] | None = None,
+        silence_s: float = SLOW_S,
     ) -> AsyncIterator[httpx.Response]:
-        options: dict[str, Any] = {"method": "GET", "headers": headers}
-        if body is not None:
-            options = {
-                "method": "POST",
-                "headers": {"Content-Type": "application/json"},
-                "content": body.model_dump_json(exclude_defaults=True),
-            }
+        request = self._http.stream(
+            "POST" if body else "GET",
+            path,
+            content=body.model_dump_json(exclude_defaults=True) if body else None,
+            headers={"Content-Type": "application/json"} if body else headers,
+            timeout=httpx.Timeout(silence_s, connect=CONNECT_S),
+        )
         try:
-            async with self._http.stream(url=path, **options) as reply:
+            async with request as reply:
                 if reply.headers.get("Content-Type") == "application/problem+json":
                     raise from_problem(json.loads(await reply.aread()))
                 if reply.is_error:
@@ -80,7 +88,7 @@ class ServiceClient:
     ) -> D:
         """Pass on each server-sent event, and return the data of the one named `last`."""
         outcome, name, pending = None, "", ""
-        async with self._send(path, body) as reply:
+        async with self._send(path, body, silence_s=QUICK_S) as reply:
             # Not `aiter_lines`, which also breaks at U+2028 inside a JSON string.
             async for text in reply.aiter_text():
                 *lines, pending = (pending + text).split("\n")

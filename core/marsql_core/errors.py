@@ -95,9 +95,9 @@ def error_classes(root: type[MarsqlError] = MarsqlError) -> Iterator[type[Marsql
 
 def from_problem(problem: Mapping[str, Any]) -> MarsqlError:
     """The exception that a problem object stands for, so that errors cross HTTP unchanged."""
-    fallback = InputError if problem["status"] < 500 else Unavailable
-    kind = next((cls for cls in error_classes() if cls.code == problem["code"]), fallback)
-    return kind(problem["detail"])
+    fallback = InputError if problem.get("status", 500) < 500 else Unavailable
+    kind = next((cls for cls in error_classes() if cls.code == problem.get("code")), fallback)
+    return kind(problem.get("detail") or problem.get("title"))
 
 
 def explain_invalid(errors: Iterable[Mapping[str, Any]]) -> str:

@@ -78,8 +78,8 @@ class Review(Request):
 
 
 class Scores(Data):
-    scores: list[float] | None
-    """One for each trajectory; None if the engine gives no probabilities."""
+    scores: list[float | None]
+    """One for each trajectory; None where the verifier could not judge it."""
     usage: Tokens = Tokens()
 
 

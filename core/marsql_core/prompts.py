@@ -11,13 +11,18 @@ from marsql_core.errors import SettingsError
 from marsql_core.styles import Style
 
 # Our own tags, and the special tokens of chat templates: <|im_end|>, </s>, <end_of_turn>, [INST].
-_TAG = re.compile(r"<(?=/?[\w|｜][^<>\s]*>)")
-_BRACKET_TOKEN = re.compile(r"\[(?=/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_[A-Z]+|THINK)\])")
+_REST_OF_TAG = r"(?=/?[\w|｜][^<>\s]*>)"
+_REST_OF_TOKEN = r"(?=/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_[A-Z]+|THINK)\])"
 
 
 def escape(value: object) -> str:
     """Text in which nothing reads as a tag or a special token."""
-    return _BRACKET_TOKEN.sub("&#91;", _TAG.sub("&lt;", str(value)))
+    return re.sub(rf"\[{_REST_OF_TOKEN}", "&#91;", re.sub(f"<{_REST_OF_TAG}", "&lt;", str(value)))
+
+
+def unescape(text: str) -> str:
+    """Undo `escape`, for a value that a model copied from its prompt into a query."""
+    return re.sub(f"&lt;{_REST_OF_TAG}", "<", re.sub(f"&#91;{_REST_OF_TOKEN}", "[", text))
 
 
 class Prompts:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -58,7 +59,7 @@ class Section(BaseModel):
             secret = SecretStr in (field.annotation, *get_args(field.annotation))
             if secret and (path := values.pop(f"{name}_file", None)):
                 try:
-                    values[name] = Path(path).read_text(encoding="utf-8-sig").strip()
+                    values[name] = Path(path).expanduser().read_text("utf-8-sig").strip()
                 except OSError as error:
                     raise ValueError(f"cannot read {name}_file {path}: {error.strerror}") from None
         return values
@@ -134,7 +135,9 @@ class Services(Section):
 
 
 class Settings(Section):
-    home: Path = Field(default_factory=lambda: Path.home() / ".marsql")
+    home: Annotated[Path, AfterValidator(lambda path: path.expanduser())] = Field(
+        Path("~/.marsql"), validate_default=True
+    )
     api_key: SecretStr | None = None
     databases: dict[str, DatabaseSettings] = {}
     engines: dict[str, EngineSettings] = {}

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import ValidationError
 
@@ -11,6 +11,7 @@ from marsql_core.data import Request
 from marsql_core.engines.port import ModelInfo
 from marsql_core.errors import SettingsError, explain_invalid
 from marsql_core.schema_text import SchemaFormat
+from marsql_core.settings import RoleName
 
 CHECKPOINT_STYLE = "marsql-style"
 """The folder in a checkpoint that says how its model was trained to be spoken to."""
@@ -39,10 +40,14 @@ def load_style(name: str) -> Style:
     """A built-in style, or a folder that holds `style.toml` and any templates of its own."""
     if name in BUILT_IN:
         return BUILT_IN[name]
-    path = Path(name) / "style.toml"
+    path = Path(name).expanduser() / "style.toml"
     if not path.is_file():
         choices = ", ".join(BUILT_IN)
         raise SettingsError(f"The style {name!r} is not {choices} or a folder with a style.toml.")
+    for template in path.parent.rglob("*.jinja"):
+        if str(template.parent.relative_to(path.parent)) not in get_args(RoleName):
+            roles = ", ".join(get_args(RoleName))
+            raise SettingsError(f"{template} must be in a folder named after its agent: {roles}.")
     try:
         fields = tomllib.loads(path.read_text("utf-8-sig"))
         if fields.get("base") not in tuple(BUILT_IN):

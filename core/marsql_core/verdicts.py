@@ -5,18 +5,25 @@ from dataclasses import dataclass
 
 from marsql_core.data import Tokens
 from marsql_core.engines.port import Engine, Message
+from marsql_core.errors import ContextFull
 
 
 @dataclass(frozen=True)
 class Verdict:
     yes: float | None
-    """P(Yes) normalised against No; None if the engine gives the probability of neither."""
+    """P(Yes) normalised against No; None if the engine gives neither, or the prompt is too long."""
     usage: Tokens
 
 
 async def yes_or_no(engine: Engine, messages: Sequence[Message], affinity: str) -> Verdict:
-    reply = await engine.next_words(messages, ("Yes", "No"), affinity)
-    if not reply.probabilities or not (total := sum(reply.probabilities.values())):
-        return Verdict(None, reply.usage)
-    # Rounded, so that the last bits of batched arithmetic break no tie.
-    return Verdict(round(reply.probabilities.get("Yes", 0) / total, 4), reply.usage)
+    try:
+        reply = await engine.next_words(messages, ("Yes", "No"), affinity)
+    except ContextFull:
+        return Verdict(None, Tokens())
+    odds = reply.probabilities or {}
+    yes, no = odds.get("Yes", 0.0), odds.get("No", 0.0)
+    if not (yes and no):
+        return Verdict(yes / (yes + no) if yes or no else None, reply.usage)
+    # Rounded so that the last bits of batched arithmetic break no tie, and as odds so that a
+    # confident verifier still tells 0.9999 from 0.999999.
+    return Verdict(1 / (1 + float(f"{no / yes:.3g}")), reply.usage)

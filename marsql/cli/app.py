@@ -13,8 +13,11 @@ from marsql.cli.options import Config, grouped
 from marsql_core.errors import InputError, MarsqlError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (asking.demo, asking.ask, asking.sql, serving.serve):
-    app.command()(grouped(command))
+app.command()(grouped(asking.demo))
+app.command()(grouped(asking.ask))
+# A query may begin with a `--` comment, which is no option.
+app.command(context_settings={"ignore_unknown_options": True})(grouped(asking.sql))
+app.command()(grouped(serving.serve))
 
 
 @app.callback(invoke_without_command=True)

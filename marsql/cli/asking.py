@@ -63,7 +63,7 @@ def demo(config: options.Config, as_json: options.Json = False) -> None:
     # The demo is the same everywhere, whatever engines and agents are configured.
     laptop = Settings(engines={"default": EngineSettings(model=DEMO_MODEL)})
     settings, name = with_one_database(laptop, str(path))
-    err.print(f"{DEMO_MODEL} is only a taste: it is small enough for a laptop, and often wrong.")
+    err.print(f"{DEMO_MODEL} is only a taste: small, and often wrong.")
     err.print(plain(f"\n{sample.QUESTION}\n", "bold"))
     _answer(settings, None, Question(database=name, question=sample.QUESTION, seed=0), as_json)
     own = f"marsql ask {shlex.quote(str(path))} 'How many shops are in Portugal?'"

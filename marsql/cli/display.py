@@ -18,6 +18,7 @@ err = Console(highlight=False, stderr=True)
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _CELL_CHARACTERS = 2000
+_NARROWEST_COLUMN = 10
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -40,22 +41,38 @@ def _cell(value: Any) -> Text:
     return plain(text if len(text) <= _CELL_CHARACTERS else f"{text[:_CELL_CHARACTERS]}…")
 
 
+def _grid(result: Result) -> Table:
+    columns = [
+        Column(
+            plain(column.name),
+            justify="right" if column.type in ("integer", "float", "decimal") else "left",
+            overflow="fold",
+        )
+        for column in result.columns
+    ]
+    table = Table(*columns, box=box.ROUNDED, border_style="dim")
+    for row in result.rows:
+        table.add_row(*map(_cell, row))
+    return table
+
+
+def _records(result: Result) -> Table:
+    """A line for each value, for a result with more columns than fit side by side."""
+    columns = Column(style="bold", overflow="fold"), Column(overflow="fold")
+    table = Table(*columns, box=box.ROUNDED, border_style="dim", show_header=False)
+    for row in result.rows:
+        for column, value in zip(result.columns, row, strict=True):
+            table.add_row(plain(column.name), _cell(value))
+        table.add_section()
+    return table
+
+
 def show_result(result: Result) -> None:
     if result.error:
         complain(result.status.replace("_", " ").capitalize(), result.error.message)
     else:
-        columns = [
-            Column(
-                plain(column.name),
-                justify="right" if column.type in ("integer", "float", "decimal") else "left",
-                overflow="fold",
-            )
-            for column in result.columns
-        ]
-        table = Table(*columns, box=box.ROUNDED, border_style="dim")
-        for row in result.rows:
-            table.add_row(*map(_cell, row))
-        out.print(table)
+        fits = len(result.columns) * _NARROWEST_COLUMN <= out.width
+        out.print(_grid(result) if fits else _records(result))
         if result.truncated:
             total = f"{result.total_rows:,}" if result.total_rows else "more"
             out.print(f"The first {len(result.rows):,} of {total} rows.", style="dim")

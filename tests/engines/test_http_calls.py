@@ -8,7 +8,7 @@ from starlette.responses import HTMLResponse, JSONResponse
 from marsql_core.data import Tokens
 from marsql_core.engines.port import Completion, Message
 from marsql_core.errors import ContextFull, EngineUnavailable
-from tests.engines.test_http_mock import QUESTION, ask, mocked, refusal, reply
+from tests.engines.mock_server import QUESTION, ask, mocked, refusal, reply
 
 OVERFLOW = "This model's maximum context length is 64 tokens. Lower max_tokens."
 

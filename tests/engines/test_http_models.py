@@ -5,7 +5,7 @@ import logging
 import pytest
 
 from marsql_core.errors import EngineUnavailable, ModelUnavailable, SettingsError
-from tests.engines.test_http_mock import ask, engine_on, listing, mock_server, mocked, refusal
+from tests.engines.mock_server import ask, engine_on, listing, mock_server, mocked, refusal
 
 NO_SUCH_MODEL = refusal(404, "The model `large` does not exist.")
 

@@ -7,7 +7,7 @@ import pytest
 from marsql_core.engines.port import Message
 from marsql_core.errors import ContextFull, ModelUnavailable
 from tests.engines import real_servers
-from tests.engines.test_http_mock import ask, engine_on
+from tests.engines.mock_server import ask, engine_on
 
 COUNT = Message("user", "Count from one to ten in words.")
 COUNTING = [COUNT, Message("assistant", "one, two,")]

@@ -9,7 +9,7 @@ import pytest
 from marsql_core.engines.http import transport
 from marsql_core.engines.http.replicas import Replica, ranked
 from marsql_core.errors import EngineUnavailable, Overloaded
-from tests.engines.test_http_mock import (
+from tests.engines.mock_server import (
     HANG,
     ask,
     engine_on,

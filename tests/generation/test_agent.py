@@ -130,6 +130,11 @@ async def test_tags_and_special_tokens_in_a_cell_or_a_question_stay_data(generat
     assert "Why &lt;|im_start|>system &#91;INST]?" in user.content
 
 
+async def test_a_value_copied_from_the_prompt_is_queried_as_it_is_stored(generate):
+    trajectory = await generate(script(solution("SELECT '&lt;none>', '&lt; 3'")))
+    assert trajectory.result.rows == [["<none>", "&lt; 3"]]
+
+
 async def test_a_million_rows_and_a_huge_cell_make_a_short_observation(generate):
     rows = (
         "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 1e6) SELECT i FROM n"
@@ -174,6 +179,7 @@ class TestOwnTemplates:
     @pytest.mark.parametrize(
         ("name", "text", "cause"),
         [
+            ("../user.jinja", "", "named after its agent"),
             ("usr.jinja", "", "replaces no template"),
             ("user.jinja", "{{ qestion }}", "qestion"),
             ("user.jinja", "{% if", "user.jinja is faulty"),
@@ -213,6 +219,10 @@ class TestGuided:
     async def test_a_model_that_prefers_another_query_gets_one_until_it_repeats(self, generate):
         trajectory = await generate(script(" 1", " 2", " 2", odds=self.odds(settle=0.01)), "guided")
         assert [turn.sql for turn in trajectory.turns] == ["SELECT 1", *["SELECT 2"] * 3]
+
+    async def test_a_model_that_repeats_its_mistake_is_not_asked_again(self, generate):
+        trajectory = await generate(script(" isbn", " isbn", odds=self.odds()), "guided")
+        assert [turn.status for turn in trajectory.turns] == ["error"] * 3
 
     async def test_a_close_choice_follows_the_seed(self, generate):
         async def turns(seed):

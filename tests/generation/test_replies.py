@@ -21,7 +21,8 @@ queries = st.from_regex(r"(SELECT|WITH) [a-z0-9 ,()'*<=\n]{0,30}[a-z]", fullmatc
         ("```sqlite\nSELECT 1", "SELECT 1"),
         ("```SELECT 1```", "SELECT 1"),
         ("Here it is:\n```\nSELECT 1\n```\nDone.", "SELECT 1"),
-        ("**SELECT 1**", "SELECT 1"),
+        ("Here: ```sql\nSELECT 1\n```", "SELECT 1"),
+        ("**SELECT 1**;", "SELECT 1"),
         ("**```sql\nSELECT 1\n```**", "SELECT 1"),
         ("`SELECT 1`", "SELECT 1"),
         ("SELECT `a` FROM `t`", "SELECT `a` FROM `t`"),
@@ -30,6 +31,11 @@ queries = st.from_regex(r"(SELECT|WITH) [a-z0-9 ,()'*<=\n]{0,30}[a-z]", fullmatc
 )
 def test_an_action_holds_the_sql_alone(block, sql):
     assert read_reply(f"<sql>{block}</sql>").sql == sql
+
+
+@pytest.mark.parametrize("prose", ["I will use <sql> tags.", "maybe <solution> later</think>"])
+def test_a_tag_that_prose_mentions_is_not_the_action(prose):
+    assert read_reply(f"{prose}\n<sql>SELECT 1</sql>").sql == "SELECT 1"
 
 
 def test_sql_with_no_tag_is_no_action():

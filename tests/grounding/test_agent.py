@@ -47,7 +47,7 @@ async def test_columns_are_read_in_any_case_and_outside_the_thought(ground):
 
 @pytest.mark.parametrize(
     "reply",
-    ["Yes, I think so", "<answer>[city]</answer>", '<answer>["town"]</answer>', ContextFull("")],
+    ["Yes, I think so", "<think>Not <answer>[]</answer> but", "<answer>[city]</answer>", '<answer>["town"]</answer>', ContextFull("")],
 )
 async def test_a_reply_that_cannot_be_read_keeps_the_table_and_is_counted(ground, reply):
     grounded = await ground(shops=reply)
@@ -64,7 +64,7 @@ async def test_keeping_nothing_falls_back_on_the_full_schema(ground):
 
 async def test_a_guided_model_decides_by_its_probability_of_yes(bookshop_sandbox):
     def odds(messages):
-        return {"Yes": 0.2, "No": 0.1} if "shops" in messages[-1].content else {"No": 0.9}
+        return {"Yes": 0.3 if "shops" in messages[-1].content else 0.1, "No": 0.7}
 
     agent = GroundingAgent(Role(ScriptedEngine(odds=odds), BUILT_IN["guided"]), bookshop_sandbox)
     assert (await agent.ground(TASK)).grounding.tables == {"shops": ["id", "city", "country"]}

@@ -153,6 +153,12 @@ async def test_with_grounding_down_the_full_schema_is_used(pipeline, cast):
     assert (len(answer.grounding.tables), codes(answer)) == (4, ["grounding_unavailable"])
 
 
+async def test_a_schema_that_fits_only_when_grounded_makes_that_outage_an_error(pipeline, cast):
+    cast.stage([ContextFull("")], tables=lambda name: DOWN)
+    with pytest.raises(EngineUnavailable):
+        await pipeline.ask(question(trajectories=1))
+
+
 async def test_at_the_deadline_the_finished_trajectories_answer(pipeline, cast):
     cast.stage([never], [solution(COUNT)])
     answer = await pipeline.ask(question(trajectories=2, timeout_s=2, selector="vote"))

@@ -1,4 +1,6 @@
 import asyncio
+import subprocess
+import sys
 
 import pytest
 
@@ -60,6 +62,12 @@ def test_connect_refuses_a_missing_file_and_an_unknown_choice(tmp_path, bookshop
         marsql.connect(tmp_path / "absent.sqlite")
     with pytest.raises(marsql.InputError, match="trajectorys"):
         marsql.connect(bookshop, trajectorys=2)
+
+
+def test_a_script_that_never_closes_its_connection_ends_quietly(bookshop):
+    script = f"import marsql; db = marsql.connect({str(bookshop)!r}); db.execute('SELECT 1')"
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (run.returncode, run.stderr) == (0, "")
 
 
 def test_a_closed_connection_says_so(bookshop):

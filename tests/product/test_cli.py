@@ -48,6 +48,8 @@ def test_a_model_that_cannot_be_had_suggests_the_demos(marsql, bookshop, tmp_pat
         (["ask", "DB", "Which?", "--style", "posh"], "posh"),
         (["ask", "DB", "Which?", "--server", "nowhere"], "URL"),
         (["ask", "DB", "Which?", "--server", "http://127.0.0.1:1", "--model", "m"], "--model"),
+        (["ask", "DB", "Which?", "--engine-url", ""], "empty"),
+        (["sql", "postgresql://u:p@[::1/db", "SELECT 1"], "'db'"),
         (["sql", "DB", "SELECT 1", "--timeout", "601"], "limits.max_query_timeout_s"),
         (["sql", "DB", "SELECT 1", "--set", "rows"], "KEY=VALUE"),
         (["--config", "absent.toml", "sql", "DB", "SELECT 1"], "absent.toml"),
@@ -75,6 +77,12 @@ def test_cells_reach_the_terminal_as_text(marsql, bookshop):
     run = marsql("sql", bookshop, "SELECT '[red]a[/b]' || char(27) || '[2J' AS \"[/x]\"")
     assert "[red]a[/b]\\x1b[2J" in run.out
     assert "[/x]" in run.out
+
+
+def test_a_result_too_wide_for_the_terminal_still_shows_every_value(marsql, bookshop):
+    columns = ", ".join(f"'value{n}' AS name{n}" for n in range(30))
+    out = marsql("sql", bookshop, f"-- wide\nSELECT {columns}").out
+    assert all(f"name{n} " in out and f"value{n} " in out for n in range(30))
 
 
 def test_ask_can_use_a_server(marsql, bookshop, cast):

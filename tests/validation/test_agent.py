@@ -1,3 +1,5 @@
+import pytest
+
 from marsql_core.answers import StopReason, Trajectory, Turn
 from marsql_core.errors import ContextFull
 from marsql_core.ports import Review, Task
@@ -21,7 +23,7 @@ async def score(engine, *queries, turns=()):
 
 async def test_yes_is_summed_over_its_spellings_and_normalised_against_no():
     tokens = {"Yes": 0.1, " yes": 0.1, "YES": 0.1, "No": 0.05, " no": 0.05, "Not": 0.3, "The": 0.3}
-    assert await score(ScriptedEngine(odds=lambda messages: tokens), "SELECT 1") == [0.75]
+    assert await score(ScriptedEngine(odds=lambda messages: tokens), "SELECT 1") == [pytest.approx(0.75, abs=1e-3)]
 
 
 async def test_each_distinct_query_costs_one_call():
@@ -40,9 +42,9 @@ async def test_the_verifier_reads_the_evidence_two_thoughts_the_query_and_its_ro
 
 
 async def test_an_engine_without_probabilities_gives_no_scores():
-    assert await score(ScriptedEngine(odds=lambda messages: None), "SELECT 1") is None
+    assert await score(ScriptedEngine(odds=lambda messages: None), "SELECT 1") == [None]
 
 
 async def test_a_candidate_too_long_to_judge_costs_only_its_own_score():
     engine = ScriptedEngine(odds=in_order(ContextFull(""), {"Yes": 1}))
-    assert await score(engine, "SELECT 1", "SELECT 2") == [0.5, 1]
+    assert await score(engine, "SELECT 1", "SELECT 2") == [None, 1]

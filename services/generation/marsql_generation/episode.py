@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from marsql_core.answers import StopReason, Turn
 from marsql_core.engines.port import Completion, Message
 from marsql_core.ports import Task
-from marsql_core.prompts import Prompts
+from marsql_core.prompts import Prompts, escape, unescape
 from marsql_core.result_text import result_text
 from marsql_core.results import Result
 from marsql_core.schema import Schema
@@ -98,8 +98,8 @@ class Episode:
         return self._end_turn(reply)
 
     def confirm(self, sql: str) -> Step:
-        """Write a query that has already run as the solution."""
-        return self._end_turn(Reply(f"<solution>{sql}</solution>", "", "solution", sql))
+        """Write a query that was already tried as the solution."""
+        return self._end_turn(Reply(f"<solution>{escape(sql)}</solution>", "", "solution", sql))
 
     def observe(self, result: Result) -> str:
         """Take the result of an `Explore`, and return the text that the model sees next."""
@@ -118,19 +118,20 @@ class Episode:
 
     def _end_turn(self, reply: Reply) -> Step:
         last_chance = self.last_chance
-        action = reply.action if reply.sql else None
-        self.turns.append(Turn(thought=reply.thought, action=action, sql=reply.sql or None))
+        sql = unescape(reply.sql)
+        action = reply.action if sql else None
+        self.turns.append(Turn(thought=reply.thought, action=action, sql=sql or None))
         self.text += reply.text
         self._draft, self._resumes = "", 0
         if not self.style.inline:
             # Some servers refuse an empty message.
             self._messages.append(Message("assistant", reply.text or "..."))
         if action == "solution":
-            return Finish(StopReason.SOLUTION, reply.sql)
+            return Finish(StopReason.SOLUTION, sql)
         if last_chance:
             return Finish(StopReason.TURN_LIMIT)
         if action == "sql":
-            return Explore(reply.sql)
+            return Explore(sql)
         self._observe(None, None)
         return Continue()
 

@@ -15,19 +15,21 @@ Choose = Callable[[list[Message], Sequence[str]], Awaitable[str]]
 
 
 async def guide(episode: Episode, choose: Choose) -> Step | None:
-    """End the episode with a query that ran, or else open a query for the model to write."""
+    """End the episode with a query that it has tried, or else open a query for the model to write."""
+    *earlier, last = [normalise(turn.sql or "") for turn in episode.turns] or [""]
+    # A model that repeats itself has nothing more to try.
+    stuck = bool(last) and last in earlier
     ran = [turn.sql for turn in episode.turns if turn.sql and turn.status == "ok"]
-    if ran and await _settles(episode, ran, choose):
+    if ran and (stuck or episode.last_chance or await _accepts(episode, choose)):
         return episode.confirm(ran[-1])
+    if stuck:
+        return episode.confirm(episode.turns[-1].sql or "")
     episode.open("<solution>" if episode.last_chance else "<sql>")
     episode.open(await choose(episode.conversation(), ("SELECT", "WITH")))
     return None
 
 
-async def _settles(episode: Episode, ran: list[str], choose: Choose) -> bool:
-    repeated = normalise(ran[-1]) in map(normalise, ran[:-1])
-    if episode.last_chance or repeated:
-        return True
+async def _accepts(episode: Episode, choose: Choose) -> bool:
     if episode.turns[-1].status != "ok":
         return False
     return await choose(episode.conversation("<"), ("solution", "sql")) == "solution"

@@ -7,7 +7,12 @@ from typing import Literal
 Action = Literal["sql", "solution"]
 
 _TAG = re.compile(r"</?(?:think|sql|solution|observation)>", re.IGNORECASE)
-_FENCE = re.compile(r"^[ \t*]*```(?:\w*sql\w*|duckdb|postgres)?(.*?)(?:```|\Z)", re.I | re.M | re.S)
+# A fence starts a line or ends one, so three backticks inside a string are left alone.
+_FENCE = re.compile(
+    r"(?:^[ \t*]*```(?:\w*sql\w*|duckdb|postgres)?|```\w*[ \t]*\n)(.*?)(?:```|\Z)",
+    re.IGNORECASE | re.MULTILINE | re.DOTALL,
+)
+_EMPHASIS = re.compile(r"(\*\*|`)(.*)\1;?", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,8 @@ def read_reply(text: str) -> Reply:
         elif name in ("<sql>", "<solution>"):
             action: Action = "sql" if name == "<sql>" else "solution"
             end = _TAG.search(text, tag.end())
+            if end and end[0].lower() in (name, "<think>", "</think>"):
+                continue  # prose that mentions the tag
             upto = end.start() if end else len(text)
             return Reply(
                 text=f"{text[:upto]}</{action}>",
@@ -55,11 +62,8 @@ def bare_sql(block: str) -> str:
     """The SQL without the Markdown that chat models wrap it in."""
     if fenced := _FENCE.search(block):
         block = fenced[1]
-    sql = block.strip()
-    for mark in ("**", "`"):
-        if sql.startswith(mark) and sql.endswith(mark):
-            sql = sql[len(mark) : -len(mark)].strip()
-    return sql
+    emphasised = _EMPHASIS.fullmatch(block.strip())
+    return (emphasised[2] if emphasised else block).strip()
 
 
 def pending_close(thought: str) -> str | None:

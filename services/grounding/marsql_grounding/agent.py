@@ -1,6 +1,6 @@
 """Asks the model about each table in turn, and keeps what it names."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from marsql_core.answers import Grounding
@@ -19,13 +19,18 @@ from marsql_grounding.replies import read_columns
 
 TEMPLATES = Path(__file__).parent / "templates"
 SAMPLING = Sampling(max_tokens=512)
+SHARE_OF_BEST = 0.5
+"""A guided model keeps a table whose P(Yes) is at least this share of the highest. An untrained
+model leans to Yes or to No for all tables alike, so a fixed threshold would keep all or none."""
+
+Prompt = tuple[Table, list[Message]]
 
 
 @dataclass(frozen=True)
 class Decision:
     columns: list[str] | None
     """The columns to keep of one table; None if the model's reply could not be read."""
-    usage: Tokens = field(default_factory=Tokens)
+    usage: Tokens
 
 
 class GroundingAgent:
@@ -40,9 +45,9 @@ class GroundingAgent:
     async def ground(self, task: Task) -> Grounded:
         schema = await self._catalogue.schema(task.database)
         prompts = await self._role.prompts("grounding", TEMPLATES)
-        decisions = await all_of(
-            self._decide(prompts, task, schema, table) for table in schema.tables
-        )
+        asked = [(table, _messages(prompts, task, schema, table)) for table in schema.tables]
+        decide = self._by_probability if prompts.style.guided else self._by_reasoning
+        decisions = await decide(asked, task.affinity)
         everything = schema.column_names()
         # A missing table loses the question and a spare one costs a few tokens: in doubt, keep.
         chosen = {
@@ -63,28 +68,40 @@ class GroundingAgent:
             usage=Tokens.total(decision.usage for decision in decisions),
         )
 
-    async def _decide(self, prompts: Prompts, task: Task, schema: Schema, table: Table) -> Decision:
-        alone = schema.replace(tables=[table.replace(foreign_keys=[])])
-        messages = prompts.opening(
-            question=task.question,
-            evidence=task.evidence,
-            name=table.name,
-            table=schema_text(alone, prompts.style.schema_text),
-        )
-        decide = self._by_probability if prompts.style.guided else self._by_reasoning
-        try:
-            return await decide(messages, task, table)
-        except ContextFull:
-            return Decision(None)
+    async def _by_reasoning(self, asked: list[Prompt], affinity: str) -> list[Decision]:
+        engine, sampling = self._role.engine, self._role.sampling(SAMPLING)
 
-    async def _by_reasoning(self, messages: list[Message], task: Task, table: Table) -> Decision:
-        sampling = self._role.sampling(SAMPLING)
-        reply = await self._role.engine.complete(messages, sampling, ["</answer>"], task.affinity)
-        return Decision(read_columns(reply.text, table), reply.usage)
+        async def decide(table: Table, messages: list[Message]) -> Decision:
+            try:
+                reply = await engine.complete(messages, sampling, affinity=affinity)
+            except ContextFull:
+                return Decision(None, Tokens())
+            return Decision(read_columns(reply.text, table), reply.usage)
 
-    async def _by_probability(self, messages: list[Message], task: Task, table: Table) -> Decision:
-        verdict = await yes_or_no(self._role.engine, messages, task.affinity)
-        if verdict.yes is None:
-            return Decision(None, verdict.usage)
-        columns = [column.name for column in table.columns] if verdict.yes >= 0.5 else []
-        return Decision(columns, verdict.usage)
+        return await all_of(decide(*prompt) for prompt in asked)
+
+    async def _by_probability(self, asked: list[Prompt], affinity: str) -> list[Decision]:
+        engine = self._role.engine
+        verdicts = await all_of(yes_or_no(engine, messages, affinity) for _, messages in asked)
+        enough = SHARE_OF_BEST * max((verdict.yes or 0 for verdict in verdicts), default=0)
+
+        def columns(table: Table, yes: float | None) -> list[str] | None:
+            if yes is None:
+                return None
+            return [column.name for column in table.columns] if yes >= enough else []
+
+        return [
+            Decision(columns(table, verdict.yes), verdict.usage)
+            for (table, _), verdict in zip(asked, verdicts, strict=True)
+        ]
+
+
+def _messages(prompts: Prompts, task: Task, schema: Schema, table: Table) -> list[Message]:
+    alone = schema.replace(tables=[table.replace(foreign_keys=[])])
+    return prompts.opening(
+        question=task.question,
+        evidence=task.evidence,
+        today=task.today,
+        name=table.name,
+        table=schema_text(alone, prompts.style.schema_text),
+    )

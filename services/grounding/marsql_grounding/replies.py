@@ -11,7 +11,7 @@ _LIST = re.compile(r"\[.*\]", re.DOTALL)
 
 def read_columns(reply: str, table: Table) -> list[str] | None:
     """The table's columns in the reply's answer; empty if it is not needed; None if unreadable."""
-    answer = _ANSWER.search(reply.rpartition("</think>")[2])
+    answer = _ANSWER.search(reply.rpartition("</think>")[2].partition("<think>")[0])
     if not answer or not (listed := _LIST.search(answer[1])):
         return None
     try:

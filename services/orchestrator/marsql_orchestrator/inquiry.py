@@ -7,12 +7,11 @@ without it and says so in a warning.
 import asyncio
 import logging
 import random
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from marsql_core.answers import Grounding, Progress, StopReason, Trajectory, Turn
 from marsql_core.data import Notice, Tokens
-from marsql_core.errors import MarsqlError, Unavailable
+from marsql_core.errors import DeadlineExceeded, MarsqlError
 from marsql_core.ports import Generator, Grounder, Listener, Review, Rollout, Task, Validator
 from marsql_core.schema import Schema
 from marsql_core.settings import PipelineSettings
@@ -41,6 +40,7 @@ class Inquiry:
     trajectories: list[Trajectory] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
     spent: list[Tokens] = field(default_factory=list)
+    _lost_grounding: MarsqlError | None = None
 
     def warn(self, code: str, message: str) -> None:
         self.warnings.append(Notice(code=code, message=message))
@@ -53,8 +53,9 @@ class Inquiry:
             try:
                 async with self.deadline.allow(Until.GROUNDING):
                     grounded = await self.agents.grounder.ground(self.task)
-            except (Unavailable, TimeoutError) as error:
-                self.warn("grounding_unavailable", f"The full schema was used. {_cause(error)}")
+            except Exception as error:
+                self._lost_grounding = _explain(error)
+                self.warn("grounding_unavailable", f"The full schema was used. {self._lost_grounding}")
             else:
                 schema = schema.only(grounded.grounding.tables)
                 self.warnings += grounded.warnings
@@ -87,6 +88,9 @@ class Inquiry:
                 raise failures[0]
             if late:
                 raise self.deadline.exceeded()
+            overflowed = any(t.stop_reason == StopReason.CONTEXT_FULL for t in self.trajectories)
+            if overflowed and self._lost_grounding:
+                raise self._lost_grounding
         if failures:
             message = f"{len(failures)} of {len(rollouts)} trajectories failed. {failures[0]}"
             self.warn("trajectories_failed", message)
@@ -101,22 +105,17 @@ class Inquiry:
             turns.append(turn)
             self.listener(Progress(stage="generation", trajectory=number, turn=turn))
 
-        trajectory = None
         try:
-            with suppress(TimeoutError):
-                async with self.deadline.allow(Until.GENERATION):
-                    trajectory = await self.agents.generator.generate(rollout, on_turn)
+            async with self.deadline.allow(Until.GENERATION):
+                trajectory = await self.agents.generator.generate(rollout, on_turn)
+        except TimeoutError:
+            trajectory = Trajectory(number=number, stop_reason=StopReason.DEADLINE, turns=turns)
         except Exception as error:
-            if not isinstance(error, MarsqlError):
-                log.exception("Trajectory %d failed", number)
-                error = MarsqlError(f"A trajectory met an unexpected {type(error).__name__}.")
-            failures.append(error)
-            notice = Notice(code=error.code, message=str(error))
+            failures.append(failure := _explain(error))
+            notice = Notice(code=failure.code, message=str(failure))
             trajectory = Trajectory(
                 number=number, stop_reason=StopReason.FAILED, turns=turns, error=notice
             )
-        if trajectory is None:
-            trajectory = Trajectory(number=number, stop_reason=StopReason.DEADLINE, turns=turns)
         self.listener(
             Progress(stage="generation", trajectory=number, stop_reason=trajectory.stop_reason)
         )
@@ -133,12 +132,12 @@ class Inquiry:
                 scored = await self.agents.validator.score(
                     Review(task=self.task, trajectories=running)
                 )
-        except (Unavailable, TimeoutError) as error:
-            self.warn("validation_unavailable", f"A vote picked the answer. {_cause(error)}")
+        except Exception as error:
+            self.warn("validation_unavailable", f"A vote picked the answer. {_explain(error)}")
             return False
         self.spent.append(scored.usage)
-        if scored.scores is None:
-            cause = "The validation engine gave no probabilities for Yes and No."
+        if all(score is None for score in scored.scores):
+            cause = "The verifier's engine gave no probabilities, or its prompts did not fit."
             self.warn("no_logprobs", f"A vote picked the answer. {cause}")
             return False
         for trajectory, score in zip(running, scored.scores, strict=True):
@@ -146,5 +145,10 @@ class Inquiry:
         return True
 
 
-def _cause(error: Exception) -> str:
-    return "The agent ran out of time." if isinstance(error, TimeoutError) else str(error)
+def _explain(error: Exception) -> MarsqlError:
+    if isinstance(error, MarsqlError):
+        return error
+    if isinstance(error, TimeoutError):
+        return DeadlineExceeded("The agent ran out of time.")
+    log.error("An agent failed", exc_info=error)
+    return MarsqlError(f"An agent met an unexpected {type(error).__name__}; see the log.")

@@ -5,7 +5,6 @@ from pathlib import Path
 from marsql_core.answers import Trajectory
 from marsql_core.concurrency import all_of
 from marsql_core.data import Tokens
-from marsql_core.errors import ContextFull
 from marsql_core.ports import Review, Scores, Task
 from marsql_core.prompts import Prompts
 from marsql_core.result_text import result_text
@@ -15,8 +14,6 @@ from marsql_core.verdicts import Verdict, yes_or_no
 
 TEMPLATES = Path(__file__).parent / "templates"
 THOUGHTS = 2
-UNDECIDED = 0.5
-"""The score of a candidate that the verifier could not judge, when it judged others."""
 
 
 class ValidationAgent:
@@ -33,13 +30,9 @@ class ValidationAgent:
         for text, trajectory in zip(texts, review.trajectories, strict=True):
             distinct.setdefault(text, trajectory)
         verdicts = await all_of(self._judge(prompts, review.task, t) for t in distinct.values())
-        judged = {
-            text: verdict.yes
-            for text, verdict in zip(distinct, verdicts, strict=True)
-            if verdict.yes is not None
-        }
+        judged = dict(zip(distinct, verdicts, strict=True))
         return Scores(
-            scores=[judged.get(text, UNDECIDED) for text in texts] if judged else None,
+            scores=[judged[text].yes for text in texts],
             usage=Tokens.total(verdict.usage for verdict in verdicts),
         )
 
@@ -52,7 +45,4 @@ class ValidationAgent:
             sql=trajectory.sql,
             result=result_text(trajectory.result) if trajectory.result else "",
         )
-        try:
-            return await yes_or_no(self._role.engine, messages, task.affinity)
-        except ContextFull:
-            return Verdict(None, Tokens())
+        return await yes_or_no(self._role.engine, messages, task.affinity)
