@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -72,11 +73,15 @@ def _find_header(path: Path, text: str) -> _Header:
 
 def _split(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Each row that holds anything, with the line on which it starts."""
-    # Strict, or a quote that is never closed would swallow the rows after it.
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = 1
+    lines = io.StringIO(text).readlines()
+    parse = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
+    reader, line = parse(lines), 1
     try:
         for row in reader:
+            # A stray quote within one line passes, since Defog's file has one. Across lines it
+            # may be a quote that is never closed, which would swallow the rows after it.
+            if reader.line_num > line:
+                next(parse(lines[line - 1 : reader.line_num], strict=True))
             if any(cells := [cell.strip() for cell in row]):
                 yield line, cells
             line = reader.line_num + 1
