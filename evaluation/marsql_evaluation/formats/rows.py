@@ -10,7 +10,8 @@ from pydantic_core import from_json
 
 from marsql_core.errors import InputError
 
-_JSON_START = re.compile(r'\s*(\{|\[\s*[\[\]{"])')
+# A comment or a code fence may come first, so that it is reported as what breaks the JSON.
+_JSON_START = re.compile(r'\s*((//|#|```).*\n\s*)?(\{|\[\s*[\[\]{"])')
 _LIST_KEYS = ("questions", "examples", "data", "items", "rows")
 
 

@@ -10,6 +10,7 @@ from marsql_core.errors import DatabaseUnavailable, InvalidDatabase
 from marsql_core.results import Result
 from marsql_core.schema import Schema
 from marsql_core.settings import DatabaseSettings, Limits
+from marsql_sandbox.descriptions import description_files, with_descriptions
 from marsql_sandbox.pool import Pool
 from marsql_sandbox.process import WorkerLost
 from marsql_sandbox.sources import locate
@@ -32,7 +33,7 @@ class RegisteredDatabase:
         self._limits = limits
         self._pool = pool
         self._has_opened = False
-        self._description: tuple[str, asyncio.Task[Schema]] | None = None
+        self._description: tuple[object, asyncio.Task[Schema]] | None = None
 
     async def execute(self, order: Order) -> Result:
         try:
@@ -49,7 +50,7 @@ class RegisteredDatabase:
         return survey
 
     async def schema(self) -> Schema:
-        revision = (await self.survey()).revision
+        revision = (await self.survey()).revision, description_files(self.source.address)
         if self._description is None or self._description[0] != revision:
             task = asyncio.create_task(self._describe())
             task.add_done_callback(self._forget_if_failed)
@@ -62,6 +63,7 @@ class RegisteredDatabase:
         schema = Schema.model_validate(
             {"database": self.name, "dialect": self.source.dialect, "version": "", "tables": tables}
         )
+        schema = await asyncio.to_thread(with_descriptions, schema, self.source.address)
         digest = blake2b(schema.model_dump_json().encode(), digest_size=8)
         return schema.replace(version=digest.hexdigest())
 
