@@ -16,7 +16,9 @@ class BackgroundLoop:
         """`release` runs on the loop, last of all."""
         self._loop = asyncio.new_event_loop()
         self._stopping: Future[None] = Future()
-        self._thread = threading.Thread(target=self._run, args=[release], name="marsql", daemon=True)
+        self._thread = threading.Thread(
+            target=self._run, args=[release], name="marsql", daemon=True
+        )
         self._thread.start()
 
     def wait(self, work: Coroutine[Any, Any, T]) -> T:

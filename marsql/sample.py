@@ -6,7 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-QUESTION = "How many books were published after 2020?"
+QUESTION = "How many shops are in Portugal?"
 
 
 def create_sample(folder: Path) -> Path:

@@ -1,8 +1,11 @@
+import json
 import os
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 
+from marsql.cli import main
 from marsql.sample import create_sample
 from marsql_core.settings import DatabaseSettings, Limits
 from marsql_sandbox.sandbox import LocalSandbox
@@ -51,3 +54,17 @@ def cast(_served_cast):
     """A scripted model for all three agents, served at `cast.url`."""
     _served_cast.stage()
     return _served_cast
+
+
+@pytest.fixture
+def marsql(capsys):
+    """Run the command line in this process."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        document = json.loads(out) if "--json" in arguments else None
+        return SimpleNamespace(status=ended.value.code, out=out, err=err, json=document)
+
+    return run

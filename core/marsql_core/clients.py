@@ -11,9 +11,8 @@ from pydantic import HttpUrl, ValidationError
 
 from marsql_core.answers import Answer, Progress, Question, Started, Trajectory, Turn
 from marsql_core.data import Data, Page
-from marsql_core.engines.port import ModelInfo
 from marsql_core.errors import InputError, Unavailable, from_problem
-from marsql_core.ports import Grounded, Listener, Review, Rollout, Scores, Task
+from marsql_core.ports import AgentSetup, Grounded, Listener, Review, Rollout, Scores, Setup, Task
 from marsql_core.results import Batch, BatchResults, Query, Result, SandboxQuery
 from marsql_core.schema import Database, Schema
 
@@ -136,18 +135,20 @@ class SandboxClient(CatalogueClient):
         return (await self._call("/v1/execute/batch", batch, BatchResults)).results
 
 
-class GrounderClient(ServiceClient):
+class AgentClient(ServiceClient):
+    async def setup(self) -> AgentSetup:
+        return await self._call("/v1/setup", None, AgentSetup)
+
+
+class GrounderClient(AgentClient):
     service = "grounding agent"
 
     async def ground(self, task: Task) -> Grounded:
         return await self._call("/v1/ground", task, Grounded)
 
 
-class GeneratorClient(ServiceClient):
+class GeneratorClient(AgentClient):
     service = "generation agent"
-
-    async def model(self) -> ModelInfo:
-        return await self._call("/v1/model", None, ModelInfo)
 
     async def generate(self, rollout: Rollout, on_turn: Callable[[Turn], None]) -> Trajectory:
         def on_event(_: str, data: str) -> None:
@@ -156,7 +157,7 @@ class GeneratorClient(ServiceClient):
         return await self._stream("/v1/generate", rollout, on_event, "trajectory", Trajectory)
 
 
-class ValidatorClient(ServiceClient):
+class ValidatorClient(AgentClient):
     service = "validation agent"
 
     async def score(self, review: Review) -> Scores:
@@ -164,6 +165,9 @@ class ValidatorClient(ServiceClient):
 
 
 class PipelineClient(CatalogueClient):
+    async def setup(self) -> Setup:
+        return await self._call("/v1/setup", None, Setup)
+
     async def ask(self, question: Question, listener: Listener | None = None) -> Answer:
         def on_event(name: str, data: str) -> None:
             if listener and name == "started":

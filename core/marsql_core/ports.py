@@ -8,11 +8,14 @@ from collections.abc import Callable, Sequence
 from datetime import date
 from typing import Protocol
 
+from pydantic import JsonValue
+
 from marsql_core.answers import Answer, Grounding, Progress, Question, Started, Trajectory, Turn
 from marsql_core.data import Data, Notice, Request, Tokens
 from marsql_core.engines.port import ModelInfo
 from marsql_core.results import Query, Result, SandboxQuery
 from marsql_core.schema import Database, Schema
+from marsql_core.settings import RoleName
 
 
 class Catalogue(Protocol):
@@ -40,15 +43,30 @@ class Task(Request):
     """Calls with one key go to one engine, to share its prefix cache."""
 
 
+class AgentSetup(Data):
+    """All about an agent that can change its answers."""
+
+    model: ModelInfo
+    style: str
+    prompts: str
+    """A digest of the style's switches and templates."""
+    sampling: dict[str, JsonValue]
+    """Where it is set to differ from the role's default."""
+
+
+class Agent(Protocol):
+    async def ready(self) -> None: ...
+
+    async def setup(self) -> AgentSetup: ...
+
+
 class Grounded(Data):
     grounding: Grounding
     warnings: list[Notice] = []
     usage: Tokens = Tokens()
 
 
-class Grounder(Protocol):
-    async def ready(self) -> None: ...
-
+class Grounder(Agent, Protocol):
     async def ground(self, task: Task) -> Grounded: ...
 
 
@@ -62,11 +80,7 @@ class Rollout(Request):
     max_turns: int
 
 
-class Generator(Protocol):
-    async def ready(self) -> None: ...
-
-    async def model(self) -> ModelInfo: ...
-
+class Generator(Agent, Protocol):
     async def generate(self, rollout: Rollout, on_turn: Callable[[Turn], None]) -> Trajectory: ...
 
 
@@ -83,16 +97,23 @@ class Scores(Data):
     usage: Tokens = Tokens()
 
 
-class Validator(Protocol):
-    async def ready(self) -> None: ...
-
+class Validator(Agent, Protocol):
     async def score(self, review: Review) -> Scores: ...
+
+
+class Setup(Data):
+    """All about a pipeline that can change its answers."""
+
+    defaults: dict[str, JsonValue]
+    agents: dict[RoleName, AgentSetup]
 
 
 Listener = Callable[[Started | Progress], None]
 
 
 class Pipeline(Catalogue, Protocol):
+    async def setup(self) -> Setup: ...
+
     async def ask(self, question: Question, listener: Listener | None = None) -> Answer: ...
 
     async def execute(self, query: Query) -> Result: ...

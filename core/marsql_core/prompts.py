@@ -1,6 +1,7 @@
 """An agent's templates in one style. Whatever a template inserts stays text."""
 
 import re
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,10 @@ class Prompts:
         if style.folder:
             _check_names(style.folder / agent, templates)
             folders.insert(0, style.folder / agent)
+        digest = blake2b(style.model_dump_json(exclude={"folder"}).encode(), digest_size=6)
+        for path in (path for folder in folders for path in sorted(folder.glob("*.jinja"))):
+            digest.update(path.read_bytes())
+        self.digest = digest.hexdigest()
         self._templates = jinja2.Environment(
             loader=jinja2.FileSystemLoader(folders, encoding="utf-8-sig"),
             undefined=jinja2.StrictUndefined,

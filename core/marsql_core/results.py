@@ -7,6 +7,7 @@ from pydantic import Field
 from marsql_core.data import Data, Notice, Request
 
 Status = Literal["ok", "error", "refused", "timeout", "too_large"]
+Mode = Literal["whole", "preview", "exact"]
 ColumnType = Literal[
     "integer",
     "float",
@@ -35,8 +36,12 @@ class Query(Request):
 class SandboxQuery(Query):
     """A query with the options that only marsql's own services use."""
 
-    mode: Literal["whole", "preview"] = "whole"
-    """`whole` reads to the end, to count and fingerprint; `preview` stops at `max_rows`."""
+    mode: Mode = "whole"
+    """`whole` reads to the end, to count and fingerprint; `preview` stops at `max_rows`.
+
+    `exact` is a preview for the scorer that loses nothing. A value that JSON has no form for is
+    `{"bytes": hex}`, `{"float": repr}`, or for undecodable text `{"text": hex}`.
+    """
 
 
 class ResultColumn(Data):

@@ -3,8 +3,10 @@
 import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from marsql_core.engines.port import Engine, Sampling
+from marsql_core.ports import AgentSetup
 from marsql_core.prompts import Prompts
 from marsql_core.settings import AgentSettings
 from marsql_core.styles import Style, default_style
@@ -24,6 +26,17 @@ class Role:
             self._prompts[agent] = Prompts(agent, templates, style)
         return self._prompts[agent]
 
+    async def setup(self, agent: str, templates: Path) -> AgentSetup:
+        prompts = await self.prompts(agent, templates)
+        return AgentSetup(
+            model=await self.engine.info(),
+            style=prompts.style.base,
+            prompts=prompts.digest,
+            sampling=self._chosen_sampling(),
+        )
+
     def sampling(self, default: Sampling) -> Sampling:
-        chosen = self.settings.model_dump(exclude={"engine"}, exclude_none=True)
-        return dataclasses.replace(default, **chosen)
+        return dataclasses.replace(default, **self._chosen_sampling())
+
+    def _chosen_sampling(self) -> dict[str, Any]:
+        return self.settings.model_dump(exclude={"engine"}, exclude_none=True)

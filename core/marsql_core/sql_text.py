@@ -1,8 +1,8 @@
-"""Telling when two SQL texts are the same query."""
+"""SQL as text: its tokens, and when two texts are the same query."""
 
 import re
 
-_TOKEN = re.compile(
+TOKEN = re.compile(
     r"""
       (?P<comment> --[^\n]* | /\*.*?\*/ )
     | (?P<quoted> '[^']*(?:''[^']*)*' | "[^"]*(?:""[^"]*)*" | `[^`]*` | \[[^\]]*\] | \$\$.*?\$\$ )
@@ -16,7 +16,7 @@ def normalise(sql: str) -> str:
     """The text apart from spacing, comments, a final `;` and letter case outside quotes."""
     tokens = (
         token[0] if token["quoted"] else token[0].lower()
-        for token in _TOKEN.finditer(sql)
+        for token in TOKEN.finditer(sql)
         if not token["comment"]
     )
     return " ".join(tokens).rstrip("; ")

@@ -17,8 +17,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from marsql_core.data import Data, Page
 from marsql_core.errors import BodyTooLarge, InputError, MarsqlError, explain_invalid
-from marsql_core.ports import Catalogue
+from marsql_core.ports import Agent, AgentSetup, Catalogue
 from marsql_core.schema import Database, Schema
+from marsql_core.settings import Limits
 
 HEARTBEAT_S = 10.0
 log = logging.getLogger(__name__)
@@ -64,6 +65,16 @@ def create_service(name: str, ready: Callable[[], Awaitable[None]], body_bytes: 
     @app.get("/metrics", response_class=Response)
     async def metrics() -> Response:
         return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+    return app
+
+
+def create_agent_service(name: str, agent: Agent, limits: Limits) -> FastAPI:
+    app = create_service(name, agent.ready, limits.service_body_bytes)
+
+    @app.get("/v1/setup")
+    async def setup() -> AgentSetup:
+        return await agent.setup()
 
     return app
 

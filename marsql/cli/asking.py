@@ -17,14 +17,16 @@ from marsql.configuration import with_one_database
 from marsql_core.answers import Answer, Question
 from marsql_core.clients import PipelineClient
 from marsql_core.errors import InputError
-from marsql_core.ports import Pipeline
+from marsql_core.ports import Grounder, Pipeline
 from marsql_core.results import Result, SandboxQuery
 from marsql_core.settings import DEMO_MODEL, EngineSettings, Settings
 from marsql_orchestrator.orchestrator import resolve_choices
 
 
 @asynccontextmanager
-async def open_pipeline(settings: Settings, server: str | None) -> AsyncIterator[Pipeline]:
+async def open_pipeline(
+    settings: Settings, server: str | None, grounder: Grounder | None = None
+) -> AsyncIterator[Pipeline]:
     """A server's pipeline, or one in this process with its databases checked and models loaded."""
     if server:
         key = settings.api_key.get_secret_value() if settings.api_key else None
@@ -32,6 +34,8 @@ async def open_pipeline(settings: Settings, server: str | None) -> AsyncIterator
             yield client
         return
     async with Assembly(settings) as assembly:
+        if grounder:
+            assembly.grounder = grounder
         pipeline = assembly.pipeline
         await assembly.verify_databases()
         with err.status("Loading the model"):
@@ -66,7 +70,7 @@ def demo(config: options.Config, as_json: options.Json = False) -> None:
     err.print(f"{DEMO_MODEL} is only a taste: small, and often wrong.")
     err.print(plain(f"\n{sample.QUESTION}\n", "bold"))
     _answer(settings, None, Question(database=name, question=sample.QUESTION, seed=0), as_json)
-    own = f"marsql ask {shlex.quote(str(path))} 'How many shops are in Portugal?'"
+    own = f"marsql ask {shlex.quote(str(path))} 'Which books cost less than 15?'"
     err.print(plain(f"\nAsk your own: {own} --model {DEMO_MODEL}"), soft_wrap=True)
 
 

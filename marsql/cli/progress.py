@@ -1,8 +1,9 @@
-"""A live line on standard error that shows each trajectory advance."""
+"""Live progress on standard error."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from rich import progress
 from rich.text import Text
 
 from marsql.cli.display import err
@@ -44,3 +45,27 @@ def live_progress() -> Iterator[Listener]:
 
     with err.status("Starting") as status:
         yield listen
+
+
+@contextmanager
+def counting(what: str, total: int, done: int) -> Iterator[Callable[[object], None]]:
+    """A bar with the time left; in a log, a line for each step."""
+    bar = progress.Progress(
+        what,
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        console=err,
+        speed_estimate_period=3600,
+    )
+    bar.add_task(what, total=total, completed=done)
+    [task] = bar.tasks
+
+    def step(_: object) -> None:
+        bar.advance(task.id)
+        if not err.is_terminal:
+            seconds = (task.elapsed or 0) / (task.completed - done) * (total - task.completed)
+            err.print(f"{what}: {task.completed:.0f}/{total}, about {seconds / 60:.0f} min left")
+
+    with bar:
+        yield step

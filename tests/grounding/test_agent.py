@@ -47,7 +47,13 @@ async def test_columns_are_read_in_any_case_and_outside_the_thought(ground):
 
 @pytest.mark.parametrize(
     "reply",
-    ["Yes, I think so", "<think>Not <answer>[]</answer> but", "<answer>[city]</answer>", '<answer>["town"]</answer>', ContextFull("")],
+    [
+        "Yes, I think so",
+        "<think>Not <answer>[]</answer> but",
+        "<answer>[city]</answer>",
+        '<answer>["town"]</answer>',
+        ContextFull(""),
+    ],
 )
 async def test_a_reply_that_cannot_be_read_keeps_the_table_and_is_counted(ground, reply):
     grounded = await ground(shops=reply)

@@ -23,7 +23,9 @@ async def score(engine, *queries, turns=()):
 
 async def test_yes_is_summed_over_its_spellings_and_normalised_against_no():
     tokens = {"Yes": 0.1, " yes": 0.1, "YES": 0.1, "No": 0.05, " no": 0.05, "Not": 0.3, "The": 0.3}
-    assert await score(ScriptedEngine(odds=lambda messages: tokens), "SELECT 1") == [pytest.approx(0.75, abs=1e-3)]
+    assert await score(ScriptedEngine(odds=lambda messages: tokens), "SELECT 1") == [
+        pytest.approx(0.75, abs=1e-3)
+    ]
 
 
 async def test_each_distinct_query_costs_one_call():

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from marsql_core.answers import StopReason, Trajectory, Turn
 from marsql_core.data import Notice, Tokens
-from marsql_core.engines.port import Message, ModelInfo, Sampling
+from marsql_core.engines.port import Message, Sampling
 from marsql_core.errors import ContextFull, LimitExceeded
-from marsql_core.ports import Rollout, Sandbox
+from marsql_core.ports import AgentSetup, Rollout, Sandbox
 from marsql_core.result_text import with_short_cells
 from marsql_core.results import Result, SandboxQuery
 from marsql_core.roles import Role
@@ -29,12 +29,12 @@ class GenerationAgent:
         self._role = role
         self._sandbox = sandbox
 
+    async def setup(self) -> AgentSetup:
+        return await self._role.setup("generation", TEMPLATES)
+
     async def ready(self) -> None:
         await self._role.engine.ready()
         await self._sandbox.ready()
-
-    async def model(self) -> ModelInfo:
-        return await self._role.engine.info()
 
     async def generate(self, rollout: Rollout, on_turn: Callable[[Turn], None]) -> Trajectory:
         prompts = await self._role.prompts("generation", TEMPLATES)

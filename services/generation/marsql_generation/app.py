@@ -2,18 +2,13 @@
 
 from fastapi import FastAPI, Response
 
-from marsql_core.engines.port import ModelInfo
 from marsql_core.ports import Generator, Rollout
 from marsql_core.settings import Limits
-from marsql_core.web import Emit, create_service, stream_events
+from marsql_core.web import Emit, create_agent_service, stream_events
 
 
 def create_app(generator: Generator, limits: Limits) -> FastAPI:
-    app = create_service("generation", generator.ready, limits.service_body_bytes)
-
-    @app.get("/v1/model")
-    async def model() -> ModelInfo:
-        return await generator.model()
+    app = create_agent_service("generation", generator, limits)
 
     @app.post("/v1/generate", response_class=Response)
     async def generate(rollout: Rollout) -> Response:

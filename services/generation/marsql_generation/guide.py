@@ -15,7 +15,7 @@ Choose = Callable[[list[Message], Sequence[str]], Awaitable[str]]
 
 
 async def guide(episode: Episode, choose: Choose) -> Step | None:
-    """End the episode with a query that it has tried, or else open a query for the model to write."""
+    """End the episode with a query that was tried, or else open one for the model to write."""
     *earlier, last = [normalise(turn.sql or "") for turn in episode.turns] or [""]
     # A model that repeats itself has nothing more to try.
     stuck = bool(last) and last in earlier

@@ -8,7 +8,7 @@ from marsql_core.concurrency import all_of
 from marsql_core.data import Notice, Tokens
 from marsql_core.engines.port import Message, Sampling
 from marsql_core.errors import ContextFull
-from marsql_core.ports import Catalogue, Grounded, Task
+from marsql_core.ports import AgentSetup, Catalogue, Grounded, Task
 from marsql_core.prompts import Prompts
 from marsql_core.roles import Role
 from marsql_core.schema import Schema, Table
@@ -37,6 +37,9 @@ class GroundingAgent:
     def __init__(self, role: Role, catalogue: Catalogue) -> None:
         self._role = role
         self._catalogue = catalogue
+
+    async def setup(self) -> AgentSetup:
+        return await self._role.setup("grounding", TEMPLATES)
 
     async def ready(self) -> None:
         await self._role.engine.ready()

@@ -3,7 +3,7 @@
 from fastapi import FastAPI, Response
 
 from marsql_core.answers import Answer, Progress, Question, Started
-from marsql_core.ports import Pipeline
+from marsql_core.ports import Pipeline, Setup
 from marsql_core.results import Query, Result
 from marsql_core.settings import Limits
 from marsql_core.web import Emit, add_catalogue_routes, create_service, stream_events
@@ -38,5 +38,10 @@ def create_app(pipeline: Pipeline, limits: Limits) -> FastAPI:
     async def execute(query: Query) -> Result:
         """Run one read-only query. A query that fails is a Result too, with HTTP 200."""
         return await pipeline.execute(query)
+
+    @app.get("/v1/setup", include_in_schema=False)
+    async def setup() -> Setup:
+        """Private: what `marsql eval run` records."""
+        return await pipeline.setup()
 
     return app

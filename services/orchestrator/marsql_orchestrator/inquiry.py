@@ -55,7 +55,9 @@ class Inquiry:
                     grounded = await self.agents.grounder.ground(self.task)
             except Exception as error:
                 self._lost_grounding = _explain(error)
-                self.warn("grounding_unavailable", f"The full schema was used. {self._lost_grounding}")
+                self.warn(
+                    "grounding_unavailable", f"The full schema was used. {self._lost_grounding}"
+                )
             else:
                 schema = schema.only(grounded.grounding.tables)
                 self.warnings += grounded.warnings

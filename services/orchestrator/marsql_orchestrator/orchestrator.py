@@ -8,7 +8,7 @@ from marsql_core.answers import Answer, Candidate, Question, Started, StopReason
 from marsql_core.concurrency import all_of
 from marsql_core.data import Notice, Tokens
 from marsql_core.errors import Unavailable
-from marsql_core.ports import Listener, Sandbox, Task
+from marsql_core.ports import Listener, Sandbox, Setup, Task
 from marsql_core.results import Query, Result, SandboxQuery
 from marsql_core.schema import Database, Schema
 from marsql_core.settings import Limits, PipelineSettings
@@ -32,6 +32,17 @@ class Orchestrator:
         """Grounding and validation are left out: a question is answered without them."""
         await all_of([self._sandbox.ready(), self._agents.generator.ready()])
 
+    async def setup(self) -> Setup:
+        agents = self._agents
+        return Setup(
+            defaults=self._defaults.model_dump(),
+            agents={
+                "grounding": await agents.grounder.setup(),
+                "generation": await agents.generator.setup(),
+                "validation": await agents.validator.setup(),
+            },
+        )
+
     async def databases(self) -> list[Database]:
         return await self._sandbox.databases()
 
@@ -49,7 +60,7 @@ class Orchestrator:
         try:
             async with deadline.allow(Until.GENERATION):
                 schema = await self._sandbox.schema(question.database)
-                model = await self._agents.generator.model()
+                model = (await self._agents.generator.setup()).model
         except TimeoutError:
             raise deadline.exceeded() from None
         if model.embedded:

@@ -84,7 +84,7 @@ class LocalSandbox:
         return Order(
             sql=query.sql,
             explain=query.explain,
-            whole=query.mode == "whole",
+            mode=query.mode,
             timeout_s=query.timeout_s or min(limits.query_timeout_s, limits.max_query_timeout_s),
             max_rows=min(limits.rows, limits.max_rows)
             if query.max_rows is None

@@ -5,7 +5,7 @@ from pathlib import Path
 from marsql_core.answers import Trajectory
 from marsql_core.concurrency import all_of
 from marsql_core.data import Tokens
-from marsql_core.ports import Review, Scores, Task
+from marsql_core.ports import AgentSetup, Review, Scores, Task
 from marsql_core.prompts import Prompts
 from marsql_core.result_text import result_text
 from marsql_core.roles import Role
@@ -19,6 +19,9 @@ THOUGHTS = 2
 class ValidationAgent:
     def __init__(self, role: Role) -> None:
         self._role = role
+
+    async def setup(self) -> AgentSetup:
+        return await self._role.setup("validation", TEMPLATES)
 
     async def ready(self) -> None:
         await self._role.engine.ready()

@@ -5,7 +5,7 @@ from itertools import chain, islice
 from operator import itemgetter
 
 from marsql_sandbox.worker.fingerprint import BYTES_PER_DISTINCT_ROW, fingerprint
-from marsql_sandbox.worker.values import column_type, json_bytes, to_json
+from marsql_sandbox.worker.values import column_type, json_bytes, to_exact, to_json
 from marsql_sandbox.worker.wire import Failure, Fields, Order, Row
 
 
@@ -14,7 +14,7 @@ def collect(names: list[str], rows: Iterator[Row], order: Order, memory_bytes: i
     head.extend(islice(rows, 1))
     truncated = len(head) > len(shown)
     total, digest = None if truncated else len(head), None
-    if order.whole:
+    if order.mode == "whole":
         # Half of the memory is the engine's, and a quarter is for the rows that are returned.
         most_distinct = memory_bytes // 4 // BYTES_PER_DISTINCT_ROW
         total, digest = fingerprint(chain(head, rows), most_distinct)
@@ -34,8 +34,9 @@ def collect(names: list[str], rows: Iterator[Row], order: Order, memory_bytes: i
 def _head(rows: Iterator[Row], order: Order) -> tuple[list[Row], list[list[object]]]:
     """The rows to return, as the driver gave them and as JSON."""
     head, shown, size = [], [], 0
+    convert = to_exact if order.mode == "exact" else to_json
     for row in islice(rows, order.max_rows):
-        values = list(map(to_json, row))
+        values = list(map(convert, row))
         size += json_bytes(values)
         if size > order.result_bytes:
             raise Failure(

@@ -5,7 +5,7 @@ import struct
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from marsql_core.results import Status
+    from marsql_core.results import Mode, Status
     from marsql_core.schema import Dialect
 
 HEADER = struct.Struct("!Q")
@@ -29,7 +29,7 @@ class Order(NamedTuple):
 
     sql: str
     explain: bool
-    whole: bool
+    mode: "Mode"
     timeout_s: float
     max_rows: int
     result_bytes: int

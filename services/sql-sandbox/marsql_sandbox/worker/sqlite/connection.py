@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from marsql_sandbox.worker.sqlite import catalogue
@@ -85,14 +86,18 @@ class SqliteConnection:
     ) -> Iterator[tuple[list[str], Iterator[Row]]]:
         statement = admit(sql, explain)
         # Closing the cursor lets go of the read lock, also when rows are left unread.
-        with self._until(deadline), closing(self._db.execute(statement)) as cursor:
+        with (
+            self._until(deadline, "surrogateescape"),
+            closing(self._db.execute(statement)) as cursor,
+        ):
             yield [column[0] for column in cursor.description or ()], cursor
 
     def close(self) -> None:
         self._db.close()
 
     @contextmanager
-    def _until(self, deadline: float) -> Iterator[None]:
+    def _until(self, deadline: float, undecodable: str = "replace") -> Iterator[None]:
+        self._db.text_factory = partial(str, encoding="utf-8", errors=undecodable)
         self._authorizer.denied = None
         self._db.set_progress_handler(
             lambda: time.monotonic() > deadline, STEPS_BETWEEN_CLOCK_CHECKS

@@ -4,7 +4,6 @@ import os
 import sqlite3
 import stat
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 
 from marsql_sandbox.worker.wire import Source, Unreadable
@@ -59,7 +58,7 @@ def _open(uri: str, source: Source) -> tuple[sqlite3.Connection, bool]:
     )
     with ExitStack() as on_failure:
         on_failure.callback(connection.close)
-        connection.text_factory = partial(str, encoding="utf-8", errors="replace")
+        connection.text_factory = lambda stored: stored.decode(errors="replace")
         connection.execute("PRAGMA query_only = ON")
         # Sorts stay under the heap limit, where temporary files could fill a disk.
         connection.execute("PRAGMA temp_store = MEMORY")

@@ -1,0 +1,1 @@
+"""Evaluation: benchmark files, the official metrics, runs and reports."""

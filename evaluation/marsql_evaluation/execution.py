@@ -1,0 +1,51 @@
+"""Running many queries in the sandbox, each distinct one once."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from marsql_core.data import Notice
+from marsql_core.errors import Unavailable
+from marsql_core.ports import Sandbox
+from marsql_core.results import Result, SandboxQuery
+from marsql_core.settings import Limits
+
+Key = tuple[str, str]
+"""A database and a query."""
+
+QUESTIONS_AT_ONCE = 64
+"""Results are let go after this many questions, so memory does not grow with the file."""
+
+
+@dataclass(frozen=True)
+class Testbed:
+    """The databases that predictions are run on."""
+
+    __test__ = False
+
+    sandbox: Sandbox
+    limits: Limits
+    variants: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For a database with a test suite, the names of its other files."""
+
+    async def run(self, keys: Iterable[Key], **options: Any) -> dict[Key, Result]:
+        results = dict.fromkeys(keys, _TOO_LONG)
+        fitting = [key for key in results if len(key[1].encode()) <= self.limits.sql_bytes]
+        for start in range(0, len(fitting), self.limits.batch_queries):
+            batch = fitting[start : start + self.limits.batch_queries]
+            queries = [SandboxQuery(database=db, sql=sql, **options) for db, sql in batch]
+            results.update(zip(batch, await self.sandbox.execute_batch(queries), strict=True))
+        if any(map(worker_was_lost, results.values())):
+            raise Unavailable("A sandbox worker died, so a verdict is not known. Try again.")
+        return results
+
+
+def worker_was_lost(result: Result | None) -> bool:
+    """A failure that says nothing about the query."""
+    return bool(result and result.error and result.error.code == "worker_lost")
+
+
+_TOO_LONG = Result(
+    status="too_large",
+    error=Notice(code="limit_exceeded", message="The SQL is over limits.sql_bytes."),
+)

@@ -1,0 +1,54 @@
+"""Showing the model the columns that a MARS-SQL prompt shows, which are the gold query's.
+
+This exists to reproduce the paper's setting. A run made with it is marked as such.
+"""
+
+import re
+from collections.abc import Sequence
+
+from marsql_core.answers import Grounding
+from marsql_core.engines.port import ModelInfo
+from marsql_core.errors import InputError
+from marsql_core.ports import AgentSetup, Catalogue, Grounded, Task
+from marsql_core.schema import Schema
+from marsql_evaluation.records import Example
+
+_TABLE = re.compile(r"# Table: |CREATE TABLE (?:IF NOT EXISTS )?", re.IGNORECASE)
+_AFTER_SCHEMA = re.compile(r"\n\n(?:External Knowledge|Question):|【Foreign keys】")
+
+
+class OracleGrounder:
+    def __init__(self, examples: Sequence[Example], catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+        self._prompts = {}
+        for example in examples:
+            if not example.origin:
+                raise InputError("--oracle-schema needs one of MARS-SQL's Parquet files.")
+            key = example.database, example.question, example.evidence
+            self._prompts[key] = example.origin["prompt"][-1]["content"]
+
+    async def ready(self) -> None:
+        await self._catalogue.ready()
+
+    async def setup(self) -> AgentSetup:
+        return AgentSetup(model=ModelInfo(name="oracle"), style="", prompts="", sampling={})
+
+    async def ground(self, task: Task) -> Grounded:
+        schema = await self._catalogue.schema(task.database)
+        shown = shown_columns(self._prompts[task.database, task.question, task.evidence], schema)
+        return Grounded(grounding=Grounding(tables=shown or schema.column_names()))
+
+
+def shown_columns(prompt: str, schema: Schema) -> dict[str, list[str]]:
+    """The schema's columns that a prompt lists, as M-Schema or as `CREATE TABLE` text."""
+
+    def named(before: str, name: str, after: str, text: str) -> bool:
+        pattern = rf"""{before}\s*["'`\[]?{re.escape(name)}["'`\]]?{after}"""
+        return re.search(pattern, text, re.IGNORECASE) is not None
+
+    return {
+        table.name: [c.name for c in table.columns if named("[(,]", c.name, r"[\s:,)]", text)]
+        for text in _TABLE.split(_AFTER_SCHEMA.split(prompt)[0])[1:]
+        for table in schema.tables
+        if named(r"\A", table.name, r"\s*[\[(]", text)
+    }

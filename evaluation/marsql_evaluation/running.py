@@ -1,0 +1,133 @@
+"""Asking a pipeline every question of a file, so that a kill loses nothing."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from marsql_core.answers import Answer, Question
+from marsql_core.concurrency import all_of
+from marsql_core.errors import InputError, MarsqlError, Unavailable
+from marsql_core.ports import Pipeline
+from marsql_evaluation.execution import Testbed, worker_was_lost
+from marsql_evaluation.marking import mark, with_gold_columns
+from marsql_evaluation.records import Example, Metric, Record
+from marsql_evaluation.runs import Header, Journal
+
+PAUSES_S = (1.0, 5.0)
+"""Before the second and the third try of a question."""
+GIVE_UP_AFTER = 3
+"""This many questions in a row that fail every try mean that the outage is not a brief one."""
+_DEGRADED = {"grounding_unavailable", "validation_unavailable", "trajectories_failed", "deadline"}
+
+
+def resume(journal: Journal, header: Header) -> set[int]:
+    """Begin the run, or check that it is the one in the file. Returns the questions done."""
+    earlier = journal.earlier
+    if earlier is None:
+        journal.append(header)
+        return set()
+    compared = {"questions_hash", "oracle_schema", "settings"}
+    then, now = (
+        each.model_dump(mode="json", include=compared) for each in (earlier.header, header)
+    )
+    if changes := list(_differences(then, now)):
+        raise InputError(
+            f"{earlier.path} was begun differently: {'; '.join(changes)}. "
+            "Restore that, or give another --out."
+        )
+    if header.planned > earlier.header.planned:
+        journal.append(earlier.header.replace(planned=header.planned))
+    return {record.index for record in earlier.records}
+
+
+def _differences(then: Any, now: Any, name: str = "") -> Iterator[str]:
+    if isinstance(then, dict) and isinstance(now, dict):
+        for key in then | now:
+            yield from _differences(then.get(key), now.get(key), f"{name}.{key}")
+    elif then != now:
+        yield f"{name.removeprefix('.settings').lstrip('.')} was {then!r} and is {now!r}"
+
+
+@dataclass(frozen=True)
+class Runner:
+    pipeline: Pipeline
+    testbed: Testbed
+    journal: Journal
+    fields: Mapping[str, Any]
+    """Sent with every question."""
+    on_done: Callable[[Record], None]
+
+    async def run(self, todo: Sequence[tuple[int, Example]], concurrency: int) -> None:
+        """Raises `Unavailable` if an outage left some questions undone."""
+        waiting = iter(todo)
+        lost: list[MarsqlError] = []
+        done = in_a_row = 0
+
+        async def lane() -> None:
+            nonlocal done, in_a_row
+            for index, example in waiting:
+                try:
+                    record = await self._persist(index, example)
+                except InputError as error:
+                    raise type(error)(f"Question {index + 1}: {error}") from None
+                except MarsqlError as error:
+                    lost.append(error)
+                    in_a_row += 1
+                else:
+                    self.journal.append(record)
+                    self.on_done(record)
+                    done, in_a_row = done + 1, 0
+                if in_a_row >= GIVE_UP_AFTER:
+                    return
+
+        await all_of(lane() for _ in range(concurrency))
+        if lost:
+            left = f"{len(todo) - done:,} questions are not done"
+            raise Unavailable(f"{left}. {lost[-1]} Run the same command again to finish them.")
+
+    async def _persist(self, index: int, example: Example) -> Record:
+        for pause in PAUSES_S:
+            try:
+                return await self._attempt(index, example)
+            except InputError:
+                raise
+            except MarsqlError:
+                await asyncio.sleep(pause)
+        return await self._attempt(index, example)
+
+    async def _attempt(self, index: int, example: Example) -> Record:
+        # The gold query is not among these fields, so it cannot reach a prompt.
+        question = Question.checked(
+            database=example.database,
+            question=example.question,
+            evidence=example.evidence,
+            include_trajectories=True,
+            max_rows=0,
+            **self.fields,
+        )
+        answer = await self.pipeline.ask(question)
+        _require_full_strength(answer)
+        record = Record(
+            index=index,
+            example=example,
+            sql=answer.sql,
+            trajectories=answer.trajectories or [],
+            confidence=answer.confidence,
+            grounding=answer.grounding,
+            warnings=answer.warnings,
+            usage=answer.usage,
+        )
+        # Marked now, so that a report needs nothing but the run file.
+        for metric in get_args(Metric):
+            [record] = await mark(self.testbed, [record], metric)
+        return await with_gold_columns(self.testbed, record)
+
+
+def _require_full_strength(answer: Answer) -> None:
+    """An answer given without part of the pipeline would measure the outage, not the model."""
+    for warning in answer.warnings:
+        if warning.code in _DEGRADED:
+            raise Unavailable(warning.message)
+    if any(worker_was_lost(trajectory.result) for trajectory in answer.trajectories or []):
+        raise Unavailable("A sandbox worker died.")

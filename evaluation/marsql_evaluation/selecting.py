@@ -1,0 +1,113 @@
+"""Picking again from saved candidates, without generating."""
+
+from collections.abc import Sequence
+
+from marsql_core.answers import SelectorName, StopReason, Trajectory
+from marsql_core.concurrency import all_of
+from marsql_core.errors import EngineUnavailable, InputError
+from marsql_core.ports import Review, Task, Validator
+from marsql_core.result_text import ROWS_WHEN_LONG, with_short_cells
+from marsql_core.selection import rank
+from marsql_evaluation.execution import QUESTIONS_AT_ONCE, Testbed
+from marsql_evaluation.records import Record
+
+
+def pool(files: Sequence[Sequence[Record]], most: int | None) -> list[Record]:
+    """Each question's candidates from all the files, in the files' order, which breaks ties."""
+    if len(counts := sorted({len(records) for records in files})) > 1:
+        raise InputError(f"The files answer different numbers of questions: {counts}.")
+
+    def candidates(record: Record) -> list[Trajectory]:
+        lone = Trajectory(number=0, stop_reason=StopReason.SOLUTION, sql=record.sql)
+        return record.trajectories[:most] or [lone]
+
+    def pooled(same: tuple[Record, ...]) -> Record:
+        if len({record.index for record in same}) > 1:
+            raise InputError("The files answer different questions.")
+        found = [trajectory for record in same for trajectory in candidates(record)]
+        return Record(
+            index=same[0].index,
+            example=same[0].example,
+            trajectories=[t.replace(number=number) for number, t in enumerate(found)],
+            grounding=same[0].grounding if len(same) == 1 else None,
+        )
+
+    return [pooled(same) for same in zip(*files, strict=True)]
+
+
+def lacks_scores(records: Sequence[Record]) -> bool:
+    """Some candidate that runs, or was never run, has no verifier's score."""
+    return any(
+        t.sql and t.score is None and (t.runs or not t.result)
+        for record in records
+        for t in record.trajectories
+        if not record.skipped
+    )
+
+
+async def select(
+    testbed: Testbed,
+    records: Sequence[Record],
+    selector: SelectorName,
+    validator: Validator | None = None,
+) -> list[Record]:
+    """Run every candidate and pick one. A validator's scores replace any that were saved."""
+    picked = []
+    for start in range(0, len(records), QUESTIONS_AT_ONCE):
+        some = await _run(testbed, records[start : start + QUESTIONS_AT_ONCE])
+        if validator:
+            some = await all_of(_verify(validator, record) for record in some)
+        picked += [_pick(record, selector) for record in some]
+    return picked
+
+
+async def _run(testbed: Testbed, records: Sequence[Record]) -> list[Record]:
+    results = await testbed.run(
+        sorted(
+            (record.example.database, trajectory.sql)
+            for record in records
+            for trajectory in record.trajectories
+            if trajectory.sql and not record.skipped
+        ),
+        max_rows=ROWS_WHEN_LONG,
+    )
+    previews = {key: with_short_cells(result) for key, result in results.items()}
+
+    def with_results(record: Record) -> list[Trajectory]:
+        database = record.example.database
+        return [
+            t.replace(result=previews.get((database, t.sql or ""))) for t in record.trajectories
+        ]
+
+    return [record.replace(trajectories=with_results(record)) for record in records]
+
+
+async def _verify(validator: Validator, record: Record) -> Record:
+    example = record.example
+    running = [trajectory for trajectory in record.trajectories if trajectory.runs]
+    if not running:
+        return record
+    task = Task(
+        database=example.database,
+        question=example.question,
+        evidence=example.evidence,
+        affinity=example.id,
+    )
+    scored = await validator.score(Review(task=task, trajectories=running))
+    if all(score is None for score in scored.scores):
+        raise EngineUnavailable(
+            f"The verifier gave no probabilities for question {record.index + 1}. "
+            "Use an engine that has logprobs, or --selector vote."
+        )
+    scores = {t.number: score for t, score in zip(running, scored.scores, strict=True)}
+    return record.replace(
+        trajectories=[t.replace(score=scores.get(t.number)) for t in record.trajectories]
+    )
+
+
+def _pick(record: Record, selector: SelectorName) -> Record:
+    winner = next((c for c in rank(record.trajectories, selector) if c.votes), None)
+    return record.replace(
+        sql=winner.sql if winner else None,
+        confidence=winner.votes / len(record.trajectories) if winner else None,
+    )

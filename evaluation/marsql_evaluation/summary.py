@@ -1,0 +1,151 @@
+"""From marked records to the figures of a score."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
+from typing import get_args
+
+from marsql_core.answers import SelectorName
+from marsql_core.data import Data
+from marsql_core.selection import rank
+from marsql_evaluation.records import Metric, Outcome, Record
+from marsql_evaluation.statistics import wilson_interval
+
+
+class Share(Data):
+    total: int
+    correct: int
+    accuracy: float
+    """From 0 to 100."""
+    interval: tuple[float, float]
+    """At 95%."""
+
+    @staticmethod
+    def of(verdicts: Iterable[bool]) -> "Share":
+        counts = Counter(verdicts)
+        total, correct = counts.total(), counts[True]
+        return Share(
+            total=total,
+            correct=correct,
+            accuracy=100 * correct / total if total else 0,
+            interval=wilson_interval(correct, total),
+        )
+
+
+class Candidates(Data):
+    """For predictions with several candidates a question."""
+
+    n: int
+    first_sample: Share
+    pass_at_n: Share
+    """Some candidate is right. This is a ceiling, not an accuracy."""
+    selectors: dict[SelectorName, Share]
+
+
+class Cost(Data):
+    """Means for one question."""
+
+    prompt_tokens: float
+    completion_tokens: float
+    seconds: float
+
+
+class GoldFailure(Data):
+    number: int
+    """The question's place in its file, from 1."""
+    message: str
+
+
+class Score(Share):
+    metric: Metric
+    verdicts: list[int | None]
+    """1, 0, or null for a skipped question, in the order of the questions."""
+    skipped: int
+    outcomes: dict[Outcome, int]
+    gold_failures: list[GoldFailure]
+    by_difficulty: dict[str, Share]
+    by_database: dict[str, Share]
+    oracle_schema: bool
+    candidates: Candidates | None
+    grounding_recall: Share | None
+    """The questions for which the model was shown every gold table and column."""
+    cost: Cost | None
+
+
+def is_right(record: Record, metric: Metric) -> bool:
+    return record.marks[metric].picked == "right"
+
+
+def picks_right(
+    record: Record, metric: Metric, selector: SelectorName, n: int | None = None
+) -> bool:
+    """Whether a selector would be right, given the first `n` trajectories."""
+    outcomes = record.marks[metric].trajectories
+    ranked = rank(record.trajectories[:n], selector)
+    return bool(ranked) and outcomes[ranked[0].trajectories[0]] == "right"
+
+
+def selectors_for(records: Sequence[Record]) -> list[SelectorName]:
+    """The selectors that these records allow: those that need scores, only if there are any."""
+    scored = any(t.score is not None for record in records for t in record.trajectories)
+    return list(get_args(SelectorName)) if scored else ["vote"]
+
+
+def summarise(records: Sequence[Record], metric: Metric, oracle_schema: bool = False) -> Score:
+    marked = [record for record in records if metric in record.marks]
+
+    def by(key: Callable[[Record], str | None]) -> dict[str, Share]:
+        groups = defaultdict(list)
+        for record in marked:
+            if name := key(record):
+                groups[name].append(is_right(record, metric))
+        return {name: Share.of(groups[name]) for name in sorted(groups, key=_easiest_first)}
+
+    missed = [gaps for record in marked if (gaps := record.missed_by_grounding()) is not None]
+    return Score(
+        **vars(Share.of(is_right(record, metric) for record in marked)),
+        metric=metric,
+        verdicts=[int(is_right(r, metric)) if metric in r.marks else None for r in records],
+        skipped=len(records) - len(marked),
+        outcomes=Counter(record.marks[metric].picked for record in marked),
+        gold_failures=[
+            GoldFailure(number=record.index + 1, message=message)
+            for record in marked
+            if (message := record.marks[metric].gold_error)
+        ],
+        by_difficulty=by(lambda record: record.example.difficulty),
+        by_database=by(lambda record: record.example.database),
+        oracle_schema=oracle_schema,
+        candidates=_candidates(marked, metric),
+        grounding_recall=Share.of(not gaps for gaps in missed) if missed else None,
+        cost=_cost(marked),
+    )
+
+
+_DIFFICULTIES = ["easy", "simple", "medium", "moderate", "hard", "challenging", "extra"]
+
+
+def _easiest_first(name: str) -> tuple[int, str]:
+    return _DIFFICULTIES.index(name) if name in _DIFFICULTIES else len(_DIFFICULTIES), name
+
+
+def _candidates(records: Sequence[Record], metric: Metric) -> Candidates | None:
+    outcomes = [record.marks[metric].trajectories for record in records]
+    if not any(outcomes):
+        return None
+    return Candidates(
+        n=max(map(len, outcomes)),
+        first_sample=Share.of(each[:1] == ["right"] for each in outcomes),
+        pass_at_n=Share.of("right" in each for each in outcomes),
+        selectors={
+            selector: Share.of(picks_right(record, metric, selector) for record in records)
+            for selector in selectors_for(records)
+        },
+    )
+
+
+def _cost(records: Sequence[Record]) -> Cost | None:
+    usages = [record.usage for record in records if record.usage]
+    if not usages:
+        return None
+    return Cost(**{name: fmean(getattr(u, name) for u in usages) for name in Cost.model_fields})

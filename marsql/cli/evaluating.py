@@ -1,0 +1,221 @@
+"""`marsql eval`."""
+
+import asyncio
+from contextlib import aclosing
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from marsql.assembly import Assembly
+from marsql.cli import options
+from marsql.cli.asking import open_pipeline
+from marsql.cli.display import counted, err, plain
+from marsql.cli.progress import counting
+from marsql.cli.scores import show_score
+from marsql.testbed import open_testbed
+from marsql_core.errors import InputError
+from marsql_core.settings import Settings
+from marsql_evaluation import scoring, selecting
+from marsql_evaluation.files import replace_file
+from marsql_evaluation.formats.export import export as export_records
+from marsql_evaluation.formats.predictions import read_predictions
+from marsql_evaluation.formats.questions import questions_hash, read_questions
+from marsql_evaluation.marking import mark, missing_databases, with_gold_columns
+from marsql_evaluation.oracle import OracleGrounder
+from marsql_evaluation.records import Example, Metric, Record
+from marsql_evaluation.report import render_report
+from marsql_evaluation.running import Runner, resume
+from marsql_evaluation.runs import Header, Run, is_run, open_journal, read_run, write_run
+from marsql_evaluation.summary import summarise
+
+QUESTION_TIMEOUT_S = 3600.0
+"""A question may wait long behind the others in flight, and a late answer is not a wrong one."""
+
+Questions = Annotated[Path, Option("--questions", metavar="FILE", help="With their gold SQL.")]
+Out = Annotated[Path, Option("--out", metavar="FILE", help="Where to write.")]
+SkipMissing = Annotated[
+    bool, Option("--skip-missing", help="Leave out questions whose database is missing.")
+]
+
+
+def run(
+    *,
+    questions: Annotated[Path, Argument(metavar="QUESTIONS", help="JSON, CSV or Parquet.")],
+    databases: options.Databases,
+    out: Out,
+    limit: Annotated[int | None, Option(min=1, metavar="N", help="Only the first N.")] = None,
+    concurrency: Annotated[
+        int | None, Option(min=1, help="Questions in flight. Default: 8, or 2 if embedded")
+    ] = None,
+    oracle_schema: Annotated[
+        bool, Option("--oracle-schema", help="Show the gold columns of MARS-SQL's prompts.")
+    ] = False,
+    server: options.Server = None,
+    pipeline: options.Pipeline,
+    config: options.Config,
+) -> None:
+    """Ask every question and record each trajectory. Run it again to resume."""
+    settings = databases.added_to(config.settings(pipeline))
+    everything = _read(questions, settings)
+    examples = everything[:limit]
+    given = pipeline.request_fields() if server else {}
+    if oracle_schema and (server or settings.pipeline.grounder != "agent"):
+        raise InputError("--oracle-schema takes the grounder's place, and cannot go with --server.")
+
+    async def work() -> None:
+        async with open_testbed(settings) as testbed:
+            await missing_databases(testbed, examples, skip=False)
+            oracle = OracleGrounder(examples, testbed.sandbox) if oracle_schema else None
+            async with open_pipeline(settings, server, oracle) as opened:
+                setup = await opened.setup()
+                choices: dict[str, Any] = setup.defaults | given
+                choices["seed"] = choices["seed"] or 0
+                header = Header(
+                    questions_file=questions.name,
+                    questions_hash=questions_hash(everything),
+                    planned=len(examples),
+                    oracle_schema=oracle_schema,
+                    settings={"choices": choices, **setup.model_dump(exclude={"defaults"})},
+                )
+                fields = {name: choices[name] for name in choices.keys() - {"state_date"}}
+                fields["timeout_s"] = settings.limits.question_timeout_s or QUESTION_TIMEOUT_S
+                lanes = concurrency or (2 if setup.agents["generation"].model.embedded else 8)
+                with open_journal(out) as journal:
+                    done = resume(journal, header)
+                    todo = [pair for pair in enumerate(examples) if pair[0] not in done]
+                    with counting("Questions", len(examples), len(examples) - len(todo)) as step:
+                        await Runner(opened, testbed, journal, fields, step).run(todo, lanes)
+
+    asyncio.run(work())
+    err.print(plain(f"{out} has {counted(len(read_run(out).records), 'question')}."))
+
+
+def score(
+    *,
+    predictions: Annotated[
+        Path, Argument(metavar="PREDICTIONS", help="A run, or a benchmark's prediction file.")
+    ],
+    questions: Questions,
+    databases: options.Databases,
+    metric: Annotated[Metric, Option(help="Whose official rules to apply.")],
+    skip_missing: SkipMissing = False,
+    as_json: options.Json = False,
+    config: options.Config,
+) -> None:
+    """Score predictions as the official scripts would."""
+    settings = databases.added_to(config.settings())
+    records = read_predictions(predictions, _read(questions, settings))
+
+    async def work() -> list[Record]:
+        async with open_testbed(settings) as testbed:
+            return await scoring.score(testbed, records, metric, skip_missing)
+
+    result = summarise(asyncio.run(work()), metric, _has_oracle(predictions, records))
+    if as_json:
+        print(result.model_dump_json())
+    else:
+        show_score(result)
+
+
+def select(
+    *,
+    candidates: Annotated[
+        list[Path], Argument(metavar="CANDIDATES...", help="Runs or prediction files.")
+    ],
+    questions: Questions,
+    databases: options.Databases,
+    out: Out,
+    skip_missing: SkipMissing = False,
+    pipeline: options.Pipeline,
+    config: options.Config,
+) -> None:
+    """Pick again among saved candidates, or among several systems' answers."""
+    _protect(out, [*candidates, questions])
+    settings = databases.added_to(config.settings(pipeline))
+    examples = _read(questions, settings)
+    files = [read_predictions(path, examples) for path in candidates]
+    selector = settings.pipeline.selector
+    used: dict[str, Any] = {
+        "choices": {"selector": selector, "trajectories": pipeline.trajectories},
+        "candidates": [path.name for path in candidates],
+    }
+
+    async def work() -> list[Record]:
+        async with open_testbed(settings) as testbed, aclosing(Assembly(settings)) as assembly:
+            pooled = selecting.pool(files, pipeline.trajectories)
+            records = await scoring.set_aside_missing(testbed, pooled, skip_missing)
+            named = pipeline.model or pipeline.engine_url
+            validator = None
+            if selector != "vote" and (named or selecting.lacks_scores(records)):
+                err.print("Asking the verifier for scores; --selector vote needs no model.")
+                validator = assembly.validator
+                used["agents"] = {"validation": (await validator.setup()).model_dump()}
+            records = await selecting.select(testbed, records, selector, validator)
+            records = await mark(testbed, await mark(testbed, records, "bird"), "spider")
+            return [await with_gold_columns(testbed, record) for record in records]
+
+    picked = asyncio.run(work())
+    header = Header(
+        questions_file=questions.name,
+        questions_hash=questions_hash(examples),
+        planned=len(picked),
+        oracle_schema=any(map(_has_oracle, candidates, files)),
+        settings=used,
+    )
+    write_run(Run(out, header, picked))
+    skipped = sum(record.skipped for record in picked)
+    left_out = f"; {skipped:,} were left out, their database being missing" if skipped else ""
+    err.print(plain(f"{out} has {counted(len(picked) - skipped, 'question')}{left_out}."))
+
+
+def export(
+    *,
+    run: Annotated[Path, Argument(metavar="RUN.jsonl")],
+    form: Annotated[Literal["bird", "spider", "mars"], Option("--format", help="Whose format.")],
+    out: Out,
+    config: options.Config,
+) -> None:
+    """Write a run's answers as a benchmark's own scripts read them."""
+    config.settings()
+    _protect(out, [run])
+    replace_file(out, export_records(read_run(run).finished(), form))
+
+
+def report(
+    *,
+    runs: Annotated[list[Path], Argument(metavar="RUN.jsonl...")],
+    out: Out,
+    metric: Annotated[Metric, Option(help="Whose official rules to apply.")] = "bird",
+    config: options.Config,
+) -> None:
+    """Write one HTML page about a run, or about several side by side."""
+    config.settings()
+    _protect(out, runs)
+    replace_file(out, render_report([read_run(path) for path in runs], metric).encode())
+
+
+def _read(questions: Path, settings: Settings) -> list[Example]:
+    """With a single database, a file need not name it."""
+    only, *others = settings.databases or [None]
+    if only is None:
+        raise InputError("There is no database. Give --db-dir DIR or --db NAME=DB.")
+    return read_questions(questions, None if others else only)
+
+
+def _has_oracle(path: Path, records: list[Record]) -> bool:
+    """MARS-SQL's own candidates were written to its prompts, which hold the gold columns."""
+    if is_run(path):
+        return read_run(path).header.oracle_schema
+    return any(record.trajectories and record.example.origin for record in records)
+
+
+def _protect(out: Path, inputs: list[Path]) -> None:
+    if out.resolve() in [path.resolve() for path in inputs]:
+        raise InputError(f"--out would overwrite {out}, which is an input.")
+
+
+app = typer.Typer(help="Measure a model on questions with gold SQL.")
+for command in (run, score, select, export, report):
+    app.command()(options.grouped(command))
