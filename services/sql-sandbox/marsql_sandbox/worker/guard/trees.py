@@ -1,0 +1,53 @@
+"""From tokens to sqlglot's syntax tree, provided that sqlglot reads the text as the server will."""
+
+import logging
+
+from sqlglot import Dialect, exp
+from sqlglot.errors import ParseError, TokenError
+from sqlglot.tokens import Token as TheirToken
+
+from marsql_sandbox.worker.guard.failures import bad_syntax, unclear
+from marsql_sandbox.worker.guard.tokens import Token, uncommented
+
+# Its warnings quote the query, and a worker's standard error is the service's log.
+logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
+
+
+def grammar(dialect: str) -> Dialect:
+    return Dialect.get_or_raise("postgres" if dialect == "postgresql" else dialect)
+
+
+def parse(sql: str, tokens: list[Token], dialect: str) -> exp.Expr:
+    """The tree of one statement. Its names know their offsets in `sql`."""
+    text, reader = uncommented(sql, tokens), grammar(dialect)
+    try:
+        theirs = reader.tokenize(text)
+        _require_agreement(tokens, theirs)
+        [tree] = reader.parser().parse(theirs, text)
+    except ParseError as error:
+        near = error.errors[0].get("highlight") if error.errors else None
+        raise bad_syntax(f"Syntax error near {near!r}." if near else "Syntax error.") from None
+    except RecursionError:
+        raise bad_syntax("The query is nested too deeply.") from None
+    except (
+        TokenError,
+        ArithmeticError,
+        AssertionError,
+        AttributeError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ):
+        # Its builders of functions trip over arguments that they do not expect.
+        tree = None
+    if tree is None or tree.find(exp.Command):
+        raise bad_syntax("The query cannot be parsed.")
+    return tree
+
+
+def _require_agreement(ours: list[Token], theirs: list[TheirToken]) -> None:
+    if any(token.comments for token in theirs):
+        raise unclear("Text that looks like a comment and is none")
+    ends = {token.end + 1 for token in theirs}
+    if any(token.end not in ends for token in ours if token.kind in ("string", "quoted")):
+        raise unclear("This way of quoting")
