@@ -51,9 +51,9 @@ _UNSAFE_PHRASES = re.compile(
 _CHANGES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Into, exp.Lock, exp.NextValueFor)
 
 _DUCKDB_TABLE_FUNCTIONS = _any_of(r"""
-    range generate_series unnest repeat repeat_row json_each json_tree pragma_(table_info|show|version)
+    range generate_series unnest repeat repeat_row json_each json_tree
     duckdb_(columns|constraints|functions|indexes|keywords|schemas|sequences|tables|types|views)
-    pg_timezone_names
+    pragma_(table_info|show|version) pg_timezone_names
 """)
 _FILE_NAME = re.compile(
     r".*://.*|.*\.(csv|tsv|parquet|json|jsonl|ndjson|xlsx|avro|arrows?|db|ddb|duckdb|sqlite3?"

@@ -19,8 +19,8 @@ _OTHER_VERBS = re.compile(
     "|shutdown|signal|start|stop|truncate|uninstall|unlisten|unlock|update|use|vacuum|xa"
 )
 _EXPLAIN = re.compile(
-    r"explain (?:\( (?:(?:analy[sz]e|verbose|costs|buffers|timing|summary|format) (?:\w+ )?(?:, )?)+"
-    r"\) |(?:analy[sz]e |verbose |extended |format = \w+ )*)"
+    r"explain (?:\( (?:(?:analy[sz]e|verbose|costs|buffers|timing|summary|format) "
+    r"(?:\w+ )?(?:, )?)+\) |(?:analy[sz]e |verbose |extended |format = \w+ )*)"
 )
 _SHOW = re.compile(
     r"show (?:(?:full |all )?(?:tables|columns|fields|index|indexes|keys|databases|schemas)"

@@ -4,7 +4,7 @@ import logging
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, TokenError
-from sqlglot.tokens import Token as TheirToken
+from sqlglot.tokenizer_core import Token as TheirToken
 
 from marsql_sandbox.worker.guard.failures import bad_syntax, unclear
 from marsql_sandbox.worker.guard.tokens import Token, uncommented

@@ -1,11 +1,13 @@
 """Reading what a SQLite database holds: tables, columns, keys and example values."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import groupby, pairwise
 from operator import itemgetter
 
+from marsql_sandbox.worker.sqlite.guard import blank
 from marsql_sandbox.worker.values import to_json
 from marsql_sandbox.worker.wire import Fields, Row
 
@@ -54,9 +56,10 @@ def relations(db: sqlite3.Connection) -> list[Row]:
 
 def tables(db: sqlite3.Connection) -> list[Fields]:
     found: dict[bytes, Fields] = {}
+    created = dict(db.execute("SELECT name, sql FROM sqlite_master WHERE type != 'trigger'"))
     for name, kind in relations(db):
         with _skipping_broken():
-            found[_fold(name)] = _table(db, name, kind)
+            found[_fold(name)] = _table(db, name, kind, created[name])
     return [
         table | {"foreign_keys": _foreign_keys(db, table, found)}
         for table in found.values()
@@ -88,7 +91,7 @@ def _virtual_tables(db: sqlite3.Connection) -> list[Row]:
     ).fetchall()
 
 
-def _table(db: sqlite3.Connection, table: str, kind: str) -> Fields:
+def _table(db: sqlite3.Connection, table: str, kind: str, created: str) -> Fields:
     listed = db.execute(f"PRAGMA table_xinfo({_quote(table)})").fetchall()
     key = sorted((place, name) for _, name, _, _, _, place, _ in listed if place)
     primary_key = [name for _, name in key]
@@ -101,7 +104,26 @@ def _table(db: sqlite3.Connection, table: str, kind: str) -> Fields:
         for _, name, declared, required, _, _, hidden in listed
         if hidden != _HIDDEN
     ]
-    return {"name": table, "kind": kind, "columns": columns, "primary_key": primary_key}
+    fields = {"name": table, "kind": kind, "columns": columns, "primary_key": primary_key}
+    if kind == "view" or created.upper().startswith("CREATE VIRTUAL"):
+        return fields | {"home": "main", "definition": created}
+    generated = {
+        name: _column_definitions(created)[place]
+        for place, name, *_, hidden in listed
+        if hidden > _HIDDEN
+    }
+    return fields | {"home": "main", "generated": generated}
+
+
+def _column_definitions(created: str) -> list[str]:
+    """No pragma gives a generated column's expression, so it is cut from CREATE TABLE."""
+    cuts, depth = [], 0
+    for mark in re.finditer("[(,)]", blank(created)):
+        depth += mark[0] == "("
+        if depth == 1:
+            cuts.append(mark.start())
+        depth -= mark[0] == ")"
+    return [created[start + 1 : end] for start, end in pairwise(cuts)]
 
 
 def _foreign_keys(

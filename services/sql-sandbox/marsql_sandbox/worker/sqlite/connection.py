@@ -46,6 +46,8 @@ _FILE_FAULTS = {
 
 
 class SqliteConnection:
+    session = None
+
     def __init__(self, source: Source) -> None:
         self._source = source
         self._path = Path(source.address)
@@ -91,6 +93,9 @@ class SqliteConnection:
             closing(self._db.execute(statement)) as cursor,
         ):
             yield [column[0] for column in cursor.description or ()], cursor
+
+    def cancel(self, session: object) -> None:
+        """A query ends with the process that runs it."""
 
     def close(self) -> None:
         self._db.close()

@@ -34,14 +34,18 @@ def refusal(what: str) -> Failure:
     return Failure("refused", "not_read_only", f"{what} is not allowed: queries may only read.")
 
 
+def blank(sql: str) -> str:
+    """The text at its own offsets, with nothing left inside comments and quotes."""
+    return _COMMENT_OR_QUOTED.sub(lambda m: (" " if m["comment"] else "'") * len(m[0]), sql)
+
+
 def admit(sql: str, explain: bool) -> str:
     """The statement to prepare, without the semicolons and comments around it.
 
     The authorizer is the guard. The verb is looked at only because SQLite never asks about a
     write that has nothing to do or names a missing table, and those are refusals too.
     """
-    blanked = _COMMENT_OR_QUOTED.sub(lambda m: (" " if m["comment"] else "'") * len(m[0]), sql)
-    statements = _STATEMENT.finditer(blanked)
+    statements = _STATEMENT.finditer(blank(sql))
     first = next(statements, None)
     if first is None:
         raise Failure("error", "empty_query", "There is no SQL statement to run.")

@@ -1,0 +1,116 @@
+"""Which references to columns the rules turn down.
+
+A hidden column is out of reach in any case, since its table is replaced. Refusing says why, and
+keeps the name from being bound to an outer table or, on SQLite, taken for a string.
+"""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from marsql_sandbox.worker.guard.failures import restricted
+from marsql_sandbox.worker.guard.query import Query, enclosing_sources, sources
+from marsql_sandbox.worker.guard.relations import Relation
+from marsql_sandbox.worker.guard.vocabulary import FUNCTIONS
+from marsql_sandbox.worker.wire import Failure
+
+SYSTEM_COLUMNS = {
+    "sqlite": {"rowid", "oid", "_rowid_"},
+    "postgresql": {"ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"},
+    "mysql": {"_rowid"},
+    "duckdb": {"rowid"},
+}
+_FUNCTIONS_COLUMNS = {"key", "value", "ordinality", *(f"column{n}" for n in range(1, 10))}
+
+
+def check_columns(query: Query) -> None:
+    for column in query.tree.find_all(exp.Column):
+        if column.is_star:
+            if not isinstance(column.parent, exp.Select | exp.Count | exp.Columns):
+                raise restricted(f"The whole row {column.table}.*")
+            continue
+        _check_hidden(query, column, column.table.lower())
+        if query.dialect in ("postgresql", "duckdb") and not column.table:
+            _check_whole_row(query, column)
+        if query.dialect == "postgresql" and column.table:
+            _check_qualified(query, column)
+    for join in query.tree.find_all(exp.Join):
+        for name in join.args.get("using") or ():
+            _check_hidden(query, name, "")
+    if query.dialect == "postgresql":
+        for dot in query.tree.find_all(exp.Dot):
+            if not _is_harmless(query, dot.name):
+                raise restricted(f"The field or function .{dot.name}")
+
+
+def _check_hidden(query: Query, column: exp.Expr, qualifier: str) -> None:
+    name = column.name.lower()
+    if not qualifier and name in query.aliases:
+        return
+    for level in enclosing_sources(column):
+        targets = [query.target(s) for s in level if qualifier in ("", s.alias_or_name.lower())]
+        relations = [target for target in targets if isinstance(target, Relation)]
+        if any(name in map(str.lower, relation.columns) for relation in relations):
+            return
+        has_derived = len(relations) < len(targets)
+        if has_derived and (name in query.access.columns or name in query.aliases):
+            return
+        is_system = name in SYSTEM_COLUMNS[query.dialect]
+        if any(r.hidden and (is_system or name in r.hidden) for r in relations):
+            raise restricted(f"Reading {column.name}")
+        if qualifier and targets:
+            return
+
+
+def _check_whole_row(query: Query, column: exp.Column) -> None:
+    name = column.name.lower()
+    around = [source for level in enclosing_sources(column) for source in level]
+    # The alias of a function that returns one column also names that column.
+    rows = (s for s in around if query.target(s) or isinstance(s, exp.Subquery))
+    if name in query.aliases or all(row.alias_or_name.lower() != name for row in rows):
+        return
+    read = (target for _, target in query.tables if isinstance(target, Relation))
+    if not any(name in map(str.lower, relation.columns) for relation in read):
+        raise restricted(f"The whole row {column.name}")
+
+
+def _check_qualified(query: Query, column: exp.Column) -> None:
+    """To PostgreSQL, `t.f` is the call `f(t)` unless `t` has such a column."""
+    if _is_harmless(query, column.name):
+        return
+    named = [
+        source
+        for level in enclosing_sources(column)
+        for source in level
+        if source.alias_or_name.lower() == column.table.lower()
+    ]
+    if not named or any(query.key(column.this) not in _coined(query, s) for s in named):
+        message = f"column {column.table}.{column.name} does not exist"
+        raise Failure("error", "unknown_column", message)
+
+
+def _is_harmless(query: Query, name: str) -> bool:
+    """The name is not of the query's choosing, or calling it would do no harm."""
+    known = (query.access.columns, FUNCTIONS[query.dialect], _FUNCTIONS_COLUMNS)
+    return any(name.lower() in names for names in known)
+
+
+def _coined(query: Query, source: exp.Expr, depth: int = 8) -> Iterator[str]:
+    """Names that are certain to be columns of a source."""
+    alias, target = source.args.get("alias"), query.target(source)
+    if alias and alias.columns:
+        yield from (query.key(c.this if isinstance(c, exp.ColumnDef) else c) for c in alias.columns)
+    elif isinstance(target, exp.CTE) and depth:
+        yield from _coined(query, target, depth - 1)
+    elif isinstance(source, exp.Subquery | exp.CTE | exp.Lateral | exp.SetOperation):
+        yield from _coined(query, source.this, depth)
+    elif isinstance(source, exp.Select):
+        for item in source.expressions:
+            if item.is_star:
+                for inner in sources(source):
+                    if item.text("table") in ("", inner.alias_or_name):
+                        yield from _coined(query, inner, depth)
+            elif isinstance(item, exp.Alias | exp.Column):
+                yield query.key(item.args.get("alias") or item.this)
+    elif alias and not target:
+        yield query.key(alias.this)

@@ -1,0 +1,133 @@
+"""A parsed query, and what each name in its FROM clauses stands for."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from sqlglot import exp
+
+from marsql_sandbox.worker.guard.failures import restricted
+from marsql_sandbox.worker.guard.relations import Access, Relation
+from marsql_sandbox.worker.guard.tokens import Token
+from marsql_sandbox.worker.wire import Failure
+
+_CATALOGUE = re.compile(
+    r"(pg_|sqlite_|duckdb_|pragma_|dbstat$|(information_schema|performance_schema|mysql|sys)\.).*"
+)
+
+
+@dataclass(frozen=True)
+class Query:
+    sql: str
+    dialect: str
+    tokens: list[Token]
+    tree: exp.Expr
+    access: Access
+    home: str = ""
+    """A namespace that is searched before the default one."""
+
+    @cached_property
+    def tables(self) -> list[tuple[exp.Table, Relation | exp.CTE]]:
+        """Each table's name with what it stands for. Raises unless that is visible."""
+        return [
+            (table, self._cte(table) or self._relation(table))
+            for table in self.tree.find_all(exp.Table)
+            if isinstance(table.this, exp.Identifier) and not self._is_dual(table)
+        ]
+
+    @cached_property
+    def aliases(self) -> set[str]:
+        """The column names that the query coins, in lower case."""
+        coined = {alias.alias for alias in self.tree.find_all(exp.Alias)}
+        listed = (alias.columns for alias in self.tree.find_all(exp.TableAlias))
+        return {name.lower() for name in coined.union(c.name for cs in listed for c in cs)}
+
+    def target(self, source: exp.Expr) -> Relation | exp.CTE | None:
+        return self._targets.get(id(source))
+
+    def meant(self, name: exp.Expr) -> str:
+        """A name as the server reads it. PostgreSQL folds the ASCII letters of an unquoted one."""
+        if self.dialect == "postgresql" and not name.args.get("quoted"):
+            return name.name.encode().lower().decode()
+        return name.name
+
+    def key(self, name: exp.Expr) -> str:
+        """Equal for two names that the server takes for the same."""
+        return self.meant(name) if self.dialect == "postgresql" else name.name.lower()
+
+    def span(self, name: exp.Expr) -> tuple[int, int]:
+        if "start" not in name.meta:
+            raise restricted(f"This way of naming {name.name!r}")
+        return name.meta["start"], name.meta["end"] + 1
+
+    @cached_property
+    def _targets(self) -> dict[int, Relation | exp.CTE]:
+        return {id(table): target for table, target in self.tables}
+
+    def _is_dual(self, table: exp.Table) -> bool:
+        return self.dialect == "mysql" and table.sql().lower() == "dual"
+
+    def _relation(self, table: exp.Table) -> Relation:
+        name, exact = self.meant(table.this), self.dialect == "postgresql"
+        namespaces = [self.meant(table.args["db"])] if table.db else [self.home, ""]
+        found = next(filter(None, (self.access.find(n, name, exact) for n in namespaces)), None)
+        if found and found.columns:
+            return found
+        written = ".".join(filter(None, (table.db, table.name)))
+        if found or _CATALOGUE.match(written.lower()) or _CATALOGUE.match(name.lower()):
+            raise restricted(f"Reading {written}")
+        # The server is not asked: it would suggest names, and may know tables that we do not.
+        raise Failure("error", "unknown_table", f"no such table: {written}")
+
+    def _cte(self, table: exp.Table) -> exp.CTE | None:
+        named = (
+            cte
+            for cte in self._ctes_in_reach(table)
+            if self.key(cte.args["alias"].this) == self.key(table.this)
+        )
+        return None if table.db else next(named, None)
+
+    def _ctes_in_reach(self, table: exp.Table) -> Iterator[exp.CTE]:
+        """The innermost first."""
+        for child, parent in _ascent(table):
+            if isinstance(parent, exp.With) and isinstance(child, exp.CTE):
+                if self.dialect == "sqlite" or (parent.recursive and self.dialect != "duckdb"):
+                    yield from parent.expressions
+                    continue
+                # On DuckDB a recursive CTE sees itself only after its UNION.
+                body = child.this
+                recurs = isinstance(body, exp.Union) and _holds(body.expression, table)
+                yield from parent.expressions[: (child.index or 0) + (parent.recursive and recurs)]
+            elif (clause := parent.args.get("with_")) and clause is not child:
+                yield from clause.expressions
+
+
+def sources(select: exp.Expr) -> list[exp.Expr]:
+    """The tables, subqueries and functions in one FROM clause, through any parentheses."""
+    clauses = [select.args.get("from_"), *(select.args.get("joins") or ())]
+    return [source for clause in clauses if clause for source in _unnested(clause.this)]
+
+
+def enclosing_sources(node: exp.Expr) -> Iterator[list[exp.Expr]]:
+    """The sources of each SELECT around a node, from the inside out."""
+    for child, parent in _ascent(node):
+        if isinstance(parent, exp.Select) and not isinstance(child, exp.With):
+            yield sources(parent)
+
+
+def _unnested(source: exp.Expr) -> list[exp.Expr]:
+    is_parenthesis = isinstance(source, exp.Subquery) and not source.alias
+    if is_parenthesis and isinstance(source.this, exp.Table | exp.Subquery):
+        return [*_unnested(source.this), *sources(source)]
+    return [source, *sources(source)]
+
+
+def _ascent(node: exp.Expr) -> Iterator[tuple[exp.Expr, exp.Expr]]:
+    while node.parent:
+        yield node, node.parent
+        node = node.parent
+
+
+def _holds(outer: exp.Expr, node: exp.Expr) -> bool:
+    return any(child is outer for child, _ in _ascent(node))

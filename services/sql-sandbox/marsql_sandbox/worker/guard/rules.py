@@ -1,0 +1,151 @@
+"""From `[databases.NAME] hide` and a description to what stays visible."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from marsql_sandbox.worker.guard.relations import Access, Relation
+from marsql_sandbox.worker.guard.views import visible_reads
+from marsql_sandbox.worker.wire import Failure, Fields
+
+Hidden = dict[str, set[str]]
+"""Each table's hidden columns. A table is hidden when all of its columns are."""
+
+# These hold SQL that may name hidden things, and are of no use past this module.
+_WORKING_FIELDS = ("definition", "generated", "home", "parents")
+
+
+def apply_rules(
+    tables: list[Fields], hide: Sequence[str], dialect: str
+) -> tuple[list[Fields], Access]:
+    """The visible part of a description, and what `restrict` needs to hold queries to it."""
+    hidden = _matched(tables, hide)
+    _spread(tables, hidden)
+    _hide_views(tables, hidden, dialect)
+    # A full-text table can index a view.
+    while _spread(tables, hidden):
+        _hide_views(tables, hidden, dialect)
+    gone = {_bare(table) for table in tables if not _shown(table, hidden)}
+    visible = [_narrowed(table, hidden, gone) for table in tables if _shown(table, hidden)]
+    return visible, _access(tables, hidden)
+
+
+def _matched(tables: list[Fields], hide: Sequence[str]) -> Hidden:
+    rules = {rule.strip().casefold(): rule for rule in hide}
+    unused = dict(rules)
+    hidden: Hidden = {table["name"]: set() for table in tables}
+    for table in tables:
+        home, bare = table["home"].casefold(), _bare(table).casefold()
+        owners = (bare, f"{home}.{bare}", f"{home}.*")
+        for column in _names(table):
+            spellings = [*owners, f"*.{column.casefold()}"]
+            spellings += [f"{owner}.{end}" for owner in owners for end in (column.casefold(), "*")]
+            for rule in rules.keys() & spellings:
+                hidden[table["name"]].add(column)
+                unused.pop(rule, None)
+    if unused:
+        listed = ", ".join(map(repr, unused.values()))
+        raise Failure("error", "bad_rule", f"In `hide`, no table or column matches {listed}.")
+    return hidden
+
+
+def _spread(tables: list[Fields], hidden: Hidden) -> bool:
+    """Hide what stores hidden data under another name, and say whether there was any."""
+    before = sum(map(len, hidden.values()))
+    by_path = {(table["home"], _bare(table)): table for table in tables}
+    for table in tables:
+        own = hidden[table["name"]]
+        for column, expression in table.get("generated", {}).items():
+            if _mentions(expression, own):
+                own.add(column)
+        # A partition holds its parent's rows, and the parent shows the partition's.
+        for parent in filter(None, (by_path.get(tuple(p)) for p in table.get("parents", ()))):
+            theirs = hidden[parent["name"]]
+            own.update(theirs if _shown(parent, hidden) else _names(table))
+            theirs.update(own.intersection(_names(parent)))
+        # A virtual table is searched across all its columns, and may index another table.
+        if table.get("kind") != "view" and table.get("definition"):
+            guarded = (_bare(other) for other in tables if hidden[other["name"]])
+            if own or _mentions(table["definition"], guarded):
+                own.update(_names(table))
+    grew = sum(map(len, hidden.values())) > before
+    if grew:
+        _spread(tables, hidden)
+    return grew
+
+
+def _hide_views(tables: list[Fields], hidden: Hidden, dialect: str) -> None:
+    access = _access(tables, hidden)
+    readers: defaultdict[Relation, list[Fields]] = defaultdict(list)
+    exposing = []
+    for view in (table for table in tables if table.get("kind") == "view"):
+        read = visible_reads(view.get("definition"), dialect, access, view["home"])
+        if read is None:
+            exposing.append(view)
+        for relation in read or ():
+            readers[relation].append(view)
+    while exposing:
+        view = exposing.pop()
+        exposing += readers.pop(_relation(view, hidden), [])
+        hidden[view["name"]].update(_names(view))
+
+
+def _access(tables: list[Fields], hidden: Hidden) -> Access:
+    types = (column.get("type", "") for table in tables for column in _shown(table, hidden))
+    return Access.to((_relation(table, hidden) for table in tables), types)
+
+
+def _relation(table: Fields, hidden: Hidden) -> Relation:
+    return Relation(
+        home=table["home"],
+        name=_bare(table),
+        is_default=table.get("namespace") is None,
+        columns=tuple(column["name"] for column in _shown(table, hidden)),
+        hidden=frozenset(map(str.lower, hidden[table["name"]])),
+    )
+
+
+def _narrowed(table: Fields, hidden: Hidden, gone: set[str]) -> Fields:
+    own = hidden[table["name"]]
+
+    def discreet(described: Fields) -> Fields:
+        text = described.get("description")
+        return (
+            described | {"description": None} if text and _mentions(text, own | gone) else described
+        )
+
+    key = table.get("primary_key", [])
+    return discreet({name: table[name] for name in table if name not in _WORKING_FIELDS}) | {
+        "columns": [discreet(column) for column in _shown(table, hidden)],
+        "primary_key": key if own.isdisjoint(key) else [],
+        "foreign_keys": [
+            link
+            for link in table.get("foreign_keys", [])
+            if own.isdisjoint(link["columns"])
+            and hidden.get(link["table"], set()).isdisjoint(link["references"])
+        ],
+    }
+
+
+def _mentions(text: str, names: Iterable[str]) -> bool:
+    """Whether any name is a word of the text. In SQL, the quotes inside a name are doubled."""
+
+    def plain(words: str) -> str:
+        return re.sub(r"""(["'`])\1""", r"\1", words).casefold()
+
+    text = plain(text)
+    present = (name for name in map(plain, names) if name in text)
+    return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in present)
+
+
+def _shown(table: Fields, hidden: Hidden) -> list[Fields]:
+    return [column for column in table["columns"] if column["name"] not in hidden[table["name"]]]
+
+
+def _names(table: Fields) -> list[str]:
+    return [column["name"] for column in table["columns"]]
+
+
+def _bare(table: Fields) -> str:
+    name: str = table["name"]
+    return name.removeprefix(f"{table['namespace']}.") if table.get("namespace") else name

@@ -1,0 +1,86 @@
+"""Whether a view's definition shows that it reads nothing hidden."""
+
+from sqlglot import exp
+
+from marsql_sandbox.worker.guard.access import checked
+from marsql_sandbox.worker.guard.columns import SYSTEM_COLUMNS, check_columns
+from marsql_sandbox.worker.guard.query import Query, sources
+from marsql_sandbox.worker.guard.relations import Access, Relation
+from marsql_sandbox.worker.guard.statements import only_statement
+from marsql_sandbox.worker.guard.tokens import Token
+from marsql_sandbox.worker.wire import Failure
+
+_BY_POSITION_OR_PATTERN = (exp.Columns, exp.PositionalColumn, exp.Pivot)
+
+
+def visible_reads(
+    definition: str | None, dialect: str, access: Access, home: str
+) -> list[Relation] | None:
+    """The relations that a view reads, or None if it may read something hidden."""
+    try:
+        # DuckDB binds a view's names anew for each query, and in its own namespace first.
+        select = _select_of(definition or "", dialect)
+        query = checked(select, dialect, access, home if dialect == "duckdb" else "")
+        check_columns(query)
+    except Failure:
+        return None
+    read = [(table, target) for table, target in query.tables if isinstance(target, Relation)]
+    if any(relation.hidden and _may_expose(query, table, relation) for table, relation in read):
+        return None
+    return [relation for _, relation in read]
+
+
+def _select_of(definition: str, dialect: str) -> str:
+    tokens = only_statement(definition, dialect)
+    if tokens[0].bare != "create":
+        return definition
+    return next((definition[token.end :] for token in tokens if token.bare == "as"), "")
+
+
+def _may_expose(query: Query, table: exp.Table, relation: Relation) -> bool:
+    """A view gets no stand-in, so each column that it takes from the table must be named."""
+    select = table.parent_select
+    if select is None or table.alias_column_names or query.tree.find(*_BY_POSITION_OR_PATTERN):
+        return True
+    alias = table.alias_or_name.lower()
+    is_renamed = all(source is not table for source in sources(select))
+    is_natural = any(join.method == "NATURAL" for join in select.find_all(exp.Join))
+    is_starred = any(
+        not isinstance(star.parent, exp.Count) and _covers(star, select, alias)
+        for star in select.find_all(exp.Star)
+    )
+    named = {column.name.lower() for column in select.find_all(exp.Column)}
+    is_whole = alias in named.difference(map(str.lower, relation.columns))
+    is_named = any(_names(query, alias, column) for column in _out_of_reach(query, relation))
+    return is_renamed or is_natural or is_starred or is_whole or is_named
+
+
+def _covers(star: exp.Star, select: exp.Select, alias: str) -> bool:
+    if isinstance(star.parent, exp.Column):
+        return star.parent.table.lower() == alias
+    return star.parent_select is select
+
+
+def _out_of_reach(query: Query, relation: Relation) -> set[str]:
+    system = SYSTEM_COLUMNS[query.dialect].difference(map(str.lower, relation.columns))
+    return system | relation.hidden
+
+
+def _names(query: Query, alias: str, column: str) -> bool:
+    """The name occurs other than as an alias, or as a column of some other table."""
+    innocent = [item.args["alias"] for item in query.tree.find_all(exp.Alias)]
+    innocent += [
+        c.this for c in query.tree.find_all(exp.Column) if c.table.lower() not in ("", alias)
+    ]
+    excused = {name.meta.get("start") for name in innocent}
+    return any(
+        token.start not in excused and _spelling(token, query.dialect) == column
+        for token in query.tokens
+    )
+
+
+def _spelling(token: Token, dialect: str) -> str:
+    # SQLite takes a string for a name where only a name can be.
+    if token.kind == "quoted" or (token.kind == "string" and dialect == "sqlite"):
+        return token.text[1:-1].replace(token.text[0] * 2, token.text[0]).lower()
+    return token.bare
