@@ -109,7 +109,8 @@ class Assembly:
         key = agent.engine if engine.urls else engine.model_dump_json(exclude={"style"})
         if key not in self._engines:
             self._engines[key] = self._own((HttpEngine if engine.urls else EmbeddedEngine)(engine))
-        return Role(self._engines[key], style, agent)
+        options = engine.model_dump(include={"extra_body", "context_tokens"}, exclude_defaults=True)
+        return Role(self._engines[key], style, agent, options)
 
     def _own(self, part: C) -> C:
         self._resources.push_async_callback(part.aclose)

@@ -106,6 +106,7 @@ class Setup(Data):
 
     defaults: dict[str, JsonValue]
     agents: dict[RoleName, AgentSetup]
+    query_timeout_s: float
 
 
 Listener = Callable[[Started | Progress], None]

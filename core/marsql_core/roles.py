@@ -18,6 +18,8 @@ class Role:
     style: Style | None = None
     """None takes the model's default, which is known only once the engine names the model."""
     settings: AgentSettings = dataclasses.field(default_factory=AgentSettings)
+    engine_options: dict[str, Any] = dataclasses.field(default_factory=dict)
+    """The engine's settings that can change what it writes."""
     _prompts: dict[str, Prompts] = dataclasses.field(default_factory=dict, init=False)
 
     async def prompts(self, agent: str, templates: Path) -> Prompts:
@@ -32,7 +34,7 @@ class Role:
             model=await self.engine.info(),
             style=prompts.style.base,
             prompts=prompts.digest,
-            sampling=self._chosen_sampling(),
+            sampling=self._chosen_sampling() | self.engine_options,
         )
 
     def sampling(self, default: Sampling) -> Sampling:

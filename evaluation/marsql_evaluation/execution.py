@@ -1,6 +1,6 @@
 """Running many queries in the sandbox, each distinct one once."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,12 +9,18 @@ from marsql_core.errors import Unavailable
 from marsql_core.ports import Sandbox
 from marsql_core.results import Result, SandboxQuery
 from marsql_core.settings import Limits
+from marsql_evaluation.records import Record
 
 Key = tuple[str, str]
 """A database and a query."""
 
-QUESTIONS_AT_ONCE = 64
-"""Results are let go after this many questions, so memory does not grow with the file."""
+QUERIES_AT_ONCE = 128
+"""Results are let go after about this many, so memory does not grow with the file."""
+
+
+def portions(records: Sequence[Record]) -> Iterator[Sequence[Record]]:
+    size = max(1, QUERIES_AT_ONCE // (2 + max((len(r.trajectories) for r in records), default=0)))
+    return (records[start : start + size] for start in range(0, len(records), size))
 
 
 @dataclass(frozen=True)
@@ -35,8 +41,9 @@ class Testbed:
             batch = fitting[start : start + self.limits.batch_queries]
             queries = [SandboxQuery(database=db, sql=sql, **options) for db, sql in batch]
             results.update(zip(batch, await self.sandbox.execute_batch(queries), strict=True))
-        if any(map(worker_was_lost, results.values())):
-            raise Unavailable("A sandbox worker died, so a verdict is not known. Try again.")
+        for (database, sql), result in results.items():
+            if worker_was_lost(result):
+                raise Unavailable(f"A worker died running {sql[:200]!r} on {database}. Try again.")
         return results
 
 

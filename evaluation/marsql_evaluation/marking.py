@@ -1,15 +1,26 @@
 """Marking predictions against the gold query."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from typing import Any
 
 from marsql_core.errors import InputError
 from marsql_core.results import Result
-from marsql_evaluation.execution import QUESTIONS_AT_ONCE, Key, Testbed
+from marsql_evaluation.execution import Key, Testbed, portions
 from marsql_evaluation.gold import gold_columns
 from marsql_evaluation.metrics import RULES, Row, Rules
 from marsql_evaluation.records import Example, Marks, Metric, Outcome, Record
+
+_PARSERS: dict[str, Callable[[str], object]] = {
+    "bytes": bytes.fromhex,
+    "float": float,
+    "decimal": Decimal,
+    "date": date.fromisoformat,
+    "time": time.fromisoformat,
+    "timestamp": datetime.fromisoformat,
+}
 
 
 @dataclass(frozen=True)
@@ -32,10 +43,7 @@ async def missing_databases(testbed: Testbed, examples: Sequence[Example], skip:
 
 async def mark(testbed: Testbed, records: Sequence[Record], metric: Metric) -> list[Record]:
     """The records with their marks under this metric; skipped ones stay as they are."""
-    marked = []
-    for start in range(0, len(records), QUESTIONS_AT_ONCE):
-        marked += await _mark_some(testbed, records[start : start + QUESTIONS_AT_ONCE], metric)
-    return marked
+    return [each for some in portions(records) for each in await _mark_some(testbed, some, metric)]
 
 
 async def with_gold_columns(testbed: Testbed, record: Record) -> Record:
@@ -112,21 +120,22 @@ def _rows(result: Result, rules: Rules) -> list[Row] | Failure:
     if result.truncated:
         return Failure("stopped", "The result is over limits.max_rows.")
 
-    def untag(tagged: dict[str, Any]) -> object:
-        match tagged:
+    def untag(value: Any) -> object:
+        match value:
             case {"text": stored}:
                 return bytes.fromhex(stored).decode(errors=rules.undecodable)
-            case {"bytes": stored}:
-                return bytes.fromhex(stored)
-            case _:
-                return float(tagged["float"])
+            case {"interval": [months, microseconds]}:
+                return timedelta(days=30 * months, microseconds=microseconds)
+            case {"array": items}:
+                return tuple(map(untag, items))
+            case {"object": pairs}:
+                return frozenset((untag(key), untag(item)) for key, item in pairs)
+            case dict():
+                [(tag, text)] = value.items()
+                return _PARSERS[tag](text)
+        return value
 
     try:
-        return [
-            tuple(untag(v) if type(v) is dict else v for v in row)
-            if dict in map(type, row)
-            else tuple(row)
-            for row in result.rows
-        ]
+        return [tuple(map(untag, row) if dict in map(type, row) else row) for row in result.rows]
     except UnicodeDecodeError:
         return Failure("failed", "The result holds text that is not UTF-8.")

@@ -21,15 +21,40 @@ GIVE_UP_AFTER = 3
 _DEGRADED = {"grounding_unavailable", "validation_unavailable", "trajectories_failed", "deadline"}
 
 
-def resume(journal: Journal, header: Header) -> set[int]:
-    """Begin the run, or check that it is the one in the file. Returns the questions done."""
+async def settings_of(
+    pipeline: Pipeline, chosen: Mapping[str, Any], examples: Sequence[Example]
+) -> dict[str, Any]:
+    """All that can change an answer. A run always has a seed, so that it can be repeated."""
+    setup = await pipeline.setup()
+    choices = {**setup.defaults, **chosen}
+    databases = sorted({example.database for example in examples})
+    return {
+        "choices": choices | {"seed": choices["seed"] or 0},
+        **setup.model_dump(exclude={"defaults"}),
+        "schemas": {name: (await pipeline.schema(name)).version for name in databases},
+    }
+
+
+def request_fields(header: Header) -> dict[str, Any]:
+    choices = header.settings["choices"]
+    return {name: choices[name] for name in choices.keys() & Question.model_fields.keys()}
+
+
+def resume(journal: Journal, header: Header) -> list[int]:
+    """Begin the run, or check that it is the one in the file. Returns the questions left."""
     earlier = journal.earlier
     if earlier is None:
         journal.append(header)
-        return set()
+        return list(range(header.planned))
     compared = {"questions_hash", "oracle_schema", "settings"}
     then, now = (
         each.model_dump(mode="json", include=compared) for each in (earlier.header, header)
+    )
+    # An extended run may reach databases that the earlier part did not.
+    versions = then["settings"].get("schemas", {}), now["settings"].get("schemas", {})
+    then["settings"]["schemas"], now["settings"]["schemas"] = (
+        versions[1] | versions[0],
+        versions[0] | versions[1],
     )
     if changes := list(_differences(then, now)):
         raise InputError(
@@ -37,8 +62,11 @@ def resume(journal: Journal, header: Header) -> set[int]:
             "Restore that, or give another --out."
         )
     if header.planned > earlier.header.planned:
-        journal.append(earlier.header.replace(planned=header.planned))
-    return {record.index for record in earlier.records}
+        journal.append(header.replace(created_at=earlier.header.created_at))
+    done = {record.index for record in earlier.records}
+    # Those that failed before go last, so that they cannot keep the rest from being asked.
+    reached = max(done, default=0)
+    return sorted(set(range(header.planned)) - done, key=lambda index: (index < reached, index))
 
 
 def _differences(then: Any, now: Any, name: str = "") -> Iterator[str]:
@@ -61,7 +89,7 @@ class Runner:
     async def run(self, todo: Sequence[tuple[int, Example]], concurrency: int) -> None:
         """Raises `Unavailable` if an outage left some questions undone."""
         waiting = iter(todo)
-        lost: list[MarsqlError] = []
+        lost: dict[int, MarsqlError] = {}
         done = in_a_row = 0
 
         async def lane() -> None:
@@ -72,7 +100,7 @@ class Runner:
                 except InputError as error:
                     raise type(error)(f"Question {index + 1}: {error}") from None
                 except MarsqlError as error:
-                    lost.append(error)
+                    lost[index + 1] = error
                     in_a_row += 1
                 else:
                     self.journal.append(record)
@@ -83,8 +111,9 @@ class Runner:
 
         await all_of(lane() for _ in range(concurrency))
         if lost:
+            causes = " ".join(f"Question {number}: {lost[number]}" for number in sorted(lost)[:3])
             left = f"{len(todo) - done:,} questions are not done"
-            raise Unavailable(f"{left}. {lost[-1]} Run the same command again to finish them.")
+            raise Unavailable(f"{left}. {causes} Run the same command again to finish them.")
 
     async def _persist(self, index: int, example: Example) -> Record:
         for pause in PAUSES_S:

@@ -25,6 +25,9 @@ async def score(
     if ungraded := [record.index + 1 for record in records if not record.example.sql]:
         raise InputError(f"Question {ungraded[0]} has no gold SQL, so it cannot be scored.")
     records = await set_aside_missing(testbed, records, skip_missing)
-    if any(t.sql and not t.result for record in records for t in record.trajectories):
+    if all(record.skipped for record in records):
+        raise InputError("No question can be scored: every one's database is missing.")
+    unpicked = [record for record in records if not record.sql and not record.skipped]
+    if any(t.sql and not t.result for record in unpicked for t in record.trajectories):
         records = await select(testbed, records, "vote")
     return [await with_gold_columns(testbed, r) for r in await mark(testbed, records, metric)]

@@ -8,7 +8,7 @@ from marsql_core.errors import EngineUnavailable, InputError
 from marsql_core.ports import Review, Task, Validator
 from marsql_core.result_text import ROWS_WHEN_LONG, with_short_cells
 from marsql_core.selection import rank
-from marsql_evaluation.execution import QUESTIONS_AT_ONCE, Testbed
+from marsql_evaluation.execution import Testbed, portions
 from marsql_evaluation.records import Record
 
 
@@ -36,13 +36,10 @@ def pool(files: Sequence[Sequence[Record]], most: int | None) -> list[Record]:
 
 
 def lacks_scores(records: Sequence[Record]) -> bool:
-    """Some candidate that runs, or was never run, has no verifier's score."""
-    return any(
-        t.sql and t.score is None and (t.runs or not t.result)
-        for record in records
-        for t in record.trajectories
-        if not record.skipped
-    )
+    """Some question has a candidate that was never run, or the verifier judged none at all."""
+    found = [t for record in records if not record.skipped for t in record.trajectories if t.sql]
+    unjudged = any(t.runs for t in found) and all(t.score is None for t in found)
+    return unjudged or any(t.result is None for t in found)
 
 
 async def select(
@@ -53,8 +50,8 @@ async def select(
 ) -> list[Record]:
     """Run every candidate and pick one. A validator's scores replace any that were saved."""
     picked = []
-    for start in range(0, len(records), QUESTIONS_AT_ONCE):
-        some = await _run(testbed, records[start : start + QUESTIONS_AT_ONCE])
+    for portion in portions(records):
+        some = await _run(testbed, portion)
         if validator:
             some = await all_of(_verify(validator, record) for record in some)
         picked += [_pick(record, selector) for record in some]

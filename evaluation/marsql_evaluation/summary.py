@@ -63,6 +63,7 @@ class Score(Share):
     skipped: int
     outcomes: dict[Outcome, int]
     gold_failures: list[GoldFailure]
+    warnings: dict[str, int]
     by_difficulty: dict[str, Share]
     by_database: dict[str, Share]
     oracle_schema: bool
@@ -91,6 +92,10 @@ def selectors_for(records: Sequence[Record]) -> list[SelectorName]:
     return list(get_args(SelectorName)) if scored else ["vote"]
 
 
+def count_warnings(records: Sequence[Record]) -> dict[str, int]:
+    return Counter(warning.code for record in records for warning in record.warnings)
+
+
 def summarise(records: Sequence[Record], metric: Metric, oracle_schema: bool = False) -> Score:
     marked = [record for record in records if metric in record.marks]
 
@@ -101,11 +106,13 @@ def summarise(records: Sequence[Record], metric: Metric, oracle_schema: bool = F
                 groups[name].append(is_right(record, metric))
         return {name: Share.of(groups[name]) for name in sorted(groups, key=_easiest_first)}
 
+    verdicts = {record.index: int(is_right(record, metric)) for record in marked}
     missed = [gaps for record in marked if (gaps := record.missed_by_grounding()) is not None]
     return Score(
         **vars(Share.of(is_right(record, metric) for record in marked)),
         metric=metric,
-        verdicts=[int(is_right(r, metric)) if metric in r.marks else None for r in records],
+        verdicts=[verdicts.get(index) for index in range(records[-1].index + 1 if records else 0)],
+        warnings=count_warnings(records),
         skipped=len(records) - len(marked),
         outcomes=Counter(record.marks[metric].picked for record in marked),
         gold_failures=[

@@ -13,22 +13,22 @@ from marsql.cli import options
 from marsql.cli.asking import open_pipeline
 from marsql.cli.display import counted, err, plain
 from marsql.cli.progress import counting
-from marsql.cli.scores import show_score
+from marsql.cli.scores import show_score, show_warnings
 from marsql.testbed import open_testbed
 from marsql_core.errors import InputError
 from marsql_core.settings import Settings
 from marsql_evaluation import scoring, selecting
 from marsql_evaluation.files import replace_file
 from marsql_evaluation.formats.export import export as export_records
-from marsql_evaluation.formats.predictions import read_predictions
+from marsql_evaluation.formats.predictions import had_oracle, read_predictions
 from marsql_evaluation.formats.questions import questions_hash, read_questions
 from marsql_evaluation.marking import mark, missing_databases, with_gold_columns
 from marsql_evaluation.oracle import OracleGrounder
 from marsql_evaluation.records import Example, Metric, Record
 from marsql_evaluation.report import render_report
-from marsql_evaluation.running import Runner, resume
+from marsql_evaluation.running import Runner, request_fields, resume, settings_of
 from marsql_evaluation.runs import Header, Run, is_run, open_journal, read_run, write_run
-from marsql_evaluation.summary import summarise
+from marsql_evaluation.summary import count_warnings, summarise
 
 QUESTION_TIMEOUT_S = 3600.0
 """A question may wait long behind the others in flight, and a late answer is not a wrong one."""
@@ -69,27 +69,26 @@ def run(
             await missing_databases(testbed, examples, skip=False)
             oracle = OracleGrounder(examples, testbed.sandbox) if oracle_schema else None
             async with open_pipeline(settings, server, oracle) as opened:
-                setup = await opened.setup()
-                choices: dict[str, Any] = setup.defaults | given
-                choices["seed"] = choices["seed"] or 0
                 header = Header(
                     questions_file=questions.name,
                     questions_hash=questions_hash(everything),
                     planned=len(examples),
                     oracle_schema=oracle_schema,
-                    settings={"choices": choices, **setup.model_dump(exclude={"defaults"})},
+                    settings=await settings_of(opened, given, examples),
                 )
-                fields = {name: choices[name] for name in choices.keys() - {"state_date"}}
-                fields["timeout_s"] = settings.limits.question_timeout_s or QUESTION_TIMEOUT_S
-                lanes = concurrency or (2 if setup.agents["generation"].model.embedded else 8)
+                embedded = header.settings["agents"]["generation"]["model"]["embedded"]
+                timeout_s = settings.limits.question_timeout_s or QUESTION_TIMEOUT_S
+                fields = request_fields(header) | {"timeout_s": timeout_s}
                 with open_journal(out) as journal:
-                    done = resume(journal, header)
-                    todo = [pair for pair in enumerate(examples) if pair[0] not in done]
+                    todo = [(index, examples[index]) for index in resume(journal, header)]
                     with counting("Questions", len(examples), len(examples) - len(todo)) as step:
-                        await Runner(opened, testbed, journal, fields, step).run(todo, lanes)
+                        runner = Runner(opened, testbed, journal, fields, step)
+                        await runner.run(todo, concurrency or (2 if embedded else 8))
 
     asyncio.run(work())
-    err.print(plain(f"{out} has {counted(len(read_run(out).records), 'question')}."))
+    records = read_run(out).records
+    show_warnings(count_warnings(records))
+    err.print(plain(f"{out} has {counted(len(records), 'question')}."))
 
 
 def score(
@@ -106,13 +105,16 @@ def score(
 ) -> None:
     """Score predictions as the official scripts would."""
     settings = databases.added_to(config.settings())
-    records = read_predictions(predictions, _read(questions, settings))
+    examples = _read(questions, settings)
+    records = read_predictions(predictions, examples)
+    if len(records) < len(examples):
+        err.print(f"The run covers {len(records):,} of the {len(examples):,} questions.")
 
     async def work() -> list[Record]:
         async with open_testbed(settings) as testbed:
             return await scoring.score(testbed, records, metric, skip_missing)
 
-    result = summarise(asyncio.run(work()), metric, _has_oracle(predictions, records))
+    result = summarise(asyncio.run(work()), metric, had_oracle(predictions))
     if as_json:
         print(result.model_dump_json())
     else:
@@ -149,7 +151,7 @@ def select(
             named = pipeline.model or pipeline.engine_url
             validator = None
             if selector != "vote" and (named or selecting.lacks_scores(records)):
-                err.print("Asking the verifier for scores; --selector vote needs no model.")
+                err.print("The verifier scores every candidate; --selector vote needs no model.")
                 validator = assembly.validator
                 used["agents"] = {"validation": (await validator.setup()).model_dump()}
             records = await selecting.select(testbed, records, selector, validator)
@@ -161,7 +163,7 @@ def select(
         questions_file=questions.name,
         questions_hash=questions_hash(examples),
         planned=len(picked),
-        oracle_schema=any(map(_has_oracle, candidates, files)),
+        oracle_schema=any(map(had_oracle, candidates)),
         settings=used,
     )
     write_run(Run(out, header, picked))
@@ -180,7 +182,8 @@ def export(
     """Write a run's answers as a benchmark's own scripts read them."""
     config.settings()
     _protect(out, [run])
-    replace_file(out, export_records(read_run(run).finished(), form))
+    saved = read_run(run)
+    replace_file(out, export_records(saved.finished(), form, saved.header.oracle_schema))
 
 
 def report(
@@ -204,16 +207,12 @@ def _read(questions: Path, settings: Settings) -> list[Example]:
     return read_questions(questions, None if others else only)
 
 
-def _has_oracle(path: Path, records: list[Record]) -> bool:
-    """MARS-SQL's own candidates were written to its prompts, which hold the gold columns."""
-    if is_run(path):
-        return read_run(path).header.oracle_schema
-    return any(record.trajectories and record.example.origin for record in records)
-
-
 def _protect(out: Path, inputs: list[Path]) -> None:
     if out.resolve() in [path.resolve() for path in inputs]:
         raise InputError(f"--out would overwrite {out}, which is an input.")
+    # What `select` wrote is quickly made again; what `run` wrote may have taken hours.
+    if out.is_file() and is_run(out) and "candidates" not in read_run(out).header.settings:
+        raise InputError(f"--out would overwrite the run {out}. Give another, or delete it.")
 
 
 app = typer.Typer(help="Measure a model on questions with gold SQL.")

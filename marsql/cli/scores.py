@@ -32,6 +32,11 @@ def _show_shares(title: str, shares: Mapping[str, Share]) -> None:
         out.print("", table)
 
 
+def show_warnings(counts: Mapping[str, int]) -> None:
+    for code, count in counts.items():
+        complain("Warning", f"{counted(count, 'answer')} came with the warning {code}.", "yellow")
+
+
 def show_score(score: Score) -> None:
     out.print(
         f"[bold]{score.accuracy:.1f}%[/] under the {score.metric} metric: "
@@ -55,5 +60,6 @@ def show_score(score: Score) -> None:
     if cost := score.cost:
         tokens = f"{cost.prompt_tokens:,.0f} prompt and {cost.completion_tokens:,.0f} new tokens"
         out.print(f"\nA question took {tokens}, and {cost.seconds:.1f} s.")
+    show_warnings(score.warnings)
     for failure in score.gold_failures:
         complain(f"The gold query of question {failure.number} fails", failure.message, "yellow")

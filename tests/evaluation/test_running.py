@@ -1,5 +1,6 @@
 import asyncio
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -8,6 +9,7 @@ from marsql_core.errors import EngineUnavailable
 from marsql_evaluation import running
 from marsql_evaluation.runs import open_journal, read_run
 from tests.needs import ROOT, shared_data
+from tests.sandbox.databases import create
 from tests.scripted import solution
 from tests.servers import free_port, wait_until
 from tests.servers import running as server_process
@@ -104,6 +106,8 @@ def test_a_killed_run_keeps_what_it_finished(run, questions, cast, bookshop, out
     ("change", "named"),
     [
         ("--seed=5", "choices.seed was 0 and is 5"),
+        ("--set=engines.default.context_tokens=9000", "sampling.context_tokens"),
+        ("--set=limits.query_timeout_s=1", "query_timeout_s"),
         ("--style=mars", "agents.generation.style"),
         ("--set=agents.generation.temperature=0", "agents.generation.sampling.temperature"),
     ],
@@ -114,6 +118,43 @@ def test_settings_that_change_answers_are_refused(run, questions, out, change, n
     before = out.read_bytes()
     refused = run(file, change)
     assert (refused.status, named in refused.err, out.read_bytes()) == (2, True, before)
+
+
+def test_a_changed_schema_is_refused(marsql, questions, cast, out, tmp_path):
+    def start():
+        flags = (f"--db={path}", f"--out={out}", f"--engine-url={cast.url}", "-n1")
+        return marsql("eval", "run", questions("SELECT 1"), *flags)
+
+    path = create(tmp_path / "bookshop.sqlite", "CREATE TABLE t (id)")
+    assert start().status == 0
+    create(path, "ALTER TABLE t ADD x")
+    assert "schemas.bookshop was" in start().err
+
+
+def test_questions_that_always_fail_do_not_keep_the_rest_from_being_asked(
+    run, questions, cast, out
+):
+    def fail_on(*numbers):
+        async def reply():
+            asked = cast.calls[-1][0][1].content
+            broken = any(asked.endswith(f"Q{number}?") for number in numbers)
+            return EngineUnavailable("Broken.") if broken else solution("SELECT 1")
+
+        cast.stage([reply])
+
+    file = questions(*["SELECT 1"] * 8)
+    fail_on(0, 2, 4)
+    assert "Question 3:" in run(file, "--limit=6").err
+    run(file)
+    assert [record.index for record in read_run(out).records] == [1, 3, 5, 6, 7]
+    fail_on()
+    assert run(file, "--concurrency=4").status == 0
+    assert (cast.counts["trajectories"], len(read_run(out).finished())) == (9, 8)
+
+
+def test_a_run_without_a_verifier_says_so(run, questions, cast):
+    cast.stage(verdicts=lambda sql: None)
+    assert "1 answer came with the warning no_logprobs" in run(questions("SELECT 1")).err
 
 
 def test_other_questions_another_writer_and_a_foreign_file_are_refused(run, questions, out):
@@ -158,7 +199,12 @@ def test_mars_prompts_are_used_only_if_asked_and_then_marked(marsql, score, cast
     marsql("eval", "run", file, *flags, *["--oracle-schema"] * oracle)
     result = score(out, file, "--json", folder=folder).json
     assert (result["oracle_schema"], result["grounding_recall"]["accuracy"]) == (oracle, 100)
-    assert (len(read_run(out).records[0].grounding.tables) == 1) == oracle
+    prompts = [messages[1].content for messages, _ in cast.calls]
+    [shown] = [text for text in prompts if "Schema:" in text and "many continents" in text]
+    assert ("car_makers" not in shown) == oracle
+    exported = out.with_suffix(".parquet")
+    marsql("eval", "export", out, "--format=mars", "--out", exported)
+    assert score(exported, file, "--json", folder=folder).json["oracle_schema"] == oracle
 
 
 class TestSavedRuns:
@@ -192,6 +238,16 @@ class TestSavedRuns:
         assert select(*files, "--engine-url", cast.url) == 1
         assert cast.counts == {"validation": 2}
 
+    def test_a_pick_stands_when_other_questions_were_skipped(self, marsql, cast, lines, bookshop):
+        cast.stage(verdicts=lambda sql: 0.9 if "2" in sql else 0.1)
+        file = lines("question,sql,db", "A?,SELECT 2,bookshop", "B?,SELECT 2,gone", name="q.csv")
+        files = [lines(f"SELECT {n}", "SELECT 3", name=f"{n}.sql") for n in "12"]
+        where = ("--questions", file, "--db", bookshop, "--skip-missing")
+        picked = file.with_name("picked.jsonl")
+        marsql("eval", "select", *files, *where, "--out", picked, "--engine-url", cast.url)
+        result = marsql("eval", "score", picked, *where, "--metric=bird", "--json").json
+        assert result["verdicts"] == [1, None]
+
     @pytest.mark.parametrize(("form", "correct"), [("bird", 1), ("spider", 1), ("mars", 0)])
     def test_an_export_scores_again(self, marsql, score, file, out, tmp_path, form, correct):
         """MARS-SQL's format holds no scores, so its candidates vote."""
@@ -200,8 +256,9 @@ class TestSavedRuns:
 
     def test_a_report_needs_only_the_run_and_never_overwrites_it(self, marsql, file, out, tmp_path):
         assert marsql("eval", "report", out, "--out", tmp_path / "report.html").status == 0
-        assert "100.0" in (tmp_path / "report.html").read_text()
-        assert marsql("eval", "report", out, "--out", out).status == 2
+        assert "1 of 1" in (tmp_path / "report.html").read_text()
+        other = shutil.copy(out, tmp_path / "other.jsonl")
+        assert marsql("eval", "report", out, "--out", other).status == 2
 
 
 def test_a_run_file_of_version_1_opens_whole():

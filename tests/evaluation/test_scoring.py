@@ -117,7 +117,7 @@ def test_a_missing_database_is_named_or_skipped(score, questions, lines, booksho
     files = lines("SELECT 1"), questions("SELECT 1")
     refused = score(*files, folder=tmp_path)
     assert (refused.status, "missing: bookshop" in refused.err) == (2, True)
-    assert "1 question left out" in score(*files, "--skip-missing", folder=tmp_path).out
+    assert "every one's database" in score(*files, "--skip-missing", folder=tmp_path).err
 
 
 def test_counts_that_do_not_line_up_are_an_error(score, questions, lines):

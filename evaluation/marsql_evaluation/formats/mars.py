@@ -12,6 +12,8 @@ from marsql_evaluation.records import Example, Record
 
 CANDIDATE_COLUMNS = ("result", "full_responses")
 NO_SOLUTION = "[No solution found in output]"
+GROUNDED = b"marsql.grounded"
+"""In a file's metadata: unlike MARS-SQL's own, these candidates never saw the gold columns."""
 
 _QUESTION = re.compile(r"^Question:[ \t\r]*$", re.MULTILINE)
 _EVIDENCE = re.compile(r"^External Knowledge:", re.MULTILINE)

@@ -19,6 +19,15 @@ def read_predictions(path: Path, examples: Sequence[Example]) -> list[Record]:
     return _answers(path, examples)
 
 
+def had_oracle(path: Path) -> bool:
+    """Whether the model behind these predictions was shown the gold columns."""
+    if is_parquet(path):
+        import pyarrow.parquet as pq
+
+        return mars.GROUNDED not in (pq.read_schema(path).metadata or {})
+    return runs.is_run(path) and runs.read_run(path).header.oracle_schema
+
+
 def _answers(path: Path, examples: Sequence[Example]) -> list[Record]:
     text = read_text(path)
     if is_json(text):
@@ -34,11 +43,17 @@ def _answers(path: Path, examples: Sequence[Example]) -> list[Record]:
 
 
 def _candidates(path: Path, examples: Sequence[Example]) -> list[Record]:
-    rows = parquet_rows(path, without=["prompt"])
+    rows = parquet_rows(path)
     _check_count(path, rows, examples)
     records = []
     for index, (row, example) in enumerate(zip(rows, examples, strict=True)):
         _check_database(row.place, dict(row.cells).get("db_id"), example)
+        asked = dict(mars.without_prompt(row).cells)["question"] if mars.is_mars(row) else None
+        if asked is not None and asked.split() != example.question.split():
+            raise InputError(
+                f"{row.place} answers {asked.strip()!r}, but question {index + 1} is "
+                f"{example.question!r}. Give this file as the questions too."
+            )
         trajectories = mars.read_trajectories(row)
         records.append(Record(index=index, example=example, trajectories=trajectories))
     return records

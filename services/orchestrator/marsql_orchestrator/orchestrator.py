@@ -36,6 +36,7 @@ class Orchestrator:
         agents = self._agents
         return Setup(
             defaults=self._defaults.model_dump(),
+            query_timeout_s=self._limits.query_timeout_s,
             agents={
                 "grounding": await agents.grounder.setup(),
                 "generation": await agents.generator.setup(),
