@@ -45,3 +45,7 @@ $(BIN)/pip:
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(PIP) --editable '.[local,dev]'
 	@touch $@ .venv/local
+
+.venv-peers:  ## What the benchmarks measure marsql against
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet datasette==0.65.7 skyrl-gym==0.4.0

@@ -13,6 +13,7 @@ import marsql_validation.app
 from marsql.assembly import Assembly, Service
 from marsql_core.errors import InputError
 from marsql_core.settings import Settings
+from marsql_sandbox.sandbox import LocalSandbox
 
 
 def create_app(assembly: Assembly, service: Service) -> FastAPI:
@@ -36,7 +37,8 @@ async def serve(settings: Settings, service: Service, host: str, port: int) -> N
     with _listen(host, port) as listener:
         async with Assembly(settings, service) as assembly:
             app = create_app(assembly, service)
-            await assembly.verify_databases()
+            if isinstance(assembly.sandbox, LocalSandbox):
+                await assembly.sandbox.verify_at_start()
             await assembly.load_models()
             config = uvicorn.Config(app, host=host, port=port, access_log=False)
             print(f"marsql {service} is at http://{host}:{port}", flush=True)

@@ -40,7 +40,7 @@ class SandboxQuery(Query):
     """`whole` reads to the end, to count and fingerprint; `preview` stops at `max_rows`.
 
     `exact` is a preview for the scorer that loses nothing. A value that JSON has no form for is
-    `{"bytes": hex}`, `{"float": repr}`, or for undecodable text `{"text": hex}`.
+    tagged, as in `{"bytes": hex}`, `{"float": "inf"}`, or for undecodable text `{"text": hex}`.
     """
 
 

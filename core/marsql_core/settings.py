@@ -67,7 +67,11 @@ class Section(BaseModel):
 
 class DatabaseSettings(Section):
     url: SecretStr
+    schemas: Annotated[list[str], BeforeValidator(_from_list)] = []
+    hide: Annotated[list[str], BeforeValidator(_from_list)] = []
     example_values: bool = True
+    unchanging: bool = False
+    max_connections: PositiveInt = 8
 
 
 class EngineSettings(Section):
@@ -117,6 +121,8 @@ class Limits(Section):
     result_bytes: PositiveInt = 64 * MIB
     workers: PositiveInt = 16
     worker_memory_bytes: PositiveInt = GIB
+    queued_queries: PositiveInt = 4_096
+    cache_bytes: PositiveInt = 256 * MIB
     batch_queries: PositiveInt = 1_024
     tables: PositiveInt = 10_000
 

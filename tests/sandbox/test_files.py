@@ -40,7 +40,7 @@ async def test_a_relative_path_or_a_url_names_the_file(path, open_sandbox, monke
 @pytest.mark.parametrize(
     ("location", "cause"),
     [
-        ("postgresql://ann:hunter2@db.invalid/shop", "postgresql, which is not supported"),
+        ("oracle://ann:hunter2@db.invalid/shop", "oracle, which is not supported"),
         ("postgresql://ann:hunter2@db.invalid:port/shop", "malformed"),
         ("mysql:/ann:hunter2@db.invalid/shop", "malformed"),
         ("sqlite://", "names no file"),
@@ -119,9 +119,10 @@ async def test_a_lock_that_outlasts_the_query_is_an_outage(path, open_sandbox):
 READ_WITHOUT_PRIVILEGE = """
 import os, sys
 from marsql_sandbox.worker import jobs, wire
+jobs.load("sqlite")
 if os.getuid() == 0:
     os.setuid(65534)  # No folder is read-only to root.
-[table] = jobs.describe(wire.Source("sqlite", sys.argv[1], 2**20, 2**30), True)
+[table], _ = jobs.describe(wire.Source("sqlite", sys.argv[1], 2**20, 2**30), True, [])
 print(table["columns"][0]["examples"])
 """
 

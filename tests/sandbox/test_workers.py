@@ -85,7 +85,7 @@ async def test_a_burst_of_fast_queries_is_served_by_a_few_workers(open_sandbox, 
 
 async def test_slow_queries_hold_up_no_fast_one(open_sandbox, shop, processes):
     sandbox = open_sandbox(shop, workers=5)
-    slow = [asyncio.create_task(run(sandbox, ENDLESS)) for _ in range(4)]
+    slow = [asyncio.create_task(run(sandbox, f"{ENDLESS} -- {n}")) for n in range(4)]
     await asyncio.sleep(0)
     await asyncio.gather(*(rows(sandbox, "SELECT 1") for _ in range(8)))
     assert not any(task.done() for task in slow)

@@ -1,21 +1,27 @@
-"""One registered database: its queries, its description, and what its failures mean."""
+"""One registered database: its queries, and its description under its access rules."""
 
 import asyncio
+import logging
+import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from hashlib import blake2b
 from typing import TypeVar, TypeVarTuple
 
 from marsql_core.data import Notice
-from marsql_core.errors import DatabaseUnavailable, InvalidDatabase
+from marsql_core.errors import DatabaseUnavailable, SettingsError
 from marsql_core.results import Result
 from marsql_core.schema import Schema
 from marsql_core.settings import DatabaseSettings, Limits
+from marsql_sandbox.cache import ResultCache
 from marsql_sandbox.descriptions import description_files, with_descriptions
+from marsql_sandbox.link import Link
 from marsql_sandbox.pool import Pool
 from marsql_sandbox.process import WorkerLost
 from marsql_sandbox.sources import locate
+from marsql_sandbox.traffic import Traffic
 from marsql_sandbox.worker import jobs
-from marsql_sandbox.worker.wire import Failure, Locked, Order, OutOfTime, Source, Survey, Unreadable
+from marsql_sandbox.worker.wire import Failure, Order, OutOfTime, Source, Survey
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -24,50 +30,109 @@ GRACE_S = 0.5
 """How long past its limit a query has to stop by itself, before its worker is killed."""
 DESCRIBE_S = 120.0
 
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Description:
+    schema: Schema
+    access: bytes | None
+    """What the guard needs to apply the rules; only workers unpickle it."""
+
 
 class RegisteredDatabase:
-    def __init__(self, name: str, settings: DatabaseSettings, limits: Limits, pool: Pool) -> None:
+    def __init__(
+        self,
+        name: str,
+        settings: DatabaseSettings,
+        limits: Limits,
+        sqlite_pool: Pool,
+        cache: ResultCache,
+    ) -> None:
         self.name = name
         self.source = locate(name, settings, limits)
-        self._examples = settings.example_values
+        connections = settings.max_connections
+        self.traffic = Traffic(name, connections, limits.queued_queries, settings.unchanging)
+        # SQLite files open in no time, so hundreds share one pool. Any other database has its own,
+        # of one connection a worker: that caps its connections, and its troubles stay its own.
+        self._pool = sqlite_pool
+        if self.source.dialect != "sqlite":
+            self._pool = Pool(connections, limits.worker_memory_bytes)
+        self._link = Link(name, self.source, self._pool, bool(settings.hide))
+        self._settings = settings
         self._limits = limits
-        self._pool = pool
-        self._has_opened = False
-        self._description: tuple[object, asyncio.Task[Schema]] | None = None
+        self._cache = cache if settings.unchanging else None
+        self._description: tuple[object, asyncio.Task[Description]] | None = None
 
     async def execute(self, order: Order) -> Result:
+        if self._cache and (known := self._cache.get((self.name, order))):
+            return known
+        arrived = time.monotonic()
+        return await self.traffic.share(order, lambda: self._execute(order, arrived))
+
+    async def schema(self) -> Schema:
+        return (await self._described()).schema
+
+    async def verify(self) -> None:
+        """Raise if it cannot be read or has a faulty rule, and warn if the account can write."""
+        if (await self._survey()).can_write:
+            log.warning(
+                "The account for database %r can write. marsql only reads, but a read-only "
+                "account is a safeguard that does not rest on marsql: see docs/databases.md.",
+                self.name,
+            )
+        if self._settings.hide:
+            await self._described()
+
+    async def aclose(self) -> None:
+        await asyncio.sleep(0)  # lets a query that was just cancelled ask for its server's stop
+        await self._link.settle()
+        if self.source.dialect != "sqlite":
+            await self._pool.aclose()
+
+    async def _execute(self, order: Order, arrived: float) -> Result:
+        access = (await self._described()).access if self._settings.hide else None
         try:
-            fields = await self._run(order.timeout_s + GRACE_S, jobs.execute, order)
+            fields = await self._link.run(
+                order.timeout_s + GRACE_S, jobs.execute, order, access, waiting_since=arrived
+            )
+            result = Result.model_validate(fields)
         except (Failure, OutOfTime, MemoryError, WorkerLost) as error:
             failure = self._as_failure(error, order.timeout_s)
             notice = Notice(code=failure.code, message=failure.message)
-            return Result(status=failure.status, error=notice)
-        return Result.model_validate(fields)
+            result = Result(status=failure.status, error=notice)
+        if self._cache:
+            self._cache.put((self.name, order), result)
+        return result
 
-    async def survey(self) -> Survey:
+    async def _survey(self) -> Survey:
         survey = await self._inspect(jobs.survey)
         self._limits.enforce("tables", survey.tables, f"The number of tables in {self.name!r}")
         return survey
 
-    async def schema(self) -> Schema:
-        revision = (await self.survey()).revision, description_files(self.source.address)
-        if self._description is None or self._description[0] != revision:
-            task = asyncio.create_task(self._describe())
-            task.add_done_callback(self._forget_if_failed)
-            self._description = revision, task
+    async def _described(self) -> Description:
+        if self._description is None or not self._settings.unchanging:
+            beside = () if self.source.is_server else description_files(self.source.address)
+            revision = (await self._survey()).revision, beside
+            if self._description is None or self._description[0] != revision:
+                task = asyncio.create_task(self._describe())
+                task.add_done_callback(self._forget_if_failed)
+                self._description = revision, task
         # Shielded, because others may be waiting for the same description.
         return await asyncio.shield(self._description[1])
 
-    async def _describe(self) -> Schema:
-        tables = await self._inspect(jobs.describe, self._examples)
+    async def _describe(self) -> Description:
+        settings = self._settings
+        tables, access = await self._inspect(jobs.describe, settings.example_values, settings.hide)
         schema = Schema.model_validate(
             {"database": self.name, "dialect": self.source.dialect, "version": "", "tables": tables}
         )
-        schema = await asyncio.to_thread(with_descriptions, schema, self.source.address)
+        if not self.source.is_server:
+            schema = await asyncio.to_thread(with_descriptions, schema, self.source.address)
         digest = blake2b(schema.model_dump_json().encode(), digest_size=8)
-        return schema.replace(version=digest.hexdigest())
+        return Description(schema.replace(version=digest.hexdigest()), access)
 
-    def _forget_if_failed(self, task: asyncio.Task[Schema]) -> None:
+    def _forget_if_failed(self, task: asyncio.Task[Description]) -> None:
         failed = task.cancelled() or task.exception() is not None
         if failed and self._description and self._description[1] is task:
             self._description = None
@@ -75,25 +140,12 @@ class RegisteredDatabase:
     async def _inspect(self, job: Callable[[Source, *Arguments], T], *arguments: *Arguments) -> T:
         """Run a job of our own. No query is there to blame, so any failure is an outage."""
         try:
-            return await self._run(DESCRIBE_S, job, *arguments)
+            return await self._link.run(DESCRIBE_S, job, *arguments)
         except (Failure, OutOfTime, MemoryError, WorkerLost) as error:
-            cause = self._as_failure(error, DESCRIBE_S).message
-            raise DatabaseUnavailable(f"Cannot describe database {self.name!r}: {cause}") from None
-
-    async def _run(
-        self, limit_s: float, job: Callable[[Source, *Arguments], T], *arguments: *Arguments
-    ) -> T:
-        try:
-            value = await self._pool.run(limit_s, job, self.source, *arguments)
-        except Unreadable as error:
-            if self._has_opened or isinstance(error, Locked):
-                raise DatabaseUnavailable(f"Database {self.name!r} is down: {error}.") from None
-            raise InvalidDatabase(f"Cannot open database {self.name!r}: {error}.") from None
-        except Failure:
-            self._has_opened = True
-            raise
-        self._has_opened = True
-        return value
+            failure = self._as_failure(error, DESCRIBE_S)
+        if failure.code == "bad_rule":
+            raise SettingsError(f"databases.{self.name}.hide: {failure.message}")
+        raise DatabaseUnavailable(f"Cannot describe database {self.name!r}: {failure.message}")
 
     def _as_failure(self, error: Exception, timeout_s: float) -> Failure:
         match error:

@@ -4,15 +4,12 @@ import asyncio
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Coroutine
-from typing import TypeVar, TypeVarTuple
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
 
 from marsql_core.errors import Unavailable
 from marsql_sandbox.process import Worker, WorkerLost
 from marsql_sandbox.worker.wire import OutOfTime
-
-T = TypeVar("T")
-Arguments = TypeVarTuple("Arguments")
 
 SLOW_S = 0.05
 """About what a new worker costs. A job that has run this long is not worth waiting behind."""
@@ -42,19 +39,16 @@ class Pool:
         if self._closed or not self._busy_since:
             self._release(await self._acquire())
 
-    async def run(
-        self, limit_s: float, job: Callable[[*Arguments], T], *arguments: *Arguments
-    ) -> T:
-        """Run a job in a worker. The limit counts from when it has one."""
+    @asynccontextmanager
+    async def worker(self) -> AsyncIterator[Worker]:
         worker = await self._acquire()
         try:
-            value: T = await worker.call(job, arguments, limit_s)
+            yield worker
         except (WorkerLost, OutOfTime):
             self._require_open()
             raise
         finally:
             self._release(worker)
-        return value
 
     async def aclose(self) -> None:
         self._closed = True

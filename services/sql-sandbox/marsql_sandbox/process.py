@@ -13,8 +13,8 @@ from typing import Any
 from marsql_sandbox.worker.wire import HEADER, OutOfTime, frame
 
 _BOOT = (
-    "import sys; sys.path.append(sys.argv[1]); "
-    "from marsql_sandbox.worker.main import serve; serve(*map(int, sys.argv[2:]))"
+    "import sys; sys.path += sys.argv[3:]; "
+    "from marsql_sandbox.worker.main import serve; serve(*map(int, sys.argv[1:3]))"
 )
 _START_S = 30.0
 _CHUNK_BYTES = 2**16
@@ -24,18 +24,23 @@ class WorkerLost(Exception):
     """The process ended before it replied."""
 
 
+def _import_paths() -> list[str]:
+    """Where this package and the installed ones are, but not the user's folder or script."""
+    installed = [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
+    return [str(Path(__file__).parent.parent), *installed]
+
+
 class Worker:
     def __init__(self, memory_bytes: int) -> None:
-        root = Path(__file__).parent.parent
         # -I keeps the user's directory and variables off the path; -S skips site-packages' hooks.
-        command = [sys.executable, "-I", "-S", "-c", _BOOT, str(root)]
+        command = [sys.executable, "-I", "-S", "-c", _BOOT]
         self._socket, theirs = socket.socketpair()
         self._socket.setblocking(False)
         with theirs:
             self._process = subprocess.Popen(
-                [*command, str(os.getpid()), str(memory_bytes)],
+                [*command, str(os.getpid()), str(memory_bytes), *_import_paths()],
                 stdin=theirs.fileno(),
-                stdout=theirs.fileno(),
+                stdout=subprocess.DEVNULL,  # a query can make DuckDB print
                 # Or glibc reserves 64 MiB of the memory cap for the thread that watches us.
                 env=os.environ | {"MALLOC_ARENA_MAX": "1"},
                 # Out of the terminal's reach: what Ctrl-C means is for our program to decide.

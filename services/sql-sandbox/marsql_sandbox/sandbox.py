@@ -1,18 +1,25 @@
 """The sandbox as a plain object: the only code that touches a user's database."""
 
 import asyncio
+import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from difflib import get_close_matches
 
-from marsql_core.errors import UnknownDatabase
+from marsql_core.concurrency import all_of
+from marsql_core.errors import InputError, MarsqlError, UnknownDatabase
 from marsql_core.results import Result, SandboxQuery
 from marsql_core.schema import Database, Schema
 from marsql_core.settings import DatabaseSettings, Limits
+from marsql_sandbox.cache import ResultCache
 from marsql_sandbox.database import RegisteredDatabase
 from marsql_sandbox.pool import Pool
 from marsql_sandbox.worker.wire import Order
 
 NAMES_SUGGESTED = 10
+
+log = logging.getLogger(__name__)
 
 
 class LocalSandbox:
@@ -21,10 +28,12 @@ class LocalSandbox:
     def __init__(self, databases: Mapping[str, DatabaseSettings], limits: Limits) -> None:
         self._limits = limits
         self._pool = Pool(limits.workers, limits.worker_memory_bytes)
+        cache = ResultCache(limits.cache_bytes)
         self._databases = {
-            name: RegisteredDatabase(name, settings, limits, self._pool)
+            name: RegisteredDatabase(name, settings, limits, self._pool, cache)
             for name, settings in sorted(databases.items())
         }
+        self._checks: list[asyncio.Task[None]] = []
 
     async def ready(self) -> None:
         await self._pool.ready()
@@ -36,36 +45,57 @@ class LocalSandbox:
         ]
 
     async def verify(self, database: str) -> None:
-        """Raise if the database is unknown or cannot be read, without describing it."""
-        await self._find(database).survey()
+        """Raise if the database is unknown or cannot be read, or has a faulty rule."""
+        await self._find(database).verify()
+
+    async def verify_at_start(self) -> None:
+        """Raise for a file that is missing or is no database. Anything down is only logged.
+
+        Servers are checked in the background, so a dead one does not hold up the start.
+        """
+
+        async def check(database: RegisteredDatabase) -> None:
+            try:
+                await database.verify()
+            except MarsqlError as error:
+                if isinstance(error, InputError) and not database.source.is_server:
+                    raise
+                log.warning("%s", error)
+
+        databases = self._databases.values()
+        self._checks = [asyncio.create_task(check(d)) for d in databases if d.source.is_server]
+        await all_of(check(database) for database in databases if not database.source.is_server)
 
     async def schema(self, database: str) -> Schema:
         return await self._find(database).schema()
 
     async def execute(self, query: SandboxQuery) -> Result:
-        return await self._find(query.database).execute(self._order(query))
+        database, order = self._find(query.database), self._order(query)
+        with database.traffic.admit(1):
+            return await database.execute(order)
 
     async def execute_batch(self, queries: Sequence[SandboxQuery]) -> list[Result]:
         self._limits.enforce("batch_queries", len(queries), "The number of queries in the batch")
         orders = [(self._find(query.database), self._order(query)) for query in queries]
-        remaining = enumerate(orders)
-        results: dict[int, Result] = {}
+        remaining = iter(dict.fromkeys(orders))
+        results: dict[tuple[RegisteredDatabase, Order], Result] = {}
 
         async def lane() -> None:
-            for place, (database, order) in remaining:
-                results[place] = await database.execute(order)
+            for database, order in remaining:
+                results[database, order] = await database.execute(order)
 
-        # No more at once than there are workers, so other callers do not queue behind it all.
-        lanes = [asyncio.create_task(lane()) for _ in orders[: self._limits.workers]]
-        try:
-            await asyncio.gather(*lanes)
-        finally:
-            for task in lanes:
-                task.cancel()
-        return [results[place] for place in range(len(orders))]
+        with ExitStack() as admitted:
+            for database, count in Counter(database for database, _ in orders).items():
+                admitted.enter_context(database.traffic.admit(count))
+            # No more at once than there are workers, so other callers do not queue behind it all.
+            await all_of(lane() for _ in orders[: self._limits.workers])
+        return [results[each] for each in orders]
 
     async def aclose(self) -> None:
         """End every worker. Queries in flight raise `Unavailable`."""
+        for check in self._checks:
+            check.cancel()
+        await asyncio.gather(*(database.aclose() for database in self._databases.values()))
         await self._pool.aclose()
 
     def _find(self, name: str) -> RegisteredDatabase:

@@ -1,17 +1,18 @@
 """The jobs that a worker does, on the connections that it keeps warm."""
 
+import importlib
+import pickle
 import time
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TypeVar
 
-from marsql_sandbox.worker.adapter import Connection
+from marsql_sandbox.worker.adapter import Connection, load
 from marsql_sandbox.worker.rows import collect
-from marsql_sandbox.worker.sqlite.connection import SqliteConnection
-from marsql_sandbox.worker.wire import Fields, Locked, Order, Source, Survey, Unreadable
+from marsql_sandbox.worker.wire import Failure, Fields, Locked, Order, Source, Survey, Unreadable
 
 T = TypeVar("T")
 
-ADAPTERS: dict[str, Callable[[Source], Connection]] = {"sqlite": SqliteConnection}
 WARM_CONNECTIONS = 32
 LOCK_WAIT_S = 5.0
 SAMPLING_S = 5.0
@@ -20,25 +21,66 @@ _warm: dict[Source, Connection] = {}
 """The least recently used comes first."""
 
 
+def prepare(source: Source) -> object:
+    """Load what a query will need. For a server, connect, and return what `cancel` takes."""
+    load(source.dialect)
+    importlib.import_module("marsql_sandbox.worker.guard.statements")
+    if source.is_server:
+        return _on(source, LOCK_WAIT_S, lambda connection: connection.session)
+    return None
+
+
+def cancel(source: Source, session: object) -> None:
+    _on(source, LOCK_WAIT_S, lambda connection: connection.cancel(session))
+
+
 def survey(source: Source) -> Survey:
     return _on(source, LOCK_WAIT_S, lambda connection: connection.survey())
 
 
-def describe(source: Source, examples: bool) -> list[Fields]:
-    def tables(connection: Connection) -> list[Fields]:
+def describe(source: Source, examples: bool, hide: list[str]) -> tuple[list[Fields], bytes | None]:
+    """The visible tables and, if there are rules, what `execute` needs to apply them."""
+
+    def read(connection: Connection) -> list[Fields]:
         return connection.describe(time.monotonic() + SAMPLING_S if examples else None)
 
-    return _on(source, LOCK_WAIT_S, tables)
+    tables = _on(source, LOCK_WAIT_S, read)
+    if not hide:
+        return tables, None
+    from marsql_sandbox.worker.guard.rules import apply_rules
+
+    visible, access = apply_rules(tables, hide, source.dialect)
+    return visible, pickle.dumps(access)
 
 
-def execute(source: Source, order: Order) -> Fields:
+def execute(source: Source, order: Order, access: bytes | None) -> Fields:
     deadline = time.monotonic() + order.timeout_s
+    if access is not None and order.explain:
+        why = "A plan can name hidden things, so none is given where access rules exist."
+        raise Failure("refused", "access_denied", why)
+    sql = _guarded(order.sql, source, access)
 
     def result(connection: Connection) -> Fields:
-        with connection.read(order.sql, order.explain, deadline) as (names, rows):
+        with connection.read(sql, order.explain, deadline) as (names, rows):
             return collect(names, rows, order, source.memory_bytes)
 
     return _on(source, min(LOCK_WAIT_S, order.timeout_s), result)
+
+
+def _guarded(sql: str, source: Source, access: bytes | None) -> str:
+    """The guard is imported late: on SQLite without rules, the authorizer does its work."""
+    if source.dialect != "sqlite":
+        from marsql_sandbox.worker.guard.statements import admit
+
+        sql = admit(sql, source.dialect)
+    if access is not None:
+        from marsql_sandbox.worker.guard.access import restrict
+
+        sql = restrict(sql, source.dialect, _unpickled(access))
+    return sql
+
+
+_unpickled = lru_cache(maxsize=8)(pickle.loads)
 
 
 def _on(source: Source, lock_wait_s: float, work: Callable[[Connection], T]) -> T:
@@ -55,7 +97,7 @@ def _on(source: Source, lock_wait_s: float, work: Callable[[Connection], T]) -> 
 def _attempt(source: Source, work: Callable[[Connection], T]) -> T:
     if source in _warm and _warm[source].outdated():
         _warm.pop(source).close()
-    connection = _warm.pop(source, None) or ADAPTERS[source.dialect](source)
+    connection = _warm.pop(source, None) or load(source.dialect)(source)
     keep = connection.keepable
     try:
         return work(connection)

@@ -8,16 +8,17 @@ import threading
 import time
 from contextlib import suppress
 
-from marsql_sandbox.worker import jobs  # noqa: F401  Loaded now, not on the first query's time.
+from marsql_sandbox.worker import adapter
 from marsql_sandbox.worker.wire import HEADER, frame
 
 PARENT_CHECK_S = 0.2
 
 
 def serve(parent: int, memory_bytes: int) -> None:
-    """Answer each `(job, arguments)` on standard input with its value or its exception."""
+    """Standard input is a socket. Answer each `(job, arguments)` with its value or exception."""
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
     _cap_memory(memory_bytes)
+    adapter.load("sqlite")  # now, and not on the first query's time
     with suppress(ConnectionError):
         _send(frame(None))
         while header := sys.stdin.buffer.read(HEADER.size):
@@ -35,7 +36,7 @@ def _reply(request: bytes) -> bytes:
 def _send(message: bytes) -> None:
     unsent = memoryview(message)
     while unsent:
-        unsent = unsent[os.write(sys.stdout.fileno(), unsent) :]
+        unsent = unsent[os.write(sys.stdin.fileno(), unsent) :]
 
 
 def _die_with(parent: int) -> None:

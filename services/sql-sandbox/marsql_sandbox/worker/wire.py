@@ -20,8 +20,15 @@ class Source(NamedTuple):
 
     dialect: "Dialect"
     address: str
+    """A file's path, or a server's URL with its password."""
     value_bytes: int
     memory_bytes: int
+    schemas: tuple[str, ...] = ()
+    """The namespaces to describe; none means all that are the user's."""
+
+    @property
+    def is_server(self) -> bool:
+        return self.dialect in ("postgresql", "mysql")
 
 
 class Order(NamedTuple):
@@ -41,6 +48,8 @@ class Survey(NamedTuple):
     revision: str
     """Changes whenever the description may have."""
     tables: int
+    can_write: bool = False
+    """The account could change the database, were it not for the sandbox."""
 
 
 class Failure(Exception):

@@ -1,0 +1,71 @@
+"""One database's queries on their way to a worker: a bounded queue in which equal ones merge."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from marsql_core.errors import Overloaded
+from marsql_core.results import Result
+from marsql_sandbox.worker.wire import Order
+
+GATHER_S = 0.5
+"""How long a query on live data waits, for others to join it, behind an equal one that runs."""
+
+
+@dataclass(eq=False)
+class _Flight:
+    """One execution, and how many callers wait for it."""
+
+    task: asyncio.Task[Result] = field(init=False)
+    callers: int = 0
+    started: bool = False
+
+
+class Traffic:
+    def __init__(self, name: str, connections: int, queue: int, unchanging: bool) -> None:
+        self._name = name
+        self._connections = asyncio.Semaphore(connections)
+        self._capacity = connections + queue
+        self._unchanging = unchanging
+        self._admitted = 0
+        self._flights: dict[Order, _Flight] = {}
+
+    @contextmanager
+    def admit(self, queries: int) -> Iterator[None]:
+        """A batch is let in whole if there is any room, so that even a large one gets its turn."""
+        if self._admitted >= self._capacity:
+            full = f"The queue of database {self._name!r} is full (limits.queued_queries)."
+            raise Overloaded(f"{full} Try again shortly.")
+        self._admitted += queries
+        try:
+            yield
+        finally:
+            self._admitted -= queries
+
+    async def share(self, order: Order, execute: Callable[[], Awaitable[Result]]) -> Result:
+        """Join an equal query, or else run this one. It is cancelled when no caller is left."""
+        flight = self._flights.get(order)
+        # One that has started may not see a commit that this caller has seen.
+        if flight is None or (flight.started and not self._unchanging):
+            earlier, flight = flight, _Flight()
+            flight.task = asyncio.create_task(self._fly(flight, earlier, execute))
+            self._flights[order] = flight
+        flight.callers += 1
+        try:
+            return await asyncio.shield(flight.task)
+        finally:
+            flight.callers -= 1
+            if not flight.callers or flight.task.done():
+                flight.task.cancel()
+                if self._flights.get(order) is flight:
+                    del self._flights[order]
+
+    async def _fly(
+        self, flight: _Flight, earlier: _Flight | None, execute: Callable[[], Awaitable[Result]]
+    ) -> Result:
+        if earlier:
+            await asyncio.wait([earlier.task], timeout=GATHER_S)
+        async with self._connections:
+            flight.started = True
+            return await execute()
