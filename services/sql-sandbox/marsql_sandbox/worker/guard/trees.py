@@ -19,6 +19,9 @@ def grammar(dialect: str) -> Dialect:
 
 def parse(sql: str, tokens: list[Token], dialect: str) -> exp.Expr:
     """The tree of one statement. Its names know their offsets in `sql`."""
+    if dialect == "mysql":
+        # sqlglot knows VALUES there only as a function. SELECT takes the same rows, and is as long.
+        tokens = [t._replace(text="SELECT") if t.bare == "values" else t for t in tokens]
     text, reader = uncommented(sql, tokens), grammar(dialect)
     try:
         theirs = reader.tokenize(text)
