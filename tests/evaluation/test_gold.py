@@ -24,7 +24,8 @@ async def schema(bookshop_sandbox):
             {"books": ["price"], "sales": ["id", "copies"]},
         ),
         (
-            "WITH books AS (SELECT city FROM shops) SELECT * FROM books UNION SELECT name FROM genres",
+            "WITH books AS (SELECT city FROM shops) "
+            "SELECT * FROM books UNION SELECT name FROM genres",
             {"genres": ["name"], "shops": ["city"]},
         ),
         ("SELECT 1 FROM genres JOIN shops USING (id)", {"genres": ["id"], "shops": ["id"]}),
@@ -39,7 +40,8 @@ def test_gold_columns_are_resolved_to_the_schemas_own_names(schema, sql, columns
     "shown",
     [
         'CREATE TABLE "Books" (`title` TEXT, year INT); CREATE TABLE shops(city TEXT);',
-        "# Table: books\n[\n(title:TEXT, Examples: [A]),\n(year:INT)\n]\n# Table: shops\n[\n(city:TEXT)\n]",
+        "# Table: books\n[\n(title:TEXT, Examples: [A]),\n(year:INT)\n]\n"
+        "# Table: shops\n[\n(city:TEXT)\n]",
     ],
 )
 def test_the_oracle_reads_either_schema_text(schema, shown):

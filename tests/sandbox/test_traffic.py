@@ -15,7 +15,7 @@ from marsql_sandbox.sandbox import LocalSandbox
 from marsql_sandbox.traffic import Traffic
 from marsql_sandbox.worker.wire import Order
 from tests.sandbox.conftest import served
-from tests.sandbox.databases import ENDLESS, SHOP, create, query, rows, run
+from tests.sandbox.databases import ENDLESS, NUMBERS, SHOP, STUCK, create, query, rows, run
 
 DICE = "SELECT random()"
 
@@ -120,6 +120,16 @@ def test_the_cache_drops_the_least_recently_used_and_keeps_no_time_out():
     assert kept == [0, *range(91, 100)]
     cache.put(keys[1], Result(status="timeout", error={"code": "timeout", "message": ""}))
     assert cache.get(keys[1]) is None
+
+
+async def test_a_batch_gives_slow_and_stuck_queries_their_own_time(open_sandbox, shop):
+    slow = f"{NUMBERS} SELECT max(i) FROM (SELECT i FROM n LIMIT 1000000)"
+    queries = [query(f"SELECT {n}") for n in range(100)]
+    queries[10:13] = query(slow), query(STUCK, timeout_s=0.2), query("DROP TABLE t")
+    results = await open_sandbox(shop).execute_batch(queries)
+    assert [result.status for result in results[10:13]] == ["ok", "timeout", "refused"]
+    expected = [*range(10), 1000000, *range(13, 100)]
+    assert [result.rows[0][0] for result in results if result.ok] == expected
 
 
 async def test_a_full_queue_refuses_its_own_database_alone_until_it_drains(shop):

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import TypeVar, TypeVarTuple
 
-from marsql_core.data import Notice
 from marsql_core.errors import DatabaseUnavailable, SettingsError
 from marsql_core.results import Result
 from marsql_core.schema import Schema
@@ -21,7 +20,7 @@ from marsql_sandbox.process import WorkerLost
 from marsql_sandbox.sources import locate
 from marsql_sandbox.traffic import Traffic
 from marsql_sandbox.worker import jobs
-from marsql_sandbox.worker.wire import Failure, Order, OutOfTime, Source, Survey
+from marsql_sandbox.worker.wire import Failure, Fields, Order, OutOfTime, Source, Survey
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -64,11 +63,25 @@ class RegisteredDatabase:
         self._cache = cache if settings.unchanging else None
         self._description: tuple[object, asyncio.Task[Description]] | None = None
 
+    @property
+    def can_sprint(self) -> bool:
+        return self.source.dialect == "sqlite" and not self._settings.hide
+
+    def cached(self, order: Order) -> Result | None:
+        return self._cache.get((self.name, order)) if self._cache else None
+
+    def accept(self, order: Order, fields: Fields) -> Result:
+        """Take a worker's reply to a query."""
+        result = Result.model_validate(fields)
+        if self._cache:
+            self._cache.put((self.name, order), result)
+        return result
+
     async def execute(self, order: Order) -> Result:
-        if self._cache and (known := self._cache.get((self.name, order))):
-            return known
         arrived = time.monotonic()
-        return await self.traffic.share(order, lambda: self._execute(order, arrived))
+        return self.cached(order) or await self.traffic.share(
+            order, lambda: self._execute(order, arrived)
+        )
 
     async def schema(self) -> Schema:
         return (await self._described()).schema
@@ -96,14 +109,9 @@ class RegisteredDatabase:
             fields = await self._link.run(
                 order.timeout_s + GRACE_S, jobs.execute, order, access, waiting_since=arrived
             )
-            result = Result.model_validate(fields)
         except (Failure, OutOfTime, MemoryError, WorkerLost) as error:
-            failure = self._as_failure(error, order.timeout_s)
-            notice = Notice(code=failure.code, message=failure.message)
-            result = Result(status=failure.status, error=notice)
-        if self._cache:
-            self._cache.put((self.name, order), result)
-        return result
+            fields = self._as_failure(error, order.timeout_s).fields()
+        return self.accept(order, fields)
 
     async def _survey(self) -> Survey:
         survey = await self._inspect(jobs.survey)

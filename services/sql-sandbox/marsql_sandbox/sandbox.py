@@ -15,6 +15,7 @@ from marsql_core.settings import DatabaseSettings, Limits
 from marsql_sandbox.cache import ResultCache
 from marsql_sandbox.database import RegisteredDatabase
 from marsql_sandbox.pool import Pool
+from marsql_sandbox.sprint import sprint
 from marsql_sandbox.worker.wire import Order
 
 NAMES_SUGGESTED = 10
@@ -76,20 +77,25 @@ class LocalSandbox:
 
     async def execute_batch(self, queries: Sequence[SandboxQuery]) -> list[Result]:
         self._limits.enforce("batch_queries", len(queries), "The number of queries in the batch")
-        orders = [(self._find(query.database), self._order(query)) for query in queries]
-        remaining = iter(dict.fromkeys(orders))
-        results: dict[tuple[RegisteredDatabase, Order], Result] = {}
+        entries = [(self._find(query.database), self._order(query)) for query in queries]
+        results = {entry: known for entry in entries if (known := entry[0].cached(entry[1]))}
+        distinct = dict.fromkeys(entries)
+        # Lazy, so that it skips what the sprint has finished by then.
+        remaining = (entry for entry in distinct if entry not in results)
 
         async def lane() -> None:
             for database, order in remaining:
                 results[database, order] = await database.execute(order)
 
         with ExitStack() as admitted:
-            for database, count in Counter(database for database, _ in orders).items():
+            for database, count in Counter(database for database, _ in entries).items():
                 admitted.enter_context(database.traffic.admit(count))
+            quick = [entry for entry in distinct if entry[0].can_sprint and entry not in results]
+            results.update(await sprint(self._pool, quick))
             # No more at once than there are workers, so other callers do not queue behind it all.
-            await all_of(lane() for _ in orders[: self._limits.workers])
-        return [results[each] for each in orders]
+            lanes = min(self._limits.workers, len(distinct) - len(results))
+            await all_of(lane() for _ in range(lanes))
+        return [results[entry] for entry in entries]
 
     async def aclose(self) -> None:
         """End every worker. Queries in flight raise `Unavailable`."""

@@ -9,7 +9,16 @@ from typing import TypeVar
 
 from marsql_sandbox.worker.adapter import Connection, load
 from marsql_sandbox.worker.rows import collect
-from marsql_sandbox.worker.wire import Failure, Fields, Locked, Order, Source, Survey, Unreadable
+from marsql_sandbox.worker.wire import (
+    Failure,
+    Fields,
+    Locked,
+    Order,
+    OutOfTime,
+    Source,
+    Survey,
+    Unreadable,
+)
 
 T = TypeVar("T")
 
@@ -65,6 +74,23 @@ def execute(source: Source, order: Order, access: bytes | None) -> Fields:
             return collect(names, rows, order, source.memory_bytes)
 
     return _on(source, min(LOCK_WAIT_S, order.timeout_s), result)
+
+
+def sprint(queries: list[tuple[Source, Order]], moment_s: float) -> list[Fields | None]:
+    """Run queries in turn for about a moment. None stands for one that needs more than that."""
+    until = time.monotonic() + moment_s
+    replies: list[Fields | None] = []
+    for source, order in queries:
+        hurried = order._replace(timeout_s=min(order.timeout_s, moment_s))
+        try:
+            replies.append(execute(source, hurried, None))
+        except Failure as failure:
+            replies.append(failure.fields())
+        except (OutOfTime, Unreadable, MemoryError):
+            replies.append(None)
+        if time.monotonic() > until:
+            break
+    return replies
 
 
 def _guarded(sql: str, source: Source, access: bytes | None) -> str:

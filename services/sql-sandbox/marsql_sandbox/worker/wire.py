@@ -59,6 +59,9 @@ class Failure(Exception):
         super().__init__(status, code, message)
         self.status, self.code, self.message = status, code, message
 
+    def fields(self) -> Fields:
+        return {"status": self.status, "error": {"code": self.code, "message": self.message}}
+
 
 class OutOfTime(Exception):
     """The job ran past its time limit."""
