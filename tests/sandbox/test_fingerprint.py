@@ -1,10 +1,24 @@
+from datetime import UTC, date, datetime, time, timedelta, timezone
+from decimal import Decimal
+
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from marsql_sandbox.worker.fingerprint import fingerprint
+from marsql_sandbox.worker.temporal import Interval
 from tests.sandbox.databases import run
 
 LOOK_ALIKES = [None, 0, 0.0, -0.0, 1, 1.0, "1", b"1", "", b"", 2**53, 2.0**53, 2**53 + 1, 1e999]
+EAST = timezone(timedelta(hours=1))
+TYPED_LOOK_ALIKES = [
+    *[True, False, 0.5, 0.1, 1e30, 10**30, "2020-01-01", 86_400 * 10**6],
+    *map(Decimal, ["1.0", "-0", "0.5", "0.1", "0.10", "1e30", "1e999", "Infinity", 2**53 + 1]),
+    *[date(2020, 1, 1), datetime(2020, 1, 1), datetime(2020, 1, 1, tzinfo=UTC)],
+    *[datetime(2020, 1, 1, 1, tzinfo=EAST), datetime.min, datetime.min.replace(tzinfo=EAST)],
+    *[time(), time(tzinfo=UTC), time(1, tzinfo=EAST), timedelta(1), timedelta(30), Interval(1, 0)],
+    *[[], {}, [1], [1.0], [[1]], [1, 2], [2, 1], ["date", 737425], [["a", 1]]],
+    *[{"a": 1, "b": [2]}, {"b": [2.0], "a": True}, {"a": 1}, {"a": "1"}],
+]
 values = st.one_of(
     st.sampled_from(LOOK_ALIKES),
     st.integers(-(2**63), 2**63 - 1),
@@ -28,6 +42,17 @@ def of(rows):
 @example([(-1,)], [(-2,)])
 def test_fingerprints_are_equal_exactly_when_the_sets_of_rows_are(left, right):
     assert (of(left) == of(right)) == (set(left) == set(right))
+
+
+def test_values_of_every_engine_are_equal_exactly_when_they_are_in_python():
+    every = LOOK_ALIKES + TYPED_LOOK_ALIKES
+    for left in every:
+        for right in every:
+            assert (of([(left,)]) == of([(right,)])) == (left == right), (left, right)
+
+
+def test_a_result_with_nan_agrees_with_itself():
+    assert of([(float("nan"),)]) == of([(-float("nan"),)]) == of([(Decimal("NaN"),)])
 
 
 @given(results, st.randoms())

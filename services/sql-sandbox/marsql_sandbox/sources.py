@@ -1,35 +1,78 @@
 """From a database's settings to where a worker finds it."""
 
 import re
+from importlib.util import find_spec
 from pathlib import Path
 
 from marsql_core.errors import InvalidDatabase
+from marsql_core.schema import Dialect
 from marsql_core.settings import DatabaseSettings, Limits
 from marsql_sandbox.worker.wire import Source
 
 # One slash is enough, so that a mistyped URL is not shown, password and all, as a missing file.
 _URL = re.compile(r"[A-Za-z][\w+:-]*:/")
+_DUCKDB_SUFFIXES = (".duckdb", ".ddb")
+_DIALECTS: dict[str, Dialect] = {
+    "sqlite": "sqlite",
+    "duckdb": "duckdb",
+    "postgres": "postgresql",
+    "postgresql": "postgresql",
+    "mysql": "mysql",
+    "mariadb": "mysql",
+}
+_DRIVER_AND_EXTRA = {
+    "postgresql": ("psycopg", "postgres"),
+    "mysql": ("pymysql", "mysql"),
+    "duckdb": ("duckdb", "duckdb"),
+}
+_FORMS = (
+    "Give a file's path, sqlite:///PATH, duckdb:///PATH, postgresql://USER:PASSWORD@HOST/NAME "
+    "or mysql://USER:PASSWORD@HOST/NAME, with any @ in the password written as %40."
+)
 
 
 def locate(name: str, settings: DatabaseSettings, limits: Limits) -> Source:
     location = settings.url.get_secret_value()
-    file = _file_in(name, location) if _URL.match(location) else location
-    path = Path(file).expanduser() if file.startswith("~/") else Path(file).absolute()
-    return Source("sqlite", str(path), limits.result_bytes, limits.worker_memory_bytes)
+    if _URL.match(location):
+        dialect, address = _from_url(name, location)
+    else:
+        dialect = "duckdb" if location.lower().endswith(_DUCKDB_SUFFIXES) else "sqlite"
+        address = _absolute(location)
+    if dialect in _DRIVER_AND_EXTRA:
+        driver, extra = _DRIVER_AND_EXTRA[dialect]
+        if find_spec(driver) is None:
+            raise InvalidDatabase(
+                f"Database {name!r} needs {driver}, which is not installed. "
+                f'Install the `{extra}` extra: pip install "marsql[{extra}]".'
+            )
+    schemas = tuple(settings.schemas)
+    return Source(dialect, address, limits.result_bytes, limits.worker_memory_bytes, schemas)
 
 
-def _file_in(name: str, location: str) -> str:
+def _from_url(name: str, location: str) -> tuple[Dialect, str]:
     # SQLAlchemy is slow to import, and a plain path does without it.
     from sqlalchemy import make_url
     from sqlalchemy.exc import ArgumentError
 
-    fix = "Give a SQLite file's path, or sqlite:///PATH."
+    malformed = InvalidDatabase(f"The URL of database {name!r} is malformed. {_FORMS}")
     try:
         url = make_url(location)
     except (ArgumentError, ValueError):
-        raise InvalidDatabase(f"The URL of database {name!r} is malformed. {fix}") from None
-    if (kind := url.get_backend_name()) != "sqlite":
-        raise InvalidDatabase(f"Database {name!r} is {kind}, which is not supported. {fix}")
-    if url.host or not url.database or url.database == ":memory:":
-        raise InvalidDatabase(f"The URL of database {name!r} names no file. {fix}")
-    return url.database.removeprefix("file:") if "uri" in url.query else url.database
+        raise malformed from None
+    kind = url.get_backend_name()
+    if (dialect := _DIALECTS.get(kind)) is None:
+        raise InvalidDatabase(f"Database {name!r} is {kind}, which is not supported. {_FORMS}")
+    if dialect in ("sqlite", "duckdb"):
+        if url.host or not url.database or url.database == ":memory:":
+            raise InvalidDatabase(f"The URL of database {name!r} names no file. {_FORMS}")
+        file = url.database.removeprefix("file:") if "uri" in url.query else url.database
+        return dialect, _absolute(file)
+    # The rest of a password that was cut at an @ would be shown as the name of a host.
+    if re.search("://[^:/]*:[^@]*@.*@", location):
+        raise malformed
+    driver, _ = _DRIVER_AND_EXTRA[dialect]
+    return dialect, url.set(drivername=f"{dialect}+{driver}").render_as_string(hide_password=False)
+
+
+def _absolute(file: str) -> str:
+    return str(Path(file).expanduser() if file.startswith("~/") else Path(file).absolute())

@@ -1,10 +1,32 @@
 """All that a worker needs from a kind of database."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Protocol
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from marsql_sandbox.worker.wire import Fields, Row, Survey
+from marsql_sandbox.worker.wire import Fields, Row, Source, Survey
+
+if TYPE_CHECKING:
+    from marsql_core.results import ColumnType
+
+_ADAPTERS = {
+    "sqlite": "SqliteConnection",
+    "postgresql": "PostgresConnection",
+    "mysql": "MysqlConnection",
+    "duckdb": "DuckdbConnection",
+}
+
+
+class Declared(NamedTuple):
+    """A result's column, where the engine types columns and not only values."""
+
+    name: str
+    type: "ColumnType"
+
+
+Reading = tuple[Sequence[str | Declared], Iterator[Row]]
+"""A query's columns, and its rows as they are computed."""
 
 
 class Connection(Protocol):
@@ -17,17 +39,34 @@ class Connection(Protocol):
     def keepable(self) -> bool:
         """It can stay open between jobs without getting in another program's way."""
 
+    @property
+    def session(self) -> object:
+        """A picklable token for this worker's queries on a server; None for a file."""
+
+    def cancel(self, session: object) -> None:
+        """Stop the query of another worker, which was killed, if it still runs."""
+
     def outdated(self) -> bool:
-        """A new connection might see something that this one would not."""
+        """A new connection might see something that this one would not, or this one is lost."""
 
     def survey(self) -> Survey: ...
 
     def describe(self, examples_until: float | None) -> list[Fields]:
-        """The tables and views, with the example values that can be had by a deadline."""
+        """The tables and views, with the example values that can be had by a deadline.
 
-    def read(
-        self, sql: str, explain: bool, deadline: float
-    ) -> AbstractContextManager[tuple[list[str], Iterator[Row]]]:
-        """A query's column names, and its rows as they are computed."""
+        For the access rules, each also has its real namespace as `home`, and a view has its
+        text, or None, as `definition`. `generated` maps computed columns to their expressions,
+        and `parents` lists the `[namespace, table]` that a table inherits from.
+        """
+
+    def read(self, sql: str, explain: bool, deadline: float) -> AbstractContextManager[Reading]:
+        """Run one statement if it only reads, and leave nothing of it for the next."""
 
     def close(self) -> None: ...
+
+
+def load(dialect: str) -> Callable[[Source], Connection]:
+    """Import one adapter, so that a worker pays for no driver but its own."""
+    module = import_module(f"marsql_sandbox.worker.{dialect}.connection")
+    adapter: Callable[[Source], Connection] = getattr(module, _ADAPTERS[dialect])
+    return adapter

@@ -2,8 +2,11 @@
 
 import marshal
 from collections.abc import Iterable
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
 from hashlib import blake2b
 
+from marsql_sandbox.worker.temporal import MICROSECOND
 from marsql_sandbox.worker.wire import Row
 
 DIGEST_BYTES = 16
@@ -12,12 +15,14 @@ BYTES_PER_DISTINCT_ROW = 128
 
 # Later versions record which objects are shared, so equal rows could differ.
 _MARSHAL_VERSION = 2
+_CANONICAL_TYPES = frozenset({int, str, bytes, type(None)})
 
 
 def fingerprint(rows: Iterable[Row], most_distinct: int) -> tuple[int, str | None]:
     """Count the rows, and fingerprint them unless too many are distinct.
 
-    Fingerprints are equal when `set(rows)` are, in any process.
+    Fingerprints are equal when `set(rows)` are, in any process. NaN counts as equal to itself,
+    or a result that holds one would not agree with its own repetition.
     """
     remaining = iter(rows)
     digests: set[int] = set()
@@ -32,7 +37,43 @@ def fingerprint(rows: Iterable[Row], most_distinct: int) -> tuple[int, str | Non
 
 
 def _digest(row: Row) -> int:
-    if float in map(type, row):
-        row = tuple(int(v) if type(v) is float and v.is_integer() else v for v in row)
+    if not _CANONICAL_TYPES.issuperset(map(type, row)):
+        row = tuple(map(_canonical, row))
     encoded = marshal.dumps(row, _MARSHAL_VERSION)
     return int.from_bytes(blake2b(encoded, digest_size=DIGEST_BYTES).digest())
+
+
+def _canonical(value: object) -> object:
+    """One form, which `marshal` can write, for all the values that equal this one."""
+    if type(value) in _CANONICAL_TYPES:
+        return value
+    match value:
+        case float() if value.is_integer():
+            return int(value)
+        case float():
+            return value if value == value else ("nan",)
+        case bool():
+            return int(value)
+        case Decimal() if not value.is_finite() or float(value) == value:
+            return _canonical(float(value))
+        case Decimal():
+            numerator, denominator = value.as_integer_ratio()
+            return numerator if denominator == 1 else ("ratio", numerator, denominator)
+        case datetime():
+            return "timestamp", *_instant(value)
+        case date():
+            return "date", value.toordinal()
+        case time():
+            return "time", *_instant(datetime.combine(date.min, value))
+        case timedelta():
+            return "interval", value // MICROSECOND
+        case list() | tuple():
+            return list(map(_canonical, value))
+        case dict():
+            return "object", sorted(map(_digest, value.items()))
+    return str(value)
+
+
+def _instant(moment: datetime) -> tuple[bool, int]:
+    origin = datetime.min.replace(tzinfo=UTC if moment.tzinfo else None)
+    return moment.tzinfo is None, (moment - origin) // MICROSECOND

@@ -1,15 +1,18 @@
 """From a stream of rows to a Result, in bounded memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from operator import itemgetter
 
+from marsql_sandbox.worker.adapter import Declared
 from marsql_sandbox.worker.fingerprint import BYTES_PER_DISTINCT_ROW, fingerprint
 from marsql_sandbox.worker.values import column_type, json_bytes, to_exact, to_json
 from marsql_sandbox.worker.wire import Failure, Fields, Order, Row
 
 
-def collect(names: list[str], rows: Iterator[Row], order: Order, memory_bytes: int) -> Fields:
+def collect(
+    columns: Sequence[str | Declared], rows: Iterator[Row], order: Order, memory_bytes: int
+) -> Fields:
     head, shown = _head(rows, order)
     head.extend(islice(rows, 1))
     truncated = len(head) > len(shown)
@@ -21,8 +24,10 @@ def collect(names: list[str], rows: Iterator[Row], order: Order, memory_bytes: i
     return {
         "status": "ok",
         "columns": [
-            {"name": name, "type": column_type(map(itemgetter(place), head))}
-            for place, name in enumerate(names)
+            {"name": column, "type": column_type(map(itemgetter(place), head))}
+            if isinstance(column, str)
+            else column._asdict()
+            for place, column in enumerate(columns)
         ],
         "rows": shown,
         "truncated": truncated,

@@ -1,0 +1,157 @@
+"""From a few queries on an engine's catalogue to a description, with example values."""
+
+import time
+from collections.abc import Iterable
+from itertools import groupby
+from typing import NamedTuple
+
+from marsql_sandbox.worker.adapter import Connection
+from marsql_sandbox.worker.values import to_json
+from marsql_sandbox.worker.wire import Failure, Fields, OutOfTime, Row, Unreadable
+
+CATALOGUE_S = 100.0
+SAMPLING_A_TABLE_S = 1.0
+SAMPLED_ROWS = 100
+EXAMPLES = 3
+EXAMPLE_CHARACTERS = 64
+
+Path = tuple[str, str]
+"""A namespace, and a table in it."""
+
+
+class Catalogue(NamedTuple):
+    """How to ask one engine. The rows of each query start with a namespace and a table."""
+
+    relations: str
+    """Then: in the default namespace?, a view?, are its rows stored here?, comment, definition."""
+    columns: str
+    """Then: name, type, nullable?, comment, expression. In order, and only the readable."""
+    keys: str
+    """Then: key, column, and the namespace, table and column referred to. In order.
+
+    A primary key refers to nothing.
+    """
+    parents: str | None = None
+    """Then: the namespace and table inherited from."""
+    quote: str = '"'
+    length: str = "length(CAST({} AS text))"
+
+
+def ask(connection: Connection, sql: str, seconds: float = CATALOGUE_S) -> list[Row]:
+    with connection.read(sql, False, time.monotonic() + seconds) as (_, rows):
+        return list(rows)
+
+
+def quoted(*names: str, mark: str = '"') -> str:
+    return ".".join(mark + name.replace(mark, mark * 2) + mark for name in names)
+
+
+def literals(texts: Iterable[str]) -> str:
+    return ", ".join(quoted(text, mark="'") for text in texts)
+
+
+def describe(
+    connection: Connection, catalogue: Catalogue, examples_until: float | None
+) -> list[Fields]:
+    relations = _listed(connection, catalogue.relations)
+    tables = _tables(relations)
+    _add_columns(tables, _listed(connection, catalogue.columns))
+    _add_keys(tables, _listed(connection, catalogue.keys))
+    for home, table, *parent in _listed(connection, catalogue.parents) if catalogue.parents else ():
+        if (home, table) in tables:
+            tables[home, table].setdefault("parents", []).append(parent)
+
+    # Other relations are not sampled: a view's first row may cost a scan of all that it reads.
+    for home, table, _, _, stored, *_ in relations:
+        left = (examples_until or 0) - time.monotonic()
+        if stored and left > 0 and (columns := tables[home, table]["columns"]):
+            sql = _sampling_query(catalogue, (home, table), columns)
+            _add_examples(columns, _sample(connection, sql, min(left, SAMPLING_A_TABLE_S)))
+    # A view that is broken has no columns, and neither has a table that may not be read.
+    return [table for table in tables.values() if table["columns"]]
+
+
+def _tables(relations: list[Row]) -> dict[Path, Fields]:
+    qualified = {f"{home}.{table}" for home, table, default, *_ in relations if not default}
+    tables: dict[Path, Fields] = {}
+    for home, table, default, view, _, comment, definition in relations:
+        # A table named "a.b" gives way to the table b in the namespace a.
+        bare = default and table not in qualified
+        tables[home, table] = {
+            "name": table if bare else f"{home}.{table}",
+            "namespace": None if bare else home,
+            "home": home,
+            "kind": "view" if view else "table",
+            "description": comment or None,
+            "columns": [],
+            "primary_key": [],
+            "foreign_keys": [],
+        } | ({"definition": definition or None} if view else {})
+    return tables
+
+
+def _add_columns(tables: dict[Path, Fields], columns: list[Row]) -> None:
+    for home, owner, name, declared, nullable, comment, expression in columns:
+        if table := tables.get((home, owner)):
+            column = {"name": name, "type": declared, "nullable": bool(nullable)}
+            table["columns"].append(column | {"description": comment or None})
+            if expression:
+                table.setdefault("generated", {})[name] = expression
+
+
+def _listed(connection: Connection, sql: str) -> list[Row]:
+    """A name or a comment that is not UTF-8 must not spoil the whole description."""
+    return [tuple(map(to_json, row)) for row in ask(connection, sql)]
+
+
+def _add_keys(tables: dict[Path, Fields], parts: list[Row]) -> None:
+    def spelled(path: Path, names: tuple[str, ...]) -> list[str] | None:
+        """The table's own spelling of these columns, if it is described and has them all."""
+        own = [column["name"] for column in tables[path]["columns"]] if path in tables else []
+        spellings = {name.lower(): name for name in own} | {name: name for name in own}
+        found = [spellings.get(name) or spellings.get(name.lower()) for name in names]
+        return None if None in found else list(map(str, found))
+
+    for (home, table, _), rows in groupby(parts, lambda row: row[:3]):
+        *_, own, homes, targets, theirs = zip(*rows, strict=True)
+        if (columns := spelled((home, table), own)) is None:
+            continue
+        if targets[0] is None:
+            tables[home, table]["primary_key"] = columns
+        elif references := spelled((homes[0], targets[0]), theirs):
+            target = tables[homes[0], targets[0]]["name"]
+            key = {"columns": columns, "table": target, "references": references}
+            if key not in (keys := tables[home, table]["foreign_keys"]):
+                keys.append(key)
+
+
+def _sampling_query(catalogue: Catalogue, path: Path, columns: list[Fields]) -> str:
+    """Long values are left on the server."""
+    short = ", ".join(
+        f"CASE WHEN {catalogue.length.format(name)} BETWEEN 1 AND {EXAMPLE_CHARACTERS}"
+        f" THEN {name} END"
+        for name in (quoted(column["name"], mark=catalogue.quote) for column in columns)
+    )
+    return f"SELECT {short} FROM {quoted(*path, mark=catalogue.quote)} LIMIT {SAMPLED_ROWS}"
+
+
+def _sample(connection: Connection, sql: str, seconds: float) -> list[Row]:
+    """A table that is slow or locked goes without examples."""
+    try:
+        return ask(connection, sql, seconds)
+    except (Failure, OutOfTime, MemoryError):
+        return []
+    except Unreadable:
+        if connection.outdated():
+            raise
+        return []
+
+
+def _add_examples(columns: list[Fields], rows: list[Row]) -> None:
+    for place, column in enumerate(columns):
+        examples = column["examples"] = []
+        for value in (row[place] for row in rows):
+            if not isinstance(value, bytes | None) and (shown := to_json(value)) not in examples:
+                examples.append(shown)
+                if len(examples) == EXAMPLES:
+                    break

@@ -1,0 +1,73 @@
+"""What is asked of MySQL's catalogue. Its views are slow to join, so each is read by itself."""
+
+import re
+
+from marsql_sandbox.worker.catalogue import Catalogue, literals
+
+_SYSTEM_SCHEMAS = ("information_schema", "mysql", "performance_schema", "sys")
+_WRITING = re.compile(
+    r"\b(ALL|ALTER|CREATE(?! TEMPORARY)|DELETE|DROP|EVENT|FILE|INDEX|INSERT|SUPER|TRIGGER|UPDATE)\b"
+)
+_WATCHED = {
+    "TABLES": "TABLE_COMMENT",
+    "COLUMNS": "COLUMN_NAME, ORDINAL_POSITION, COLUMN_TYPE, IS_NULLABLE, COLUMN_COMMENT, "
+    "GENERATION_EXPRESSION, PRIVILEGES",
+    "VIEWS": "VIEW_DEFINITION",
+    "KEY_COLUMN_USAGE": "COLUMN_NAME, REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME",
+}
+
+
+def catalogue(schemas: tuple[str, ...]) -> Catalogue:
+    chosen = _chosen(schemas)
+    relations = f"""
+        SELECT TABLE_SCHEMA, TABLE_NAME, BINARY TABLE_SCHEMA = DATABASE() AS home, 0 AS view, 1,
+            TABLE_COMMENT, NULL
+        FROM information_schema.TABLES
+        WHERE {chosen} AND TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED')
+        UNION ALL
+        SELECT TABLE_SCHEMA, TABLE_NAME, BINARY TABLE_SCHEMA = DATABASE(), 1, 0,
+            NULL, VIEW_DEFINITION
+        FROM information_schema.VIEWS WHERE {chosen}
+        ORDER BY home DESC, TABLE_SCHEMA, view, TABLE_NAME
+    """
+    columns = f"""
+        SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, COLUMN_TYPE, IS_NULLABLE = 'YES',
+            COLUMN_COMMENT, GENERATION_EXPRESSION
+        FROM information_schema.COLUMNS WHERE {chosen} AND FIND_IN_SET('select', PRIVILEGES)
+        ORDER BY ORDINAL_POSITION
+    """
+    keys = f"""
+        SELECT TABLE_SCHEMA, TABLE_NAME, CONSTRAINT_NAME, COLUMN_NAME,
+            REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME
+        FROM information_schema.KEY_COLUMN_USAGE
+        WHERE {chosen} AND (CONSTRAINT_NAME = 'PRIMARY' OR REFERENCED_TABLE_NAME IS NOT NULL)
+        ORDER BY BINARY TABLE_SCHEMA, BINARY TABLE_NAME, CONSTRAINT_NAME, ORDINAL_POSITION
+    """
+    return Catalogue(relations, columns, keys, quote="`", length="CHAR_LENGTH({})")
+
+
+def checksums(schemas: tuple[str, ...]) -> str:
+    """A count and a checksum for each part of the catalogue, the tables first.
+
+    The server keeps no version of a schema, and its times of change are only to the second.
+    """
+    return " UNION ALL ".join(
+        f"SELECT COUNT(*), SUM(CRC32(CONCAT_WS('/', TABLE_SCHEMA, TABLE_NAME, {columns})))"
+        f" FROM information_schema.{view} WHERE {_chosen(schemas)}"
+        for view, columns in _WATCHED.items()
+    )
+
+
+def running(label: str) -> str:
+    return f"SELECT ID FROM information_schema.PROCESSLIST WHERE LOCATE('{label}', INFO) = 1"
+
+
+def allows_writing(grant: str) -> bool:
+    """Takes a line of SHOW GRANTS."""
+    privileges, on, _ = re.sub("`[^`]*`", "", grant).partition(" ON ")
+    return bool(on and _WRITING.search(privileges))
+
+
+def _chosen(schemas: tuple[str, ...]) -> str:
+    names = literals(schemas or _SYSTEM_SCHEMAS).replace("\\", "\\\\")
+    return f"TABLE_SCHEMA {'IN' if schemas else 'NOT IN'} ({names})"
