@@ -70,7 +70,7 @@ def test_keys_and_descriptions_keep_no_trace_of_what_is_hidden():
     assert (shown[1]["foreign_keys"], shown[1]["description"]) == (links[2:], "Who came.")
 
 
-def test_a_partition_and_its_parent_share_their_rules():
+def test_tables_that_inherit_share_rules_with_their_parent():
     def family():
         parent = {"parents": [["public", "log"]]}
         return [

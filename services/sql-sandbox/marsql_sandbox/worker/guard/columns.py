@@ -20,7 +20,10 @@ SYSTEM_COLUMNS = {
     "mysql": {"_rowid"},
     "duckdb": {"rowid"},
 }
-_FUNCTIONS_COLUMNS = {"key", "value", "ordinality", *(f"column{n}" for n in range(1, 10))}
+# The names that PostgreSQL itself gives to the columns of tables, functions and VALUES.
+_IMPLICIT_COLUMNS = {"key", "value", "ordinality", *SYSTEM_COLUMNS["postgresql"]} | {
+    f"column{number}" for number in range(1, 10)
+}
 
 
 def check_columns(query: Query) -> None:
@@ -39,7 +42,7 @@ def check_columns(query: Query) -> None:
             _check_hidden(query, name, "")
     if query.dialect == "postgresql":
         for dot in query.tree.find_all(exp.Dot):
-            if not _is_harmless(query, dot.name):
+            if not isinstance(dot.expression, exp.Func) and not _is_harmless(query, dot.name):
                 raise restricted(f"The field or function .{dot.name}")
 
 
@@ -91,18 +94,20 @@ def _check_qualified(query: Query, column: exp.Column) -> None:
 
 def _is_harmless(query: Query, name: str) -> bool:
     """The name is not of the query's choosing, or calling it would do no harm."""
-    known = (query.access.columns, FUNCTIONS[query.dialect], _FUNCTIONS_COLUMNS)
+    known = (query.access.columns, FUNCTIONS[query.dialect], _IMPLICIT_COLUMNS)
     return any(name.lower() in names for names in known)
 
 
 def _coined(query: Query, source: exp.Expr, depth: int = 8) -> Iterator[str]:
     """Names that are certain to be columns of a source."""
+    while isinstance(source, exp.SetOperation):
+        source = source.this
     alias, target = source.args.get("alias"), query.target(source)
     if alias and alias.columns:
         yield from (query.key(c.this if isinstance(c, exp.ColumnDef) else c) for c in alias.columns)
     elif isinstance(target, exp.CTE) and depth:
         yield from _coined(query, target, depth - 1)
-    elif isinstance(source, exp.Subquery | exp.CTE | exp.Lateral | exp.SetOperation):
+    elif isinstance(source, exp.Subquery | exp.CTE | exp.Lateral):
         yield from _coined(query, source.this, depth)
     elif isinstance(source, exp.Select):
         for item in source.expressions:

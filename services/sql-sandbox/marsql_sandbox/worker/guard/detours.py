@@ -20,17 +20,23 @@ _CATALOGUE_TYPES = re.compile(
     r"_*(reg(class|collation|config|dictionary|namespace|oper|operator|proc|procedure|role|type)"
     r"|aclitem)"
 )
+_BUILTIN_HOMES = {"postgresql": "pg_catalog", "duckdb": "main"}
+_BUILTIN_TYPES = {"bpchar", "date", "name", "text", "tsquery", "tsvector"}
 _FUNCTIONS_WITH_FROM = {"extract", "overlay", "substr", "substring", "trim"}
+_BEFORE_SOURCE = {"from", "join", "lateral"}
 _SOURCE_OPENERS = {"select", "with", "values", "from", "lateral", "only", "pivot", "unpivot"}
 _EDGE = Token("symbol", "", -1)
 
 
 def refuse_detours(query: Query) -> None:
     _check_words(query)
+    _check_tables(query)
     _check_sources(query)
     _check_calls(query)
     if query.dialect in ("postgresql", "duckdb"):
-        _check_types(query)
+        _check_named_types(query)
+    if query.dialect == "postgresql":
+        _check_row_types(query)
 
 
 def _neighbours(query: Query) -> Iterator[tuple[Token, Token, Token]]:
@@ -51,9 +57,6 @@ def _check_words(query: Query) -> None:
 
 def _check_sources(query: Query) -> None:
     """Wherever the server will look for a table, sqlglot must have seen one."""
-    for table in query.tree.find_all(exp.Table):
-        if not isinstance(table.this, exp.Identifier | exp.Func):
-            raise restricted("This way of naming a table")
     named = {query.span(table.parts[0])[0] for table, _ in query.tables}
     openers, expected = [""], False
     for before, token, after in _neighbours(query):
@@ -67,13 +70,22 @@ def _check_sources(query: Query) -> None:
             openers.append(before.bare)
         elif token.bare == ")":
             openers = openers[:-1] or [""]
-        elif token.bare in ("from", "join") and before.bare not in (".", "as", "distinct"):
+        elif token.bare in _BEFORE_SOURCE and before.bare not in (
+            ".",
+            "as",
+            "distinct",
+        ):
             expected = openers[-1] not in _FUNCTIONS_WITH_FROM
+
+
+def _check_tables(query: Query) -> None:
     for table in query.tree.find_all(exp.Table):
-        if isinstance(call := table.this, exp.Func):
-            written = query.sql[slice(*query.span(call))]
+        if isinstance(table.this, exp.Func) and "start" in table.this.meta:
+            written = query.sql[slice(*query.span(table.this))]
             if written.lower() not in TABLE_FUNCTIONS:
                 raise restricted(f"Reading {written}()")
+        elif not isinstance(table.this, exp.Identifier):
+            raise restricted("This kind of table")
 
 
 def _check_calls(query: Query) -> None:
@@ -83,34 +95,48 @@ def _check_calls(query: Query) -> None:
         for alias in query.tree.find_all(exp.TableAlias)
         if alias.this and alias.columns
     }
-    for before, token, after in _neighbours(query):
+    for place, (before, token, after) in enumerate(_neighbours(query)):
         if after.bare != "(" or token.kind in ("symbol", "number", "string"):
             continue
-        is_known = token.bare in KEYWORDS or token.bare in FUNCTIONS[query.dialect]
-        if before.bare == "." or not (is_known or token.start in with_column_lists):
-            raise restricted(f"The function {'.' * (before.bare == '.')}{token.text}()")
+        if before.bare == ".":
+            owner = query.tokens[place - 2]
+            is_known = owner.bare == _BUILTIN_HOMES.get(query.dialect) and _is_builtin(query, token)
+        else:
+            is_syntax = token.bare in KEYWORDS or token.start in with_column_lists
+            is_known = is_syntax or _is_builtin(query, token)
+        if not is_known:
+            start = query.tokens[place - 2].start if before.bare == "." else token.start
+            raise restricted(f"The function {query.sql[start : token.end]}()")
 
 
-def _check_types(query: Query) -> None:
+def _is_builtin(query: Query, name: Token) -> bool:
+    # To MySQL, a quoted name can be a stored function's.
+    may_be_quoted = name.kind == "quoted" and query.dialect != "mysql"
+    return (name.text[1:-1] if may_be_quoted else name.bare) in FUNCTIONS[query.dialect]
+
+
+def _check_named_types(query: Query) -> None:
+    """An enum or a composite type tells of the columns that have it."""
+    for kind in query.tree.find_all(exp.DataType):
+        if kind.this == exp.DataType.Type.USERDEFINED:
+            name = kind.sql().lower()
+            if name not in query.access.types and name not in _BUILTIN_TYPES:
+                raise restricted(f"The type {name}")
+
+
+def _check_row_types(query: Query) -> None:
     """Every table is also a type, and some types look names up in the catalogue."""
 
     def is_table(name: str) -> bool:
         relations = query.access.relations
         return any(r.hidden for key in (name, name.lstrip("_")) for r in relations.get(key, ()))
 
-    for kind in query.tree.find_all(exp.DataType):
-        if kind.this == exp.DataType.Type.USERDEFINED:
-            name = kind.sql().lower()
-            if name not in query.access.types and name not in ("bpchar", "name", "tsvector"):
-                raise restricted(f"The type {name}")
+    # sqlglot takes other engines' types, such as `image`, for built in, and keeps no spelling.
+    names = {name.meta.get("start") for name in query.tree.find_all(exp.Identifier)}
     for before, token, after in _neighbours(query):
-        is_cast = before.bare == ":" or (before.bare == "as" and after.bare in (")", "["))
-        is_literal = after.kind == "string" and token.bare not in KEYWORDS
-        is_builtin = token.name in query.access.types or token.bare == "date"
-        if _CATALOGUE_TYPES.fullmatch(token.name) or (
-            query.dialect == "postgresql"
-            and (is_cast or is_literal)
-            and is_table(token.name)
-            and not is_builtin
-        ):
+        is_declared = token.start not in names and after.bare in (")", ",", "[", "array")
+        is_type = before.bare == ":" or is_declared or after.kind == "string"
+        is_builtin = token.bare in KEYWORDS or token.bare in _BUILTIN_TYPES
+        is_row_type = is_type and not is_builtin and is_table(token.name)
+        if is_row_type or _CATALOGUE_TYPES.fullmatch(token.name):
             raise restricted(f"The type {token.text}")

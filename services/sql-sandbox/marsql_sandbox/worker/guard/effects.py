@@ -19,7 +19,6 @@ _UNSAFE_FUNCTIONS = {
         pg_(read|ls|file|logdir|log|logical|replication|rotate|switch|backup|wal_replay)_.*
         pg_(create|copy|drop|import|export|restore|clear|truncate|sync)_.* pg_(start|stop)_backup
         pg_stat_(file|reset.*|statements_reset) pg_(current_logfile|prewarm|nextoid) pg_control_.*
-        pg_hba_file_rules pg_ident_file_mappings pg_show_all_file_settings
         lo_(creat|create|import|export|unlink|open|put|get|from_bytea|truncate.*) loread lowrite
         dblink.* postgres_fdw_.* (query|cursor|table|schema|database)_to_xml.* ts_stat ts_rewrite
         crosstab[234]? connectby xpath_table brin_(de)?summarize_.* gin_clean_pending_list
@@ -44,9 +43,10 @@ _UNLISTED_PG = re.compile(
     r"pg_(?!sleep|typeof$|size_|.*_size$|get_|.*_is_visible$|backend_pid$|collation_for$|has_role$"
     r"|input_|is_in_recovery$|encoding_to_char$|client_encoding$|postmaster_start_time$|partition_)"
 )
+_PG_VIEWS_OF_FILES = {"pg_file_settings", "pg_hba_file_rules", "pg_ident_file_mappings"}
 _UNSAFE_PHRASES = re.compile(
     r"(?<!\S)(?:for (?:no key |key )?(?:update|share)|lock in share mode|next value for"
-    r"|procedure analyse|(?<!\. )(?<!as )into|[(] (?:insert into|delete from|merge into))(?!\S)"
+    r"|procedure analyse|into|delete from)(?!\S)"
 )
 _CHANGES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Into, exp.Lock, exp.NextValueFor)
 
@@ -65,11 +65,13 @@ _FILE_NAME = re.compile(
 def check_tokens(tokens: list[Token], dialect: str) -> None:
     """Names are judged as they are written, since sqlglot renames the functions that it knows."""
     if phrase := _UNSAFE_PHRASES.search(" ".join(token.bare or "?" for token in tokens)):
-        raise not_read_only(phrase[0].lstrip("( ").upper())
+        raise not_read_only(phrase[0].upper())
     marks = ["", *(token.bare for token in tokens), ""]
     for before, token, after in zip(marks, tokens, marks[2:], strict=False):
         if dialect == "mysql" and token.bare == ":=":
             raise not_read_only("Setting a variable")
+        if dialect == "postgresql" and token.name in _PG_VIEWS_OF_FILES:
+            raise not_read_only("Reading a file")
         # PostgreSQL also calls a function of one argument when it is written `argument.function`.
         may_call = after == "(" or (before == "." and dialect == "postgresql")
         if may_call and _UNSAFE_FUNCTIONS[dialect].fullmatch(token.name):
@@ -92,9 +94,8 @@ def _check_duckdb_source(source: exp.Expr, sql: str) -> None:
     if isinstance(inner, exp.Func):
         start = inner.meta.get("start")
         name = inner.sql_name() if start is None else sql[start : inner.meta["end"] + 1]
-        if not isinstance(inner, exp.Explode) and not _DUCKDB_TABLE_FUNCTIONS.fullmatch(
-            name.strip('"').lower()
-        ):
+        is_known = _DUCKDB_TABLE_FUNCTIONS.fullmatch(name.strip('"').lower())
+        if not (is_known or isinstance(inner, exp.Explode)):
             raise not_read_only(f"The table function {name}()")
     elif isinstance(inner, exp.Literal):
         raise not_read_only("Reading a file")

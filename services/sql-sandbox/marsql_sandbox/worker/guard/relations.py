@@ -15,6 +15,7 @@ class Relation:
     """The visible ones, in order. A hidden table has none."""
     hidden: frozenset[str]
     """The other columns, in lower case."""
+    key: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from marsql_sandbox.worker.guard.grouping import implied_groups
 from marsql_sandbox.worker.guard.query import Query
 from marsql_sandbox.worker.guard.relations import Relation
 from marsql_sandbox.worker.guard.tokens import Token
@@ -23,7 +24,7 @@ class Edit(NamedTuple):
 
 
 def rewrite(query: Query) -> str:
-    edits = [*_table_edits(query), *_qualifier_edits(query)]
+    edits = [*_table_edits(query), *_qualifier_edits(query), *_grouping_edits(query)]
     edits += list(_heading_edits(query, edits))
     pieces, done = [], query.tokens[0].start
     for edit in sorted(edits):
@@ -59,6 +60,18 @@ def _qualifier_edits(query: Query) -> Iterator[Edit]:
         relation = column.db and query.access.find(column.db, column.table, exact=False)
         if relation and relation.hidden:
             yield Edit(query.span(column.parts[0])[0], query.span(column.args["table"])[0], " ")
+
+
+def _grouping_edits(query: Query) -> Iterator[Edit]:
+    for table, target in query.tables:
+        if query.dialect != "postgresql" or not isinstance(target, Relation) or not target.hidden:
+            continue
+        if implied := implied_groups(query, table, target):
+            item, columns = implied
+            start, _ = query.span(item.parts[0] if isinstance(item, exp.Column) else item)
+            name = table.args["alias"].this if table.alias else table.this
+            owner = _quote(query, query.meant(name))
+            yield Edit(start, start, "".join(f" {owner}.{_quote(query, c)}, " for c in columns))
 
 
 def _heading_edits(query: Query, edits: list[Edit]) -> Iterator[Edit]:

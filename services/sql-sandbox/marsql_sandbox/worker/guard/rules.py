@@ -58,7 +58,7 @@ def _spread(tables: list[Fields], hidden: Hidden) -> bool:
         for column, expression in table.get("generated", {}).items():
             if _mentions(expression, own):
                 own.add(column)
-        # A partition holds its parent's rows, and the parent shows the partition's.
+        # A table that inherits has its parent's columns, and the parent shows its rows.
         for parent in filter(None, (by_path.get(tuple(p)) for p in table.get("parents", ()))):
             theirs = hidden[parent["name"]]
             own.update(theirs if _shown(parent, hidden) else _names(table))
@@ -102,6 +102,7 @@ def _relation(table: Fields, hidden: Hidden) -> Relation:
         is_default=table.get("namespace") is None,
         columns=tuple(column["name"] for column in _shown(table, hidden)),
         hidden=frozenset(map(str.lower, hidden[table["name"]])),
+        key=tuple(table.get("primary_key", ())),
     )
 
 

@@ -3,10 +3,14 @@
 import re
 
 from marsql_sandbox.worker.guard import effects
-from marsql_sandbox.worker.guard.failures import bad_syntax, not_read_only
+from marsql_sandbox.worker.guard.failures import (
+    bad_syntax,
+    no_statement,
+    not_read_only,
+    several_statements,
+)
 from marsql_sandbox.worker.guard.tokens import Token, tokenize
 from marsql_sandbox.worker.guard.trees import parse
-from marsql_sandbox.worker.wire import Failure
 
 QUERY_VERBS = {"select", "with", "values", "table", "from", "pivot", "unpivot", "("}
 _DESCRIBING_VERBS = {"show", "describe", "desc", "summarize"}
@@ -49,10 +53,10 @@ def only_statement(sql: str, dialect: str) -> list[Token]:
     tokens = tokenize(sql, dialect)
     places = [place for place, token in enumerate(tokens) if token.bare != ";"]
     if not places:
-        raise Failure("error", "empty_query", "There is no SQL statement to run.")
+        raise no_statement()
     statement = tokens[places[0] : places[-1] + 1]
     if len(statement) > len(places):
-        raise Failure("refused", "multiple_statements", "Only one statement may run at a time.")
+        raise several_statements()
     return statement
 
 

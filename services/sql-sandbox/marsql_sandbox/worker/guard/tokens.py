@@ -139,6 +139,6 @@ def _check_quoting(sql: str, before: Token, token: Token) -> None:
     if before.kind == "string" and "\\" in token.text:
         raise unclear("A backslash in a continued string")
     # Versions differ in where `0x1e'…'` and `1_0$$…$$` end their numbers.
-    glued = before.end == token.start
-    if glued and (before.kind == "number" or sql[before.start - 1 : before.start].isdigit()):
+    is_tail = before.kind == "word" and sql[before.start - 1 : before.start].isdigit()
+    if before.end == token.start and (before.kind == "number" or is_tail):
         raise unclear("A string that touches a number")

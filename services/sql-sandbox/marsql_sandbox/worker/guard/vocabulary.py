@@ -92,20 +92,20 @@ _MYSQL = _words("""
 """)
 _DUCKDB = _words("""
     approx_count_distinct approx_quantile arg_max arg_min argmax argmin array_contains century
-    columns contains count_if countif date_add date_diff date_sub datediff datepart datetrunc day
-    dayname dayofmonth dayofweek dayofyear decade ends_with entropy epoch epoch_ms exclude first
-    flatten geomean group_concat hash hex histogram hour if ifnull instr isinf isnan isodow
-    jaro_winkler_similarity json json_contains json_extract json_extract_string json_group_array
-    json_group_object json_keys json_tree json_type json_valid kurtosis last last_day lcase len
-    levenshtein list list_avg list_concat list_contains list_distinct list_extract list_filter
-    list_max list_min list_position list_reduce list_slice list_sort list_sum list_transform
-    list_unique list_value listagg log2 mad map map_extract map_keys map_values max_by mean median
-    min_by minute month monthname pivot prefix printf product qualify quantile quantile_cont
-    quantile_disc quarter range regexp_extract regexp_extract_all regexp_full_match rename second
-    skewness split str_split strftime string_split strip_accents strptime struct struct_extract
-    struct_pack suffix time_bucket to_days to_hours to_minutes to_months to_seconds to_years today
-    try try_cast try_strptime typeof ucase unicode unpivot uuid week weekday weekofyear year
-    yearweek
+    columns contains count_if count_star countif date_add date_diff date_sub datediff datepart
+    datetrunc day dayname dayofmonth dayofweek dayofyear decade ends_with entropy epoch epoch_ms
+    exclude first flatten geomean group_concat hash hex histogram hour if ifnull instr isinf isnan
+    isodow jaro_winkler_similarity json json_contains json_extract json_extract_string
+    json_group_array json_group_object json_keys json_tree json_type json_valid kurtosis last
+    last_day lcase len levenshtein list list_avg list_concat list_contains list_distinct
+    list_extract list_filter list_max list_min list_position list_reduce list_slice list_sort
+    list_sum list_transform list_unique list_value listagg log2 mad map map_extract map_keys
+    map_values max_by mean median min_by minute month monthname pivot prefix printf product qualify
+    quantile quantile_cont quantile_disc quarter range regexp_extract regexp_extract_all
+    regexp_full_match rename second skewness split str_split strftime string_split strip_accents
+    strptime struct struct_extract struct_pack suffix time_bucket to_days to_hours to_minutes
+    to_months to_seconds to_years today try try_cast try_strptime typeof ucase unicode unpivot uuid
+    week weekday weekofyear year yearweek
 """)
 
 FUNCTIONS = {

@@ -8,9 +8,10 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from marsql_sandbox.worker.guard.failures import not_read_only
 from marsql_sandbox.worker.sqlite import catalogue
 from marsql_sandbox.worker.sqlite.files import log_stamp, open_read_only, stamp
-from marsql_sandbox.worker.sqlite.guard import Authorizer, admit, refusal
+from marsql_sandbox.worker.sqlite.guard import Authorizer, admit
 from marsql_sandbox.worker.wire import (
     Failure,
     Fields,
@@ -123,9 +124,9 @@ class SqliteConnection:
     def _meaning(self, error: sqlite3.Error) -> Exception:
         message, code = str(error), catalogue.primary_code(error)
         if self._authorizer.denied:
-            return refusal(self._authorizer.denied)
+            return not_read_only(self._authorizer.denied)
         if message.endswith(_IMPOSSIBLE_WRITES):
-            return refusal("This statement")
+            return not_read_only("This statement")
         if code == sqlite3.SQLITE_INTERRUPT:
             return OutOfTime()
         if code == sqlite3.SQLITE_TOOBIG:

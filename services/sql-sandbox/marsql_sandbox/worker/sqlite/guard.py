@@ -3,7 +3,7 @@
 import re
 import sqlite3
 
-from marsql_sandbox.worker.wire import Failure
+from marsql_sandbox.worker.guard.failures import no_statement, not_read_only, several_statements
 
 _COMMENT_OR_QUOTED = re.compile(
     r"""(?P<comment> --[^\n]* | /\*.*?(?:\*/|\Z) ) | '[^']*'? | "[^"]*"? | `[^`]*`? | \[[^]]*]?""",
@@ -30,10 +30,6 @@ _DESCRIBING_PRAGMAS = {
 _BARE_PRAGMAS = {"data_version", "page_size", "schema_version", "user_version"}
 
 
-def refusal(what: str) -> Failure:
-    return Failure("refused", "not_read_only", f"{what} is not allowed: queries may only read.")
-
-
 def blank(sql: str) -> str:
     """The text at its own offsets, with nothing left inside comments and quotes."""
     return _COMMENT_OR_QUOTED.sub(lambda m: (" " if m["comment"] else "'") * len(m[0]), sql)
@@ -48,12 +44,12 @@ def admit(sql: str, explain: bool) -> str:
     statements = _STATEMENT.finditer(blank(sql))
     first = next(statements, None)
     if first is None:
-        raise Failure("error", "empty_query", "There is no SQL statement to run.")
+        raise no_statement()
     if next(statements, None):
-        raise Failure("refused", "multiple_statements", "Only one statement may run at a time.")
+        raise several_statements()
     verb = first["verb"].upper()
     if _CHANGING_VERBS.fullmatch(verb):
-        raise refusal(verb)
+        raise not_read_only(verb)
     statement = sql[first.start() : first.start() + len(first[0].rstrip())]
     return f"EXPLAIN QUERY PLAN {statement}" if explain and verb != "EXPLAIN" else statement
 
