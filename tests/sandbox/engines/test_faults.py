@@ -100,7 +100,7 @@ async def test_a_huge_value_is_too_large_and_the_next_query_works(shop, sql):
 async def test_a_dropped_connection_fails_only_its_query(engine, shop):
     task = await in_flight(engine, shop)
     engine.server.disconnect(*engine.server.busy())
-    with pytest.raises(DatabaseUnavailable, match="lost|interrupted"):
+    with pytest.raises(DatabaseUnavailable, match=r"lost|interrupted"):
         await task
     assert await rows(shop, "SELECT 1") == [[1]]
 
