@@ -96,9 +96,9 @@ class Postgres(Server):
             return cursor.fetchall() if cursor.description else []
 
     def busy(self):
-        """The numbers of the sessions, other than the one that asks, that are running a query."""
+        """The numbers of the sessions that are running a query of the sandbox's."""
         sql = """SELECT pid FROM pg_stat_activity
-            WHERE backend_type = 'client backend' AND state <> 'idle' AND pid <> pg_backend_pid()"""
+            WHERE application_name LIKE 'marsql%' AND state <> 'idle'"""
         return [number for (number,) in self.run(None, sql)]
 
     def disconnect(self, number):
@@ -151,9 +151,8 @@ class Mariadb(Server):
             return list(cursor.fetchall())
 
     def busy(self):
-        """The numbers of the sessions, other than the one that asks, that are running a query."""
-        sql = """SELECT ID FROM information_schema.PROCESSLIST
-            WHERE INFO IS NOT NULL AND ID <> CONNECTION_ID()"""
+        """The numbers of the sessions that are running a query of the sandbox's."""
+        sql = "SELECT ID FROM information_schema.PROCESSLIST WHERE INFO LIKE '/* marsql%'"
         return [number for (number,) in self.run(None, sql)]
 
     def disconnect(self, number):
