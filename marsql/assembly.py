@@ -43,31 +43,33 @@ class Assembly:
     def __init__(self, settings: Settings, service: Service = "all") -> None:
         self.settings = settings
         self._service = service
+        token = settings.services.token or settings.api_key
+        self._token = token.get_secret_value() if token else None
         self._engines: dict[str, Engine] = {}
         self._resources = AsyncExitStack()
 
     @cached_property
     def sandbox(self) -> Sandbox:
         if url := self._remote("sandbox"):
-            return self._own(SandboxClient(url))
+            return self._own(SandboxClient(url, self._token))
         return self._own(LocalSandbox(self.settings.databases, self.settings.limits))
 
     @cached_property
     def grounder(self) -> Grounder:
         if url := self._remote("grounding"):
-            return self._own(GrounderClient(url))
+            return self._own(GrounderClient(url, self._token))
         return GroundingAgent(self._role("grounding"), self.sandbox)
 
     @cached_property
     def generator(self) -> Generator:
         if url := self._remote("generation"):
-            return self._own(GeneratorClient(url))
+            return self._own(GeneratorClient(url, self._token))
         return GenerationAgent(self._role("generation"), self.sandbox)
 
     @cached_property
     def validator(self) -> Validator:
         if url := self._remote("validation"):
-            return self._own(ValidatorClient(url))
+            return self._own(ValidatorClient(url, self._token))
         return ValidationAgent(self._role("validation"))
 
     @cached_property

@@ -1,5 +1,8 @@
 """Runs one service, or all of them in one process, behind uvicorn."""
 
+import ipaddress
+import logging
+import signal
 import socket
 
 import uvicorn
@@ -12,37 +15,79 @@ import marsql_sandbox.app
 import marsql_validation.app
 from marsql.assembly import Assembly, Service
 from marsql_core.errors import InputError
-from marsql_core.settings import Settings
+from marsql_core.logs import log_as_json
+from marsql_core.settings import KeySettings, Settings
+from marsql_core.web import Gate
 from marsql_sandbox.sandbox import LocalSandbox
 
+log = logging.getLogger(__name__)
 
-def create_app(assembly: Assembly, service: Service) -> FastAPI:
+
+def keys_for(service: Service, settings: Settings) -> dict[str, KeySettings]:
+    """Users' keys open the public routes, and the token those between services."""
+    public = service in ("all", "orchestrator", "sandbox")
+    inner = service not in ("all", "orchestrator")
+    keys = dict(settings.keys) if public else {}
+    if settings.api_key:
+        keys["default"] = KeySettings(secret=settings.api_key)
+    if inner and settings.services.token:
+        keys["service"] = KeySettings(secret=settings.services.token)
+    return keys
+
+
+def create_app(assembly: Assembly, service: Service, gate: Gate) -> FastAPI:
     limits = assembly.settings.limits
     match service:
         case "all" | "orchestrator":
-            return marsql_orchestrator.app.create_app(assembly.pipeline, limits)
+            return marsql_orchestrator.app.create_app(assembly.pipeline, limits, gate)
         case "grounding":
-            return marsql_grounding.app.create_app(assembly.grounder, limits)
+            return marsql_grounding.app.create_app(assembly.grounder, limits, gate)
         case "generation":
-            return marsql_generation.app.create_app(assembly.generator, limits)
+            return marsql_generation.app.create_app(assembly.generator, limits, gate)
         case "validation":
-            return marsql_validation.app.create_app(assembly.validator, limits)
+            return marsql_validation.app.create_app(assembly.validator, limits, gate)
         case "sandbox":
-            return marsql_sandbox.app.create_app(assembly.sandbox, limits)
+            return marsql_sandbox.app.create_app(assembly.sandbox, limits, gate)
 
 
 async def serve(settings: Settings, service: Service, host: str, port: int) -> None:
     if service in ("all", "sandbox") and not settings.databases:
         raise InputError("There is no database to serve. Give --db NAME=DB or --db-dir DIR.")
+    gate = Gate(keys_for(service, settings))
+    if gate.is_open and not settings.allow_keyless and not _is_loopback(host):
+        secret = (
+            "MARSQL_API_KEY" if service in ("all", "orchestrator") else "MARSQL_SERVICES__TOKEN"
+        )
+        raise InputError(
+            f"Anyone who can reach {host} could use this service. Set {secret}, "
+            "or allow that with --set allow_keyless=true."
+        )
     with _listen(host, port) as listener:
+        log_as_json(service, settings.log_level)
         async with Assembly(settings, service) as assembly:
-            app = create_app(assembly, service)
+            app = create_app(assembly, service, gate)
             if isinstance(assembly.sandbox, LocalSandbox):
                 await assembly.sandbox.verify_at_start()
             await assembly.load_models()
-            config = uvicorn.Config(app, host=host, port=port, access_log=False)
-            print(f"marsql {service} is at http://{host}:{port}", flush=True)
+            config = uvicorn.Config(
+                app,
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                timeout_graceful_shutdown=settings.limits.drain_s,
+            )
+            log.info("listening on http://%s:%d", host, port)
+            # uvicorn drains, and then raises the signal again; that must not cut our closing short.
+            signal.signal(signal.SIGTERM, lambda *_: None)
             await uvicorn.Server(config).serve([listener])
+        log.info("stopped")
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def _listen(host: str, port: int) -> socket.socket:

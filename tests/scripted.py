@@ -11,7 +11,8 @@ from fastapi.responses import JSONResponse
 from marsql_core.data import Tokens
 from marsql_core.engines.port import Completion, Message, ModelInfo, NextWords, Sampling, spells
 from marsql_core.errors import ContextFull, MarsqlError
-from marsql_core.web import WholeRequest
+from marsql_core.web import OPEN
+from marsql_core.web.edge import Edge
 
 USAGE = Tokens(prompt_tokens=10, completion_tokens=1)
 
@@ -118,7 +119,7 @@ class Cast(ScriptedEngine):
 
 def openai_app(engine):
     app = FastAPI()
-    app.add_middleware(WholeRequest, body_bytes=2**25)
+    app.add_middleware(Edge, "engine", OPEN, 2**25, 2**16)  # so that hanging up cancels a call
 
     @app.get("/v1/models")
     async def models():

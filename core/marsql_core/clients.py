@@ -1,8 +1,11 @@
 """The HTTP form of each port."""
 
+import asyncio
 import json
+import random
+import re
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -10,14 +13,27 @@ import httpx
 from pydantic import HttpUrl, ValidationError
 
 from marsql_core.answers import Answer, Progress, Question, Started, Trajectory, Turn
+from marsql_core.connections import http_client
+from marsql_core.context import outgoing_headers
 from marsql_core.data import Data, Page
-from marsql_core.errors import InputError, Unavailable, from_problem
-from marsql_core.ports import AgentSetup, Grounded, Listener, Review, Rollout, Scores, Setup, Task
+from marsql_core.errors import InputError, MarsqlError, Overloaded, Unavailable, from_problem
+from marsql_core.ports import (
+    AgentSetup,
+    Grounded,
+    Listener,
+    Readiness,
+    Review,
+    Rollout,
+    Scores,
+    Setup,
+    Task,
+)
 from marsql_core.results import Batch, BatchResults, Query, Result, SandboxQuery
 from marsql_core.schema import Database, Schema
 
 D = TypeVar("D", bound=Data)
 
+PAUSES_S = (0.1, 0.3, 0.9)
 CONNECT_S = 5.0
 QUICK_S = 35.0
 """The longest silence from a probe, or from a stream, which has a heartbeat every 10 s."""
@@ -29,23 +45,23 @@ class ServiceClient:
     """Speaks to one marsql service, and raises its problem replies as our own errors."""
 
     service = "server"
+    inner = True
+    """It is called by another of our services, and not by a user."""
 
     def __init__(self, url: str, api_key: str | None = None) -> None:
         try:
             HttpUrl(url)
         except ValidationError:
             raise InputError("A server's URL looks like http://127.0.0.1:8400.") from None
-        self._http = httpx.AsyncClient(
-            base_url=url,
-            headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
-            # Let go of idle connections before the server's keep-alive of 5 s does.
-            limits=httpx.Limits(max_connections=None, keepalive_expiry=3),
-        )
+        if api_key and not re.fullmatch(r"[!-~]+", api_key):
+            raise InputError("A key is printable ASCII with no spaces.")
+        headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
+        self._http = http_client(base_url=url, headers=headers)
         self._where = f"The {self.service} at {self._http.base_url.copy_with(userinfo=b'')}"
 
-    async def ready(self) -> None:
-        async with self._send("/readyz", silence_s=QUICK_S):
-            pass
+    async def ready(self) -> list[str]:
+        async with self._send("/readyz", silence_s=QUICK_S, retry=False) as reply:
+            return Readiness.model_validate_json(await reply.aread()).problems
 
     async def aclose(self) -> None:
         await self._http.aclose()
@@ -57,8 +73,9 @@ class ServiceClient:
         body: Data | None = None,
         headers: dict[str, str] | None = None,
         silence_s: float = SLOW_S,
+        retry: bool = True,
     ) -> AsyncIterator[httpx.Response]:
-        request = self._http.stream(
+        request = self._http.build_request(
             "POST" if body else "GET",
             path,
             content=body.model_dump_json(exclude_defaults=True) if body else None,
@@ -66,17 +83,46 @@ class ServiceClient:
             timeout=httpx.Timeout(silence_s, connect=CONNECT_S),
         )
         try:
-            async with request as reply:
-                if reply.headers.get("Content-Type") == "application/problem+json":
-                    raise from_problem(json.loads(await reply.aread()))
+            async with aclosing(await self._open(request, PAUSES_S if retry else ())) as reply:
                 if reply.is_error:
-                    raise Unavailable(f"{self._where} answered HTTP {reply.status_code}.")
+                    raise await self._refusal(reply)
                 yield reply
         except httpx.HTTPError as error:
             cause = str(error) or type(error).__name__
             raise Unavailable(f"{self._where} cannot be reached ({cause}).") from error
-        except ValidationError as error:
+        except (ValidationError, json.JSONDecodeError) as error:
             raise Unavailable(f"{self._where} does not answer as marsql does.") from error
+
+    async def _open(self, request: httpx.Request, pauses: Sequence[float]) -> httpx.Response:
+        """Try again only before a reply has begun, so that no event is delivered twice.
+
+        An inner service keeps no state, so a call that it dropped or had no room for is safe to
+        repeat. A public call is repeated only if it was never sent.
+        """
+        dropped = (httpx.NetworkError, httpx.RemoteProtocolError)
+        for pause in pauses:
+            request.headers.update(outgoing_headers())
+            with suppress(*(dropped if self.inner else [httpx.ConnectError])):
+                reply = await self._http.send(request, stream=True)
+                if reply.status_code != httpx.codes.TOO_MANY_REQUESTS or not self.inner:
+                    return reply
+                await reply.aclose()
+            await asyncio.sleep(pause * random.uniform(0.5, 1.5))
+        request.headers.update(outgoing_headers())
+        return await self._http.send(request, stream=True)
+
+    async def _refusal(self, reply: httpx.Response) -> MarsqlError:
+        if self.inner and reply.status_code in (401, 403):  # which is not the fault of our caller
+            return Unavailable(f"{self._where} refuses this service's services.token.")
+        if reply.headers.get("Content-Type") != "application/problem+json":
+            return Unavailable(f"{self._where} answered HTTP {reply.status_code}.")
+        error = from_problem(json.loads(await reply.aread()))
+        if (
+            isinstance(error, Overloaded)
+            and (wait := reply.headers.get("Retry-After", "")).isdigit()
+        ):
+            error.retry_after = int(wait)
+        return error
 
     async def _call(self, path: str, body: Data | None, reply_type: type[D]) -> D:
         async with self._send(path, body) as reply:
@@ -165,6 +211,8 @@ class ValidatorClient(AgentClient):
 
 
 class PipelineClient(CatalogueClient):
+    inner = False
+
     async def setup(self) -> Setup:
         return await self._call("/v1/setup", None, Setup)
 

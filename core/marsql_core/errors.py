@@ -30,6 +30,16 @@ class SettingsError(InputError):
     code = "invalid_settings"
 
 
+class Unauthorized(InputError):
+    code = "unauthorized"
+    status = 401
+
+
+class Forbidden(InputError):
+    code = "forbidden"
+    status = 403
+
+
 class UnknownDatabase(InputError):
     code = "unknown_database"
     status = 404
@@ -80,6 +90,14 @@ class DatabaseUnavailable(Unavailable):
 class Overloaded(Unavailable):
     code = "overloaded"
     status = 429
+
+    def __init__(self, message: str, retry_after: int = 1) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class RateLimited(Overloaded):
+    code = "rate_limited"
 
 
 class DeadlineExceeded(Unavailable):

@@ -1,12 +1,13 @@
 """The ports between marsql's parts, and what travels through them.
 
 Each port has two forms: the plain object in its service, and the HTTP client in `clients`.
-`ready` raises `Unavailable` if the part cannot do its work now.
+`ready` raises `Unavailable` if the part cannot do its work now, and otherwise lists whatever
+it has to do without.
 """
 
 from collections.abc import Callable, Sequence
 from datetime import date
-from typing import Protocol
+from typing import Literal, Protocol
 
 from pydantic import JsonValue
 
@@ -18,8 +19,13 @@ from marsql_core.schema import Database, Schema
 from marsql_core.settings import RoleName
 
 
+class Readiness(Data):
+    status: Literal["ok", "degraded"]
+    problems: list[str]
+
+
 class Catalogue(Protocol):
-    async def ready(self) -> None: ...
+    async def ready(self) -> list[str]: ...
 
     async def databases(self) -> list[Database]: ...
 
@@ -55,7 +61,7 @@ class AgentSetup(Data):
 
 
 class Agent(Protocol):
-    async def ready(self) -> None: ...
+    async def ready(self) -> list[str]: ...
 
     async def setup(self) -> AgentSetup: ...
 

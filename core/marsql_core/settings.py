@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,6 +15,7 @@ from pydantic import (
     ConfigDict,
     Field,
     HttpUrl,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     SecretStr,
@@ -28,6 +30,7 @@ KIB, MIB, GIB = 2**10, 2**20, 2**30
 DEFAULT_MODEL = "Qwen/Qwen2.5-Coder-1.5B-Instruct"
 DEMO_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
+Action = Literal["ask", "execute", "feedback"]
 RoleName = Literal["grounding", "generation", "validation"]
 
 
@@ -44,6 +47,19 @@ def _from_json(value: Any) -> Any:
     return json.loads(value) if isinstance(value, str) else value
 
 
+def _lower(value: Any) -> str:
+    return str(value).lower()
+
+
+def _sendable(secret: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]+", secret.get_secret_value()):
+        raise ValueError("a key is printable ASCII with no spaces, and not empty")
+    return secret
+
+
+Bearer = Annotated[SecretStr, AfterValidator(_sendable)]
+
+
 class Section(BaseModel):
     """A table of settings. `NAME_file` reads the secret `NAME` from a file."""
 
@@ -56,8 +72,10 @@ class Section(BaseModel):
             return values
         values = dict(values)
         for name, field in cls.model_fields.items():
-            secret = SecretStr in (field.annotation, *get_args(field.annotation))
-            if secret and (path := values.pop(f"{name}_file", None)):
+            types = (field.annotation, *get_args(field.annotation))
+            if (SecretStr in types or Bearer in types) and (
+                path := values.pop(f"{name}_file", None)
+            ):
                 try:
                     values[name] = Path(path).expanduser().read_text("utf-8-sig").strip()
                 except OSError as error:
@@ -96,6 +114,13 @@ class AgentSettings(Section):
     top_k: int | None = Field(None, ge=0)
 
 
+class KeySettings(Section):
+    secret: Bearer
+    databases: Annotated[list[str] | None, BeforeValidator(_from_list)] = None
+    can: Annotated[list[Action], BeforeValidator(_from_list)] = list(get_args(Action))
+    rate: PositiveFloat | None = None
+
+
 class PipelineSettings(Section):
     recipe: RecipeName = "mars"
     trajectories: PositiveInt = 16
@@ -114,6 +139,11 @@ class Limits(Section):
     max_trajectories: PositiveInt = 64
     max_turns: PositiveInt = 20
     question_timeout_s: PositiveFloat | None = None
+    max_question_timeout_s: PositiveFloat = 3_600
+    questions: PositiveInt = 32
+    queued_questions: NonNegativeInt = 64
+    requests: PositiveInt = 8_192
+    drain_s: NonNegativeInt = 125
     query_timeout_s: PositiveFloat = 30
     max_query_timeout_s: PositiveFloat = 600
     rows: PositiveInt = 1_000
@@ -121,7 +151,7 @@ class Limits(Section):
     result_bytes: PositiveInt = 64 * MIB
     workers: PositiveInt = 16
     worker_memory_bytes: PositiveInt = GIB
-    queued_queries: PositiveInt = 4_096
+    queued_queries: NonNegativeInt = 4_096
     cache_bytes: PositiveInt = 256 * MIB
     batch_queries: PositiveInt = 1_024
     tables: PositiveInt = 10_000
@@ -138,13 +168,17 @@ class Services(Section):
     grounding: HttpUrl | None = None
     generation: HttpUrl | None = None
     validation: HttpUrl | None = None
+    token: Bearer | None = None
 
 
 class Settings(Section):
     home: Annotated[Path, AfterValidator(lambda path: path.expanduser())] = Field(
         Path("~/.marsql"), validate_default=True
     )
-    api_key: SecretStr | None = None
+    api_key: Bearer | None = None
+    keys: dict[str, KeySettings] = {}
+    allow_keyless: bool = False
+    log_level: Annotated[Literal["info", "warning", "error"], BeforeValidator(_lower)] = "info"
     databases: dict[str, DatabaseSettings] = {}
     engines: dict[str, EngineSettings] = {}
     agents: dict[RoleName, AgentSettings] = {}
@@ -163,6 +197,16 @@ class Settings(Section):
         for role, agent in self.agents.items():
             if agent.engine not in ("default", *self.engines):
                 raise ValueError(f"agents.{role}.engine: there is no [engines.{agent.engine}]")
+        return self
+
+    @model_validator(mode="after")
+    def _keys_are_distinct(self) -> Self:
+        if reserved := self.keys.keys() & {"default", "service"}:
+            raise ValueError(f"keys.{min(reserved)}: that ID stands for api_key or services.token")
+        secrets = [key.secret for key in self.keys.values()]
+        shared = {self.api_key, self.services.token} & set(secrets)
+        if shared or len(set(secrets)) < len(secrets):
+            raise ValueError("two keys have the same secret")
         return self
 
 

@@ -27,8 +27,8 @@ class OracleGrounder:
             key = example.database, example.question, example.evidence
             self._prompts[key] = example.origin["prompt"][-1]["content"]
 
-    async def ready(self) -> None:
-        await self._catalogue.ready()
+    async def ready(self) -> list[str]:
+        return await self._catalogue.ready()
 
     async def setup(self) -> AgentSetup:
         return AgentSetup(model=ModelInfo(name="oracle"), style="", prompts="", sampling={})

@@ -6,6 +6,7 @@ import pytest
 from marsql_core import web
 from marsql_core.clients import ServiceClient
 from marsql_core.errors import MarsqlError, Overloaded, Unavailable, error_classes, from_problem
+from marsql_core.settings import Limits
 from tests.servers import free_port, serving
 
 
@@ -14,9 +15,9 @@ def service(monkeypatch):
     async def ready():
         raise Overloaded("Busy.")
 
-    app = web.create_service("test", ready, body_bytes=100)
+    app = web.create_service("test", ready, Limits(service_body_bytes=100))
 
-    @app.get("/slow")
+    @app.get("/v1/slow")
     async def slow():
         async def work(emit):
             await asyncio.sleep(0.2)
@@ -24,7 +25,7 @@ def service(monkeypatch):
 
         return await web.stream_events(work)
 
-    monkeypatch.setattr(web, "HEARTBEAT_S", 0.02)
+    monkeypatch.setattr(web.streams, "HEARTBEAT_S", 0.02)
     with serving(app) as url:
         yield url
 
@@ -35,20 +36,20 @@ def test_every_error_crosses_http_as_itself(kind):
     assert (type(error), str(error)) == (kind, "Why.")
 
 
-def test_a_busy_service_says_when_to_come_back(service):
+def test_a_service_that_is_not_ready_says_why(service):
     reply = httpx.get(f"{service}/readyz")
-    assert (reply.status_code, reply.headers["Retry-After"]) == (429, "1")
+    assert (reply.status_code, reply.json()["detail"]) == (503, "Busy.")
 
 
 def test_a_quiet_stream_has_heartbeats_and_a_late_failure_is_an_event(service):
-    text = httpx.get(f"{service}/slow").text
+    text = httpx.get(f"{service}/v1/slow").text
     assert text.startswith(": heartbeat\n\n")
     assert 'event: error\ndata: {"title": "Internal Server Error"' in text
     assert "private detail" not in text
 
 
 def test_a_body_of_unknown_length_is_limited_too(service):
-    assert httpx.post(f"{service}/slow", content=iter([b"x" * 60] * 2)).status_code == 413
+    assert httpx.post(f"{service}/v1/slow", content=iter([b"x" * 60] * 2)).status_code == 413
 
 
 async def test_a_client_names_the_server_that_is_down_but_not_its_password():

@@ -32,9 +32,9 @@ class GenerationAgent:
     async def setup(self) -> AgentSetup:
         return await self._role.setup("generation", TEMPLATES)
 
-    async def ready(self) -> None:
+    async def ready(self) -> list[str]:
         await self._role.engine.ready()
-        await self._sandbox.ready()
+        return await self._sandbox.ready()
 
     async def generate(self, rollout: Rollout, on_turn: Callable[[Turn], None]) -> Trajectory:
         prompts = await self._role.prompts("generation", TEMPLATES)

@@ -4,11 +4,11 @@ from fastapi import FastAPI, Response
 
 from marsql_core.ports import Generator, Rollout
 from marsql_core.settings import Limits
-from marsql_core.web import Emit, create_agent_service, stream_events
+from marsql_core.web import Emit, Gate, create_agent_service, stream_events
 
 
-def create_app(generator: Generator, limits: Limits) -> FastAPI:
-    app = create_agent_service("generation", generator, limits)
+def create_app(generator: Generator, limits: Limits, gate: Gate) -> FastAPI:
+    app = create_agent_service("generation", generator, limits, gate)
 
     @app.post("/v1/generate", response_class=Response)
     async def generate(rollout: Rollout) -> Response:

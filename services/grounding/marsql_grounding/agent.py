@@ -41,9 +41,9 @@ class GroundingAgent:
     async def setup(self) -> AgentSetup:
         return await self._role.setup("grounding", TEMPLATES)
 
-    async def ready(self) -> None:
+    async def ready(self) -> list[str]:
         await self._role.engine.ready()
-        await self._catalogue.ready()
+        return await self._catalogue.ready()
 
     async def ground(self, task: Task) -> Grounded:
         schema = await self._catalogue.schema(task.database)

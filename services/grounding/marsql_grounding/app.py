@@ -4,11 +4,11 @@ from fastapi import FastAPI
 
 from marsql_core.ports import Grounded, Grounder, Task
 from marsql_core.settings import Limits
-from marsql_core.web import create_agent_service
+from marsql_core.web import Gate, create_agent_service
 
 
-def create_app(grounder: Grounder, limits: Limits) -> FastAPI:
-    app = create_agent_service("grounding", grounder, limits)
+def create_app(grounder: Grounder, limits: Limits, gate: Gate) -> FastAPI:
+    app = create_agent_service("grounding", grounder, limits, gate)
 
     @app.post("/v1/ground")
     async def ground(task: Task) -> Grounded:

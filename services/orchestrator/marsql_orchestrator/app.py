@@ -1,21 +1,25 @@
 """The public REST API."""
 
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Response, Security
+from fastapi.security import HTTPBearer
 
 from marsql_core.answers import Answer, Progress, Question, Started
 from marsql_core.ports import Pipeline, Setup
 from marsql_core.results import Query, Result
 from marsql_core.settings import Limits
-from marsql_core.web import Emit, add_catalogue_routes, create_service, stream_events
+from marsql_core.web import Emit, Gate, add_catalogue_routes, caller, create_service, stream_events
 
 
-def create_app(pipeline: Pipeline, limits: Limits) -> FastAPI:
-    app = create_service("orchestrator", pipeline.ready, limits.body_bytes)
+def create_app(pipeline: Pipeline, limits: Limits, gate: Gate) -> FastAPI:
+    app = create_service("orchestrator", pipeline.ready, limits, gate)
+    # The gate checks keys; this only tells OpenAPI of them.
+    app.router.dependencies.append(Security(HTTPBearer(auto_error=False)))
     add_catalogue_routes(app, pipeline)
 
     @app.post("/v1/ask")
     async def ask(question: Question) -> Answer:
         """Answer a question with SQL that has been run and checked."""
+        caller.get().require("ask", question.database)
         return await pipeline.ask(question)
 
     @app.post(
@@ -25,6 +29,7 @@ def create_app(pipeline: Pipeline, limits: Limits) -> FastAPI:
     )
     async def ask_stream(question: Question) -> Response:
         """The same, as server-sent events: `started`, `progress`, then `answer` or `error`."""
+        caller.get().require("ask", question.database)
 
         async def work(emit: Emit) -> None:
             def listener(event: Started | Progress) -> None:
@@ -37,6 +42,7 @@ def create_app(pipeline: Pipeline, limits: Limits) -> FastAPI:
     @app.post("/v1/execute")
     async def execute(query: Query) -> Result:
         """Run one read-only query. A query that fails is a Result too, with HTTP 200."""
+        caller.get().require("execute", query.database)
         return await pipeline.execute(query)
 
     @app.get("/v1/setup", include_in_schema=False)

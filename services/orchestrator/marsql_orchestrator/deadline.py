@@ -1,16 +1,19 @@
 """One time budget for a question, shared out among its stages."""
 
 import asyncio
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from enum import Enum
 
+from marsql_core.context import deadline_at
 from marsql_core.errors import DeadlineExceeded
 
 
 class Until(float, Enum):
     """How much of the budget may be gone when a stage ends, so that the later ones get a turn."""
 
-    GROUNDING = 0.5
+    QUEUE = 0.5
+    GROUNDING = 0.6
     GENERATION = 0.9
     VALIDATION = 0.96
     ANSWER = 1.0
@@ -29,9 +32,9 @@ class Deadline:
     def elapsed(self) -> float:
         return _now() - self.started
 
-    def allow(self, until: Until) -> asyncio.Timeout:
+    def allow(self, until: Until) -> AbstractAsyncContextManager[None]:
         end = None if self.seconds is None else self.started + self.seconds * until.value
-        return asyncio.timeout_at(end)
+        return deadline_at(end)
 
     def exceeded(self) -> DeadlineExceeded:
         fix = "Raise timeout_s or limits.question_timeout_s."

@@ -7,6 +7,8 @@ without it and says so in a warning.
 import asyncio
 import logging
 import random
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from marsql_core.answers import Grounding, Progress, StopReason, Trajectory, Turn
@@ -15,6 +17,7 @@ from marsql_core.errors import DeadlineExceeded, MarsqlError
 from marsql_core.ports import Generator, Grounder, Listener, Review, Rollout, Task, Validator
 from marsql_core.schema import Schema
 from marsql_core.settings import PipelineSettings
+from marsql_orchestrator import metrics
 from marsql_orchestrator.deadline import Deadline, Until
 
 log = logging.getLogger(__name__)
@@ -51,7 +54,7 @@ class Inquiry:
         if self.choices.grounder != "none":
             self.listener(Progress(stage="grounding"))
             try:
-                async with self.deadline.allow(Until.GROUNDING):
+                async with self._calling("grounding", Until.GROUNDING):
                     grounded = await self.agents.grounder.ground(self.task)
             except Exception as error:
                 self._lost_grounding = _explain(error)
@@ -61,7 +64,7 @@ class Inquiry:
             else:
                 schema = schema.only(grounded.grounding.tables)
                 self.warnings += grounded.warnings
-                self.spent.append(grounded.usage)
+                self._spend("grounding", grounded.usage)
         self.grounding = Grounding(tables=schema.column_names())
         return schema
 
@@ -81,7 +84,7 @@ class Inquiry:
         ]
         failures: list[MarsqlError] = []
         self.trajectories = await asyncio.gather(*(self._roll(r, failures) for r in rollouts))
-        self.spent += [trajectory.usage for trajectory in self.trajectories]
+        self._spend("generation", Tokens.total(t.usage for t in self.trajectories))
 
         late = sum(t.stop_reason == StopReason.DEADLINE for t in self.trajectories)
         if not any(trajectory.runs for trajectory in self.trajectories):
@@ -108,7 +111,7 @@ class Inquiry:
             self.listener(Progress(stage="generation", trajectory=number, turn=turn))
 
         try:
-            async with self.deadline.allow(Until.GENERATION):
+            async with self._calling("generation", Until.GENERATION):
                 trajectory = await self.agents.generator.generate(rollout, on_turn)
         except TimeoutError:
             trajectory = Trajectory(number=number, stop_reason=StopReason.DEADLINE, turns=turns)
@@ -118,6 +121,7 @@ class Inquiry:
             trajectory = Trajectory(
                 number=number, stop_reason=StopReason.FAILED, turns=turns, error=notice
             )
+        metrics.count_trajectory(trajectory)
         self.listener(
             Progress(stage="generation", trajectory=number, stop_reason=trajectory.stop_reason)
         )
@@ -130,14 +134,14 @@ class Inquiry:
             return False
         self.listener(Progress(stage="validation"))
         try:
-            async with self.deadline.allow(Until.VALIDATION):
+            async with self._calling("validation", Until.VALIDATION):
                 scored = await self.agents.validator.score(
                     Review(task=self.task, trajectories=running)
                 )
         except Exception as error:
             self.warn("validation_unavailable", f"A vote picked the answer. {_explain(error)}")
             return False
-        self.spent.append(scored.usage)
+        self._spend("validation", scored.usage)
         if all(score is None for score in scored.scores):
             cause = "The verifier's engine gave no probabilities, or its prompts did not fit."
             self.warn("no_logprobs", f"A vote picked the answer. {cause}")
@@ -145,6 +149,19 @@ class Inquiry:
         for trajectory, score in zip(running, scored.scores, strict=True):
             self.trajectories[trajectory.number] = trajectory.replace(score=score)
         return True
+
+    @asynccontextmanager
+    async def _calling(self, stage: str, until: Until) -> AsyncIterator[None]:
+        with (
+            metrics.STAGE_SECONDS.labels(stage).time(),
+            metrics.STAGE_ERRORS.labels(stage).count_exceptions(),
+        ):
+            async with self.deadline.allow(until):
+                yield
+
+    def _spend(self, stage: str, tokens: Tokens) -> None:
+        self.spent.append(tokens)
+        metrics.count_tokens(stage, tokens)
 
 
 def _explain(error: Exception) -> MarsqlError:

@@ -1,5 +1,6 @@
 """Turns a Question into an Answer."""
 
+import asyncio
 import uuid
 from collections import Counter
 from datetime import UTC, date, datetime
@@ -7,16 +8,19 @@ from datetime import UTC, date, datetime
 from marsql_core.answers import Answer, Candidate, Question, Started, StopReason, Trajectory, Usage
 from marsql_core.concurrency import all_of
 from marsql_core.data import Notice, Tokens
-from marsql_core.errors import Unavailable
-from marsql_core.ports import Listener, Sandbox, Setup, Task
+from marsql_core.errors import MarsqlError, Unavailable
+from marsql_core.ports import Agent, Listener, Sandbox, Setup, Task
 from marsql_core.results import Query, Result, SandboxQuery
 from marsql_core.schema import Database, Schema
 from marsql_core.settings import Limits, PipelineSettings
+from marsql_orchestrator import metrics
+from marsql_orchestrator.admission import Admission
 from marsql_orchestrator.deadline import Deadline, Until
 from marsql_orchestrator.inquiry import Agents, Inquiry
 from marsql_orchestrator.recipes import RECIPES
 
 SERVER_TIMEOUT_S = 120.0
+PROBE_S = 3.0
 
 
 class Orchestrator:
@@ -27,10 +31,28 @@ class Orchestrator:
         self._agents = agents
         self._defaults = defaults
         self._limits = limits
+        self._admission = Admission(limits)
 
-    async def ready(self) -> None:
-        """Grounding and validation are left out: a question is answered without them."""
-        await all_of([self._sandbox.ready(), self._agents.generator.ready()])
+    async def ready(self) -> list[str]:
+        """A question is answered without grounding and validation, so those only degrade it."""
+
+        async def optional(name: str, agent: Agent) -> list[str]:
+            try:
+                async with asyncio.timeout(PROBE_S):
+                    await agent.ready()
+            except (MarsqlError, TimeoutError) as error:
+                return [f"Without {name}: {str(error) or 'it does not answer.'}"]
+            return []
+
+        agents = self._agents
+        probes = [self._sandbox.ready(), agents.generator.ready()]
+        probes += [optional("grounding", agents.grounder), optional("validation", agents.validator)]
+        try:
+            async with asyncio.timeout(PROBE_S + 1):
+                found = await all_of(probes)
+        except TimeoutError:
+            raise Unavailable("The sandbox, generation or its engine does not answer.") from None
+        return list(dict.fromkeys(problem for problems in found for problem in problems))
 
     async def setup(self) -> Setup:
         agents = self._agents
@@ -54,8 +76,18 @@ class Orchestrator:
         return await self._sandbox.execute(SandboxQuery(**query.model_dump()))
 
     async def ask(self, question: Question, listener: Listener | None = None) -> Answer:
-        choices = resolve_choices(question, self._defaults, self._limits)
-        answer_id, created_at = uuid.uuid4().hex, datetime.now(UTC)
+        with metrics.counting_failures():
+            choices = resolve_choices(question, self._defaults, self._limits)
+            with self._admission.place():
+                deadline, schema, model = await self._prepare(question)
+                async with self._admission.turn(deadline):
+                    answer = await self._answer(
+                        question, choices, schema, model, deadline, listener
+                    )
+        metrics.count_answer(answer)
+        return answer
+
+    async def _prepare(self, question: Question) -> tuple[Deadline, Schema, str]:
         chosen_timeout = question.timeout_s or self._limits.question_timeout_s
         deadline = Deadline(chosen_timeout or SERVER_TIMEOUT_S)
         try:
@@ -66,7 +98,18 @@ class Orchestrator:
             raise deadline.exceeded() from None
         if model.embedded:
             deadline.seconds = chosen_timeout
+        return deadline, schema, model.name
 
+    async def _answer(
+        self,
+        question: Question,
+        choices: PipelineSettings,
+        schema: Schema,
+        model: str,
+        deadline: Deadline,
+        listener: Listener | None,
+    ) -> Answer:
+        answer_id, created_at = uuid.uuid4().hex, datetime.now(UTC)
         task = _task(question, choices, affinity=answer_id)
         inquiry = Inquiry(self._agents, task, schema, choices, deadline, listener or _ignore)
         inquiry.listener(Started(id=answer_id, trajectories=choices.trajectories))
@@ -78,7 +121,7 @@ class Orchestrator:
             created_at=created_at,
             database=question.database,
             question=question.question,
-            model=model.name,
+            model=model,
             status="answered" if winner else "no_answer",
             sql=winner.sql if winner else None,
             result=result,
@@ -124,6 +167,7 @@ def resolve_choices(
     limits.enforce("question_bytes", size, "The size in bytes of the question and its evidence")
     limits.enforce("max_trajectories", choices.trajectories, "The number of trajectories")
     limits.enforce("max_turns", choices.max_turns, "The number of turns")
+    limits.enforce("max_question_timeout_s", question.timeout_s, "timeout_s")
     limits.enforce("max_rows", question.max_rows, "max_rows")
     return choices
 

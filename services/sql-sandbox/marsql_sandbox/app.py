@@ -5,21 +5,24 @@ from fastapi import FastAPI
 from marsql_core.ports import Sandbox
 from marsql_core.results import Batch, BatchResults, Result, SandboxQuery
 from marsql_core.settings import Limits
-from marsql_core.web import add_catalogue_routes, create_service
+from marsql_core.web import OPEN, Gate, add_catalogue_routes, caller, create_service
 
 
-def create_app(sandbox: Sandbox, limits: Limits) -> FastAPI:
-    app = create_service("sandbox", sandbox.ready, limits.service_body_bytes)
+def create_app(sandbox: Sandbox, limits: Limits, gate: Gate = OPEN) -> FastAPI:
+    app = create_service("sandbox", sandbox.ready, limits, gate)
     add_catalogue_routes(app, sandbox)
 
     @app.post("/v1/execute")
     async def execute(query: SandboxQuery) -> Result:
         """Run one query. A query that fails is a Result too."""
+        caller.get().require("execute", query.database)
         return await sandbox.execute(query)
 
     @app.post("/v1/execute/batch")
     async def execute_batch(batch: Batch) -> BatchResults:
         """Run many queries side by side; the results are in their order."""
+        for database in {query.database for query in batch.queries}:
+            caller.get().require("execute", database)
         return BatchResults(results=await sandbox.execute_batch(batch.queries))
 
     return app

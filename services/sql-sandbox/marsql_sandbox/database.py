@@ -4,14 +4,16 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import TypeVar, TypeVarTuple
 
-from marsql_core.errors import DatabaseUnavailable, SettingsError
+from marsql_core.errors import DatabaseUnavailable, MarsqlError, SettingsError
 from marsql_core.results import Result
 from marsql_core.schema import Schema
 from marsql_core.settings import DatabaseSettings, Limits
+from marsql_sandbox import metrics
 from marsql_sandbox.cache import ResultCache
 from marsql_sandbox.descriptions import description_files, with_descriptions
 from marsql_sandbox.link import Link
@@ -62,17 +64,22 @@ class RegisteredDatabase:
         self._limits = limits
         self._cache = cache if settings.unchanging else None
         self._description: tuple[object, asyncio.Task[Description]] | None = None
+        self._probe: asyncio.Task[None] | None = None
 
     @property
     def can_sprint(self) -> bool:
         return self.source.dialect == "sqlite" and not self._settings.hide
 
     def cached(self, order: Order) -> Result | None:
-        return self._cache.get((self.name, order)) if self._cache else None
+        known = self._cache.get((self.name, order)) if self._cache else None
+        if known:
+            metrics.CACHED.inc()
+        return known
 
     def accept(self, order: Order, fields: Fields) -> Result:
         """Take a worker's reply to a query."""
         result = Result.model_validate(fields)
+        metrics.QUERIES[result.status].inc()
         if self._cache:
             self._cache.put((self.name, order), result)
         return result
@@ -97,7 +104,24 @@ class RegisteredDatabase:
         if self._settings.hide:
             await self._described()
 
+    @property
+    def outage(self) -> str | None:
+        return self._link.outage
+
+    def probe(self) -> asyncio.Task[None]:
+        """Bring `outage` up to date. However often it is asked, one probe runs at a time."""
+
+        async def look() -> None:
+            with suppress(MarsqlError):
+                await self._inspect(jobs.survey)
+
+        if self._probe is None or self._probe.done():
+            self._probe = asyncio.create_task(look())
+        return self._probe
+
     async def aclose(self) -> None:
+        if self._probe:
+            self._probe.cancel()
         await asyncio.sleep(0)  # lets a query that was just cancelled ask for its server's stop
         await self._link.settle()
         if self.source.dialect != "sqlite":
@@ -111,6 +135,9 @@ class RegisteredDatabase:
             )
         except (Failure, OutOfTime, MemoryError, WorkerLost) as error:
             fields = self._as_failure(error, order.timeout_s).fields()
+        except DatabaseUnavailable:
+            metrics.QUERIES["outage"].inc()
+            raise
         return self.accept(order, fields)
 
     async def _survey(self) -> Survey:

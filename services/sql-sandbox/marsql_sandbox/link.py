@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 class Link:
     def __init__(self, name: str, source: Source, pool: Pool, has_rules: bool) -> None:
+        self.outage = f"Database {name!r} has not been reached yet." if source.is_server else None
+        """Why the last job could not reach the database; None if it could."""
         self._name = name
         self._source = source
         self._pool = pool
@@ -51,11 +53,13 @@ class Link:
                     if session is not None and not worker.alive:
                         self._cancel_soon(session)
         except Unreadable as error:
-            raise self._explain(error) from None
+            explained = self._explain(error)
+            self.outage = str(explained)
+            raise explained from None
         except Failure:
-            self._has_opened = True
+            self._has_opened, self.outage = True, None
             raise
-        self._has_opened = True
+        self._has_opened, self.outage = True, None
         return value
 
     async def settle(self) -> None:

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 
 from marsql_core.errors import Unavailable
+from marsql_sandbox import metrics
 from marsql_sandbox.process import Worker, WorkerLost
 from marsql_sandbox.worker.wire import OutOfTime
 
@@ -113,6 +114,7 @@ class Pool:
             except OSError as error:
                 self._could_not_start(str(error))
                 return
+            metrics.WORKERS_STARTED.inc()
             self._starting.add(worker)
             self._in_background(self._enlist(worker))
 

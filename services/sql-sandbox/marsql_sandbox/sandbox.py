@@ -8,10 +8,11 @@ from contextlib import ExitStack
 from difflib import get_close_matches
 
 from marsql_core.concurrency import all_of
-from marsql_core.errors import InputError, MarsqlError, UnknownDatabase
+from marsql_core.errors import DatabaseUnavailable, InputError, MarsqlError, UnknownDatabase
 from marsql_core.results import Result, SandboxQuery
 from marsql_core.schema import Database, Schema
 from marsql_core.settings import DatabaseSettings, Limits
+from marsql_sandbox import metrics
 from marsql_sandbox.cache import ResultCache
 from marsql_sandbox.database import RegisteredDatabase
 from marsql_sandbox.pool import Pool
@@ -19,6 +20,7 @@ from marsql_sandbox.sprint import sprint
 from marsql_sandbox.worker.wire import Order
 
 NAMES_SUGGESTED = 10
+PROBE_S = 2.0
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +37,19 @@ class LocalSandbox:
             for name, settings in sorted(databases.items())
         }
         self._checks: list[asyncio.Task[None]] = []
+        known = self._databases.values()
+        metrics.DATABASES_DOWN.set_function(lambda: sum(bool(each.outage) for each in known))
 
-    async def ready(self) -> None:
+    async def ready(self) -> list[str]:
+        """Ready while any database is. One that is slow to say counts as it last did."""
         await self._pool.ready()
+        databases = self._databases.values()
+        if probes := [database.probe() for database in databases]:
+            await asyncio.wait(probes, timeout=PROBE_S)
+        down = [database.outage for database in databases if database.outage]
+        if down and len(down) == len(databases):
+            raise DatabaseUnavailable(" ".join(down[:NAMES_SUGGESTED]))
+        return down
 
     async def databases(self) -> list[Database]:
         return [
@@ -72,7 +84,7 @@ class LocalSandbox:
 
     async def execute(self, query: SandboxQuery) -> Result:
         database, order = self._find(query.database), self._order(query)
-        with database.traffic.admit(1):
+        with database.traffic.admit(1), metrics.QUERY_SECONDS.time():
             return await database.execute(order)
 
     async def execute_batch(self, queries: Sequence[SandboxQuery]) -> list[Result]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from marsql_core.errors import Overloaded
 from marsql_core.results import Result
+from marsql_sandbox import metrics
 from marsql_sandbox.worker.wire import Order
 
 GATHER_S = 0.5
@@ -38,10 +39,12 @@ class Traffic:
             full = f"The queue of database {self._name!r} is full (limits.queued_queries)."
             raise Overloaded(f"{full} Try again shortly.")
         self._admitted += queries
+        metrics.PENDING.inc(queries)
         try:
             yield
         finally:
             self._admitted -= queries
+            metrics.PENDING.dec(queries)
 
     async def share(self, order: Order, execute: Callable[[], Awaitable[Result]]) -> Result:
         """Join an equal query, or else run this one. It is cancelled when no caller is left."""
@@ -51,6 +54,8 @@ class Traffic:
             earlier, flight = flight, _Flight()
             flight.task = asyncio.create_task(self._fly(flight, earlier, execute))
             self._flights[order] = flight
+        else:
+            metrics.MERGED.inc()
         flight.callers += 1
         try:
             return await asyncio.shield(flight.task)

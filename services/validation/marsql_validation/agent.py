@@ -23,8 +23,9 @@ class ValidationAgent:
     async def setup(self) -> AgentSetup:
         return await self._role.setup("validation", TEMPLATES)
 
-    async def ready(self) -> None:
+    async def ready(self) -> list[str]:
         await self._role.engine.ready()
+        return []
 
     async def score(self, review: Review) -> Scores:
         prompts = await self._role.prompts("validation", TEMPLATES)

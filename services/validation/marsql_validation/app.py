@@ -4,11 +4,11 @@ from fastapi import FastAPI
 
 from marsql_core.ports import Review, Scores, Validator
 from marsql_core.settings import Limits
-from marsql_core.web import create_agent_service
+from marsql_core.web import Gate, create_agent_service
 
 
-def create_app(validator: Validator, limits: Limits) -> FastAPI:
-    app = create_agent_service("validation", validator, limits)
+def create_app(validator: Validator, limits: Limits, gate: Gate) -> FastAPI:
+    app = create_agent_service("validation", validator, limits, gate)
 
     @app.post("/v1/score")
     async def score(review: Review) -> Scores:

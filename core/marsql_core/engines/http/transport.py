@@ -15,6 +15,7 @@ from typing import Any
 
 import httpx
 
+from marsql_core.connections import http_client
 from marsql_core.engines.http.replicas import Replica, ranked
 from marsql_core.engines.http.responses import Response
 from marsql_core.errors import EngineUnavailable, Overloaded, SettingsError
@@ -98,11 +99,7 @@ class Transport:
 
     @cached_property
     def _http(self) -> httpx.AsyncClient:
-        return httpx.AsyncClient(
-            headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
-            # Let go of idle connections before vLLM's keep-alive of 5 s does.
-            limits=httpx.Limits(max_connections=None, keepalive_expiry=3),
-        )
+        return http_client(headers={"Authorization": f"Bearer {self._key}"} if self._key else {})
 
     def _pause(self, tries: int, setbacks: list[_Setback]) -> float | None:
         """Seconds until the next round of the replicas; None to give up."""

@@ -1,0 +1,79 @@
+"""Who may call a service, for what, and how often."""
+
+import math
+import time
+from collections.abc import Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from hashlib import sha256
+
+from marsql_core.errors import Forbidden, RateLimited, Unauthorized
+from marsql_core.settings import Action, KeySettings
+
+
+@dataclass
+class Caller:
+    id: str | None = None
+    key: KeySettings | None = None
+    """None for a caller that may do anything."""
+    _rested_at: float = field(default=0.0, init=False)
+
+    @property
+    def restricted(self) -> bool:
+        return self.key is not None and self.key.databases is not None
+
+    def sees(self, database: str) -> bool:
+        return self.key is None or self.key.databases is None or database in self.key.databases
+
+    def require(self, action: Action | None, database: str) -> None:
+        """The reply is the same whether or not the database exists."""
+        if action and self.key and action not in self.key.can:
+            raise Forbidden(f"The key {self.id!r} may not {action}.")
+        if not self.sees(database):
+            raise Forbidden(f"The key {self.id!r} may not use that database.")
+
+    def count_request(self) -> None:
+        """A leaky bucket that holds a minute's requests, kept as the time when it will be empty."""
+        if self.key is None or self.key.rate is None:
+            return
+        now, interval = time.monotonic(), 60 / self.key.rate
+        backlog = max(self._rested_at - now, 0)
+        if (wait := backlog + interval - max(60, interval)) > 1e-6:
+            most = f"The key {self.id!r} may make {self.key.rate:g} requests a minute."
+            raise RateLimited(most, retry_after=math.ceil(wait))
+        self._rested_at = now + backlog + interval
+
+
+caller: ContextVar[Caller] = ContextVar("caller")
+
+
+class Gate:
+    """With no keys it lets everyone in."""
+
+    def __init__(self, keys: Mapping[str, KeySettings]) -> None:
+        # Looked up by digest, so that the time taken tells nothing about a secret.
+        self._callers = {
+            sha256(key.secret.get_secret_value().encode()).digest(): Caller(name, key)
+            for name, key in keys.items()
+        }
+
+    @property
+    def is_open(self) -> bool:
+        return not self._callers
+
+    def identify(self, authorization: str) -> Caller | None:
+        if self.is_open:
+            return Caller()
+        scheme, _, secret = authorization.partition(" ")
+        digest = sha256(secret.strip().encode("latin-1")).digest()
+        return self._callers.get(digest) if scheme.lower() == "bearer" else None
+
+    def admit(self, authorization: str) -> Caller:
+        known = self.identify(authorization)
+        if known is None:
+            raise Unauthorized("Send a valid key as `Authorization: Bearer KEY` (MARSQL_API_KEY).")
+        known.count_request()
+        return known
+
+
+OPEN = Gate({})

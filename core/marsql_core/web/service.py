@@ -1,0 +1,94 @@
+"""The routes that every service has."""
+
+from collections.abc import Awaitable, Callable
+from importlib.metadata import version
+from typing import Any, Literal
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException
+
+from marsql_core.data import Page
+from marsql_core.errors import MarsqlError, Unavailable
+from marsql_core.ports import Agent, AgentSetup, Catalogue, Readiness
+from marsql_core.schema import Database, Schema
+from marsql_core.settings import Limits
+from marsql_core.web.edge import Edge
+from marsql_core.web.gate import OPEN, Gate, caller
+from marsql_core.web.problems import Problem, problem_reply
+
+
+def create_service(
+    name: str, ready: Callable[[], Awaitable[list[str]]], limits: Limits, gate: Gate = OPEN
+) -> FastAPI:
+    problem: dict[str, Any] = {
+        "description": "A refusal",
+        "content": {"application/problem+json": {"schema": Problem.model_json_schema()}},
+    }
+    app = FastAPI(
+        title=f"marsql {name}",
+        version=version("marsql"),
+        responses={"4XX": problem, "5XX": problem},
+        redoc_url=None,
+        redirect_slashes=False,
+    )
+    body_bytes = limits.body_bytes if name == "orchestrator" else limits.service_body_bytes
+    app.add_middleware(Edge, name, gate, body_bytes, limits.requests)
+    for kind in (MarsqlError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, _refuse)
+
+    @app.get("/healthz")
+    async def healthz() -> dict[Literal["status"], Literal["ok"]]:
+        """The process is alive."""
+        return {"status": "ok"}
+
+    @app.get("/readyz")
+    async def readyz(request: Request) -> Readiness:
+        """The service can do its work now, if perhaps without some part."""
+        # A probe needs no key, but the causes name databases and hosts.
+        asker = gate.identify(request.headers.get("Authorization", ""))
+        trusted = asker is not None and not asker.restricted
+        try:
+            problems = await ready()
+        except MarsqlError as error:
+            kind = type(error) if error.status == Unavailable.status else Unavailable
+            raise kind(str(error) if trusted else "Not ready. Send a key to see why.") from None
+        status: Literal["ok", "degraded"] = "degraded" if problems else "ok"
+        return Readiness(status=status, problems=problems if trusted else [])
+
+    @app.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+    async def metrics() -> Response:
+        return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+    return app
+
+
+def create_agent_service(name: str, agent: Agent, limits: Limits, gate: Gate) -> FastAPI:
+    app = create_service(name, agent.ready, limits, gate)
+
+    @app.get("/v1/setup")
+    async def setup() -> AgentSetup:
+        return await agent.setup()
+
+    return app
+
+
+def add_catalogue_routes(app: FastAPI, catalogue: Catalogue) -> None:
+    @app.get("/v1/databases")
+    async def databases() -> Page[Database]:
+        """The databases that the key may use."""
+        return Page(items=[db for db in await catalogue.databases() if caller.get().sees(db.name)])
+
+    @app.get("/v1/databases/{name:path}/schema", response_model=Schema)
+    async def schema(name: str, request: Request) -> Response:
+        caller.get().require(None, name)
+        described = await catalogue.schema(name)
+        headers = {"ETag": f'"{described.version}"'}
+        if request.headers.get("If-None-Match") == headers["ETag"]:
+            return Response(status_code=304, headers=headers)
+        return Response(described.model_dump_json(), media_type="application/json", headers=headers)
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    return problem_reply(error)

@@ -1,0 +1,70 @@
+"""What the orchestrator counts and logs about each question."""
+
+import asyncio
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from marsql_core.answers import Answer, Trajectory
+from marsql_core.data import Tokens
+from marsql_core.errors import MarsqlError
+from marsql_core.metrics import SECONDS
+
+QUESTIONS = Counter("marsql_questions", "By status, problem code or `cancelled`", ["outcome"])
+IN_FLIGHT = Gauge("marsql_questions_in_flight", "Questions being answered")
+QUEUED = Gauge("marsql_questions_queued", "Questions waiting for their turn")
+STAGE_SECONDS = Histogram("marsql_stage_seconds", "Time in a stage", ["stage"], buckets=SECONDS)
+STAGE_ERRORS = Counter("marsql_stage_errors", "Calls to an agent that failed", ["stage"])
+TOKENS = Counter("marsql_tokens", "Tokens", ["stage", "kind"])
+TRAJECTORIES = Counter("marsql_trajectories", "Trajectories", ["stop_reason"])
+TURNS = Histogram("marsql_trajectory_turns", "Turns taken", buckets=(1, 2, 3, 4, 5, 6, 10, 21))
+AGREEMENT = Histogram(
+    "marsql_agreement",
+    "The share of trajectories that reached the answer's result",
+    buckets=[eighths / 8 for eighths in range(1, 9)],
+)
+WARNINGS = Counter("marsql_warnings", "Warnings on answers", ["code"])
+
+for _stage in ("grounding", "generation", "validation"):
+    STAGE_ERRORS.labels(_stage)  # at 0 from the start, so that the first error shows as a rise
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def counting_failures() -> Iterator[None]:
+    try:
+        yield
+    except asyncio.CancelledError:
+        QUESTIONS.labels("cancelled").inc()
+        raise
+    except Exception as error:
+        code = error.code if isinstance(error, MarsqlError) else MarsqlError.code
+        QUESTIONS.labels(code).inc()
+        if isinstance(error, MarsqlError) and error.status >= 500:
+            log.info("question failed", extra={"fields": {"code": code}})
+        raise
+
+
+def count_tokens(stage: str, tokens: Tokens) -> None:
+    TOKENS.labels(stage, "prompt").inc(tokens.prompt_tokens)
+    TOKENS.labels(stage, "completion").inc(tokens.completion_tokens)
+
+
+def count_trajectory(trajectory: Trajectory) -> None:
+    TRAJECTORIES.labels(trajectory.stop_reason.value).inc()
+    TURNS.observe(len(trajectory.turns))
+
+
+def count_answer(answer: Answer) -> None:
+    QUESTIONS.labels(answer.status).inc()
+    STAGE_SECONDS.labels("question").observe(answer.usage.seconds)
+    if answer.sql:
+        AGREEMENT.observe(answer.candidates[0].votes / answer.usage.trajectories)
+    warnings = [warning.code for warning in answer.warnings]
+    for code in warnings:
+        WARNINGS.labels(code).inc()
+    fields = answer.model_dump(include={"id", "database", "status", "confidence", "usage"})
+    log.info("answer", extra={"fields": fields | {"warnings": warnings}})
