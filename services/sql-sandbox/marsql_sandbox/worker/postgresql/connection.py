@@ -83,11 +83,16 @@ class PostgresConnection:
             self._db.execute(f"BEGIN READ ONLY; {label}; {_SETTINGS}; {_time_limits(deadline)}")
             yield
         finally:
-            # A rollback undoes settings, but not advisory locks.
-            try:
+            self._roll_back()
+
+    def _roll_back(self) -> None:
+        # Twice at most: the last of the query's time limit can run out on the rollback itself.
+        for _ in range(2):
+            with suppress(psycopg.Error):
+                # A rollback undoes settings, but not advisory locks.
                 self._db.execute("ROLLBACK; SELECT pg_catalog.pg_advisory_unlock_all()")
-            except psycopg.Error:
-                self._db.close()
+                return
+        self._db.close()
 
     def _admit(self, statement: Statement) -> None:
         """Of the statements that parse, only a query that changes nothing can be a cursor.
