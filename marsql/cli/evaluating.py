@@ -77,13 +77,15 @@ def run(
                     settings=await settings_of(opened, given, examples),
                 )
                 embedded = header.settings["agents"]["generation"]["model"]["embedded"]
+                lanes = concurrency or (2 if embedded else 8)
+                lanes = lanes if server else min(lanes, settings.limits.questions)
                 timeout_s = settings.limits.question_timeout_s or QUESTION_TIMEOUT_S
                 fields = request_fields(header) | {"timeout_s": timeout_s}
                 with open_journal(out) as journal:
                     todo = [(index, examples[index]) for index in resume(journal, header)]
                     with counting("Questions", len(examples), len(examples) - len(todo)) as step:
                         runner = Runner(opened, testbed, journal, fields, step)
-                        await runner.run(todo, concurrency or (2 if embedded else 8))
+                        await runner.run(todo, lanes)
 
     asyncio.run(work())
     records = read_run(out).records

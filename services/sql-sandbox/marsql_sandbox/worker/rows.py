@@ -6,8 +6,10 @@ from operator import itemgetter
 
 from marsql_sandbox.worker.adapter import Declared
 from marsql_sandbox.worker.fingerprint import BYTES_PER_DISTINCT_ROW, fingerprint
-from marsql_sandbox.worker.values import column_type, json_bytes, to_exact, to_json
+from marsql_sandbox.worker.values import column_type, to_exact, to_json
 from marsql_sandbox.worker.wire import Failure, Fields, Order, Row
+
+_BYTES_PER_VALUE = 8
 
 
 def collect(
@@ -41,8 +43,15 @@ def _head(rows: Iterator[Row], order: Order) -> tuple[list[Row], list[list[objec
     head, shown, size = [], [], 0
     convert = to_exact if order.mode == "exact" else to_json
     for row in islice(rows, order.max_rows):
-        values = list(map(convert, row))
-        size += json_bytes(values)
+        values = list(row)
+        size += _BYTES_PER_VALUE * len(row)
+        for place, value in enumerate(row):
+            # Most values are JSON as they are, and this loop is much of a quick query's time.
+            if type(value) is str and value.isascii():
+                size += len(value)
+            elif type(value) is not int and value is not None:
+                values[place] = convert(value)
+                size += len(str(values[place]).encode())
         if size > order.result_bytes:
             raise Failure(
                 "too_large",

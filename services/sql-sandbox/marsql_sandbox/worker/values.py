@@ -19,7 +19,6 @@ _TYPES: dict[frozenset[type], "ColumnType"] = {
     frozenset({str}): "text",
     frozenset({bytes}): "bytes",
 }
-_BYTES_PER_VALUE = 8
 
 
 def stored_text(stored: bytes) -> str:
@@ -82,13 +81,6 @@ def to_exact(value: object) -> object:
         case dict():
             return {"object": [[to_exact(key), to_exact(item)] for key, item in value.items()]}
     return str(value)
-
-
-def json_bytes(values: list[object]) -> int:
-    """About how much of a reply these JSON values take."""
-    texts = (len(v) if v.isascii() else len(v.encode()) for v in values if type(v) is str)
-    nested = (len(str(v)) for v in values if type(v) in (dict, list))
-    return _BYTES_PER_VALUE * len(values) + sum(texts) + sum(nested)
 
 
 def column_type(values: Iterable[object]) -> "ColumnType":
