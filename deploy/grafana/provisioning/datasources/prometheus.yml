@@ -1,0 +1,11 @@
+apiVersion: 1
+
+datasources:
+  - name: Prometheus
+    uid: prometheus
+    type: prometheus
+    access: proxy
+    url: http://prometheus:9090
+    isDefault: true # no panel names a data source
+    jsonData:
+      timeInterval: 15s # the scrape interval, from which $__rate_interval is worked out

@@ -1,0 +1,226 @@
+# marsql on one 80 GB card. See docs/deployment.md, and .env.example for the variables.
+name: marsql
+
+x-service: &service
+  restart: unless-stopped
+  cap_drop: [ALL]
+  security_opt: [no-new-privileges:true]
+  logging:
+    driver: local # rotates
+
+x-build: &build
+  context: .
+  dockerfile: deploy/Dockerfile
+
+x-after-init: &after-init
+  init: {condition: service_completed_successfully}
+
+x-healthy: &healthy
+  condition: service_healthy
+
+x-marsql: &marsql
+  <<: *service
+  build: *build
+  init: true
+  read_only: true
+  tmpfs: ["/tmp:size=1g,mode=1777"]
+  # A duration is the sum of its parts: the drain, then 10 s to close.
+  stop_grace_period: ${DRAIN_S:-125}s10s
+
+x-settings: &settings
+  MARSQL_CONFIG: /etc/marsql/marsql.toml
+  MARSQL_HOME: /var/lib/marsql
+  MARSQL_LIMITS__DRAIN_S: ${DRAIN_S:-125}
+  MARSQL_SERVICES__TOKEN_FILE: /secrets/service-token/value
+  MARSQL_SERVICES__SANDBOX: http://sandbox:8400
+
+x-agent: &agent
+  <<: *marsql
+  volumes:
+    - ${CONFIG_DIR:-./deploy/config}/agents:/etc/marsql:ro
+    - service-token:/secrets/service-token:ro
+    - engine-key:/secrets/engine-key:ro
+
+x-agent-settings: &agent-settings
+  <<: *settings
+  MARSQL_ENGINES__DEFAULT__API_KEY_FILE: /secrets/engine-key/value
+
+x-engine: &engine
+  <<: *service
+  image: vllm/vllm-openai:v0.29.0
+  user: "2000:0" # the image's own `vllm`
+  group_add: &secret-readers ["10001"]
+  entrypoint: [sh, /serve-vllm.sh]
+  environment:
+    ENGINE_KEY_FILE: /secrets/engine-key/value
+    HF_TOKEN: ${HF_TOKEN:-}
+    VLLM_HOST_IP: 127.0.0.1
+    VLLM_NO_USAGE_STATS: "1"
+  volumes:
+    - ./deploy/serve-vllm.sh:/serve-vllm.sh:ro
+    - engine-key:/secrets/engine-key:ro
+    - models:/home/vllm/.cache
+  networks:
+    default:
+      aliases: [engines] # the one name under which Prometheus finds them all
+  shm_size: 2g
+  deploy:
+    resources:
+      reservations:
+        devices:
+          - {driver: nvidia, device_ids: ["${GPU:-0}"], capabilities: [gpu]}
+  healthcheck:
+    test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8000/health"]
+    interval: 10s
+    start_period: 1h # the first start downloads the weights
+
+services:
+  init:
+    <<: *service
+    build: *build
+    restart: "no"
+    read_only: true
+    network_mode: none
+    healthcheck: {disable: true}
+    command:
+      - python
+      - -m
+      - marsql.bootstrap
+      - --sample=/data
+      - /secrets/api-key/value
+      - /secrets/service-token/value
+      - /secrets/engine-key/value
+      - /secrets/grafana-password/value
+    volumes:
+      - sample:/data
+      - api-key:/secrets/api-key
+      - service-token:/secrets/service-token
+      - engine-key:/secrets/engine-key
+      - grafana-password:/secrets/grafana-password
+
+  # Compose stops a service before those that it depends on, so questions drain from the top.
+  orchestrator:
+    <<: *marsql
+    command: marsql serve orchestrator --host=0.0.0.0 --port=8400
+    ports: ["${API_ADDRESS:-127.0.0.1:8400}:8400"]
+    environment:
+      <<: *settings
+      MARSQL_API_KEY_FILE: /secrets/api-key/value
+      MARSQL_SERVICES__GROUNDING: http://grounding:8400
+      MARSQL_SERVICES__GENERATION: http://generation:8400
+      MARSQL_SERVICES__VALIDATION: http://validation:8400
+    volumes:
+      - ${CONFIG_DIR:-./deploy/config}/orchestrator:/etc/marsql:ro
+      - api-key:/secrets/api-key:ro
+      - service-token:/secrets/service-token:ro
+    depends_on: {grounding: *healthy, generation: *healthy, validation: *healthy}
+
+  grounding:
+    <<: *agent
+    command: marsql serve grounding --host=0.0.0.0 --port=8400
+    environment:
+      <<: *agent-settings
+      MARSQL_ENGINES__DEFAULT__URLS: http://grounding-engine:8000
+    depends_on: {sandbox: *healthy, grounding-engine: *healthy}
+
+  generation:
+    <<: *agent
+    command: marsql serve generation --host=0.0.0.0 --port=8400
+    environment:
+      <<: *agent-settings
+      MARSQL_ENGINES__DEFAULT__URLS: http://generation-engine:8000
+    depends_on: {sandbox: *healthy, generation-engine: *healthy}
+
+  validation:
+    <<: *agent
+    command: marsql serve validation --host=0.0.0.0 --port=8400
+    environment:
+      <<: *agent-settings
+      MARSQL_ENGINES__DEFAULT__URLS: http://validation-engine:8000
+    depends_on: {validation-engine: *healthy}
+
+  sandbox:
+    <<: *marsql
+    build:
+      <<: *build
+      args: {EXTRAS: "postgres,mysql,duckdb"}
+    command: marsql serve sandbox --host=0.0.0.0 --port=8400
+    working_dir: /data
+    environment: *settings
+    volumes:
+      - ${CONFIG_DIR:-./deploy/config}/sandbox:/etc/marsql:ro
+      - ${DATABASES_DIR:-sample}:/data:ro
+      - service-token:/secrets/service-token:ro
+      - sandbox-cache:/var/lib/marsql
+    mem_limit: &sandbox-memory ${SANDBOX_MEMORY:-10g}
+    memswap_limit: *sandbox-memory # and so no swap
+    pids_limit: 1024
+    depends_on: *after-init
+
+  # vLLM sizes its cache from what it measures on the card as it starts, so these start in turn.
+  generation-engine:
+    <<: *engine
+    command:
+      - ${GENERATION_MODEL:-Yanghl0526/Qwen-SQL-7B-bird_5turns_80step}
+      - --gpu-memory-utilization=${GENERATION_SHARE:-0.40}
+      - --max-model-len=${CONTEXT_TOKENS:-32768}
+    depends_on: *after-init
+
+  grounding-engine:
+    <<: *engine
+    command:
+      - ${GROUNDING_MODEL:-Qwen/Qwen2.5-Coder-7B-Instruct}
+      - --gpu-memory-utilization=${GROUNDING_SHARE:-0.26}
+      - --max-model-len=16384
+    depends_on: {generation-engine: *healthy}
+
+  validation-engine:
+    <<: *engine
+    command:
+      - ${VALIDATION_MODEL:-Qwen/Qwen2.5-Coder-7B-Instruct}
+      - --gpu-memory-utilization=${VALIDATION_SHARE:-0.26}
+      - --max-model-len=16384
+    depends_on: {grounding-engine: *healthy}
+
+  prometheus:
+    <<: *service
+    image: prom/prometheus:v3.5.0
+    read_only: true
+    volumes:
+      - ./deploy/prometheus:/etc/prometheus:ro
+      - prometheus:/prometheus
+    healthcheck:
+      test: [CMD, wget, --quiet, --spider, "http://127.0.0.1:9090/-/ready"]
+
+  grafana:
+    <<: *service
+    image: grafana/grafana:12.1.0
+    group_add: *secret-readers
+    ports: ["${GRAFANA_ADDRESS:-127.0.0.1:3000}:3000"]
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD__FILE: /secrets/grafana-password/value
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/service.json
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+    volumes:
+      - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
+      - grafana-password:/secrets/grafana-password:ro
+      - grafana:/var/lib/grafana
+    healthcheck:
+      test: [CMD, wget, --quiet, --spider, "http://127.0.0.1:3000/api/health"]
+      start_period: 2m
+    depends_on: *after-init
+
+volumes:
+  # A volume for each secret, so that a service can mount only those that it needs.
+  api-key:
+  service-token:
+  engine-key:
+  grafana-password:
+
+  sample:
+  models:
+  sandbox-cache:
+  prometheus:
+  grafana:
