@@ -1,5 +1,6 @@
 """Runs one service, or all of them in one process, behind uvicorn."""
 
+import gc
 import ipaddress
 import logging
 import signal
@@ -73,9 +74,11 @@ async def serve(settings: Settings, service: Service, host: str, port: int) -> N
                 app,
                 log_config=None,
                 access_log=False,
+                proxy_headers=False,
                 server_header=False,
                 timeout_graceful_shutdown=settings.limits.drain_s,
             )
+            gc.freeze()  # all that was imported stays, so the collector need not walk it again
             log.info("listening on http://%s:%d", host, port)
             # uvicorn drains, and then raises the signal again; that must not cut our closing short.
             signal.signal(signal.SIGTERM, lambda *_: None)

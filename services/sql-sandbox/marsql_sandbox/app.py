@@ -6,11 +6,13 @@ from marsql_core.ports import Sandbox
 from marsql_core.results import Batch, BatchResults, Result, SandboxQuery
 from marsql_core.settings import Limits
 from marsql_core.web import OPEN, Gate, add_catalogue_routes, caller, create_service
+from marsql_sandbox.routing import DirectRoute
 
 
 def create_app(sandbox: Sandbox, limits: Limits, gate: Gate = OPEN) -> FastAPI:
     app = create_service("sandbox", sandbox.ready, limits, gate)
     add_catalogue_routes(app, sandbox)
+    app.router.route_class = DirectRoute
 
     @app.post("/v1/execute")
     async def execute(query: SandboxQuery) -> Result:

@@ -95,7 +95,7 @@ class RegisteredDatabase:
 
     async def verify(self) -> None:
         """Raise if it cannot be read or has a faulty rule, and warn if the account can write."""
-        if (await self._survey()).can_write:
+        if (await self.survey()).can_write:
             log.warning(
                 "The account for database %r can write. marsql only reads, but a read-only "
                 "account is a safeguard that does not rest on marsql: see docs/databases.md.",
@@ -140,7 +140,7 @@ class RegisteredDatabase:
             raise
         return self.accept(order, fields)
 
-    async def _survey(self) -> Survey:
+    async def survey(self) -> Survey:
         survey = await self._inspect(jobs.survey)
         self._limits.enforce("tables", survey.tables, f"The number of tables in {self.name!r}")
         return survey
@@ -148,7 +148,7 @@ class RegisteredDatabase:
     async def _described(self) -> Description:
         if self._description is None or not self._settings.unchanging:
             beside = () if self.source.is_server else description_files(self.source.address)
-            revision = (await self._survey()).revision, beside
+            revision = (await self.survey()).revision, beside
             if self._description is None or self._description[0] != revision:
                 task = asyncio.create_task(self._describe())
                 task.add_done_callback(self._forget_if_failed)

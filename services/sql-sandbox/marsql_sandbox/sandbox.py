@@ -17,7 +17,7 @@ from marsql_sandbox.cache import ResultCache
 from marsql_sandbox.database import RegisteredDatabase
 from marsql_sandbox.pool import Pool
 from marsql_sandbox.sprint import sprint
-from marsql_sandbox.worker.wire import Order
+from marsql_sandbox.worker.wire import Order, Survey
 
 NAMES_SUGGESTED = 10
 PROBE_S = 2.0
@@ -78,6 +78,9 @@ class LocalSandbox:
         databases = self._databases.values()
         self._checks = [asyncio.create_task(check(d)) for d in databases if d.source.is_server]
         await all_of(check(database) for database in databases if not database.source.is_server)
+
+    async def survey(self, database: str) -> Survey:
+        return await self._find(database).survey()
 
     async def schema(self, database: str) -> Schema:
         return await self._find(database).schema()
