@@ -34,6 +34,7 @@ def programs(tmp_path_factory):
         folder = tmp_path_factory.mktemp("image")
         step = re.search(r"(?m)^RUN (.*pip.*)", DOCKERFILE)[1].replace("/opt/marsql", str(folder))
         variables = os.environ | {"EXTRAS": extras, "PATH": str(Path(sys.executable).parent)}
+        variables["PIP_COMPILE"] = "false"  # bytecode for modules that will never be imported
         run("/bin/sh", "-c", step, cwd=context, env=variables)
         return folder / "bin"
 
