@@ -6,7 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-QUESTION = "How many shops are in Portugal?"
+QUESTION = "How many books are there?"
 
 
 def create_sample(folder: Path) -> Path:

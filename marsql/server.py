@@ -21,6 +21,10 @@ from marsql_core.settings import KeySettings, Settings
 from marsql_core.web import Gate
 from marsql_sandbox.sandbox import LocalSandbox
 
+ACCEPTS_A_TURN = 16
+"""uvloop accepts one connection from a socket in each turn of its loop, so a busy service would
+leave callers waiting unseen. Each copy of the socket gets a turn of its own."""
+
 log = logging.getLogger(__name__)
 
 
@@ -82,7 +86,8 @@ async def serve(settings: Settings, service: Service, host: str, port: int) -> N
             log.info("listening on http://%s:%d", host, port)
             # uvicorn drains, and then raises the signal again; that must not cut our closing short.
             signal.signal(signal.SIGTERM, lambda *_: None)
-            await uvicorn.Server(config).serve([listener])
+            copies = [listener.dup() for _ in range(ACCEPTS_A_TURN - 1)]
+            await uvicorn.Server(config).serve([listener, *copies])
         log.info("stopped")
 
 

@@ -1,60 +1,86 @@
 """An httpx client that stays fast with hundreds of calls in flight."""
 
-import ssl
-from collections import defaultdict, deque
-from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import Any
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 import httpx
 
-# Idle connections are let go before a server's keep-alive of 5 s, uvicorn's and vLLM's, ends them.
-_LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=3)
-_MOST_IDLE = 512
+if TYPE_CHECKING:
+    import aiohttp
+
+IDLE_S = 3.0
+"""An idle connection is let go before a server's keep-alive of 5 s, such as vLLM's, ends it."""
 
 
 def http_client(**options: Any) -> httpx.AsyncClient:
     """Plain HTTP is traffic inside a cluster, and goes direct. HTTPS honours proxy variables."""
-    return httpx.AsyncClient(mounts={"http://": _Connections()}, limits=_LIMITS, **options)
+    limits = httpx.Limits(max_connections=None, keepalive_expiry=IDLE_S)
+    return httpx.AsyncClient(mounts={"http://": _Transport()}, limits=limits, **options)
 
 
-class _Connections(httpx.AsyncBaseTransport):
-    """A stack of one-connection pools for each server.
+class _Transport(httpx.AsyncBaseTransport):
+    """Carries httpx's requests on aiohttp.
 
-    httpx's own pool looks at every pair of its connections for each request, which at the 128
-    trajectories of 8 questions costs more than all our other work.
+    httpx's own pool looks at every pair of its connections for each request, and parses in Python.
+    At the 128 trajectories of 8 questions, that costs more than all our other work.
     """
 
-    def __init__(self) -> None:
-        self._idle: dict[bytes, deque[httpx.AsyncHTTPTransport]] = defaultdict(deque)
-        self._unused_tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # or each pool would load one
+    _session: "aiohttp.ClientSession | None" = None
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        idle = self._idle[request.url.netloc]
-        pool = idle.pop() if idle else httpx.AsyncHTTPTransport(self._unused_tls, limits=_LIMITS)
+        import aiohttp  # slow to import, and many commands call nobody
+        import yarl
 
-        async def release() -> None:
-            idle.append(pool)
-            if len(idle) > _MOST_IDLE:
-                await idle.popleft().aclose()
-
-        response = await pool.handle_async_request(request)
-        assert isinstance(response.stream, httpx.AsyncByteStream)
-        response.stream = _Body(response.stream, release)
-        return response
+        if self._session is None:
+            self._session = aiohttp.ClientSession(
+                # Names are soon looked up again, to find replicas as they come and go.
+                connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_S, ttl_dns_cache=1),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                auto_decompress=False,
+            )
+        seconds = request.extensions["timeout"]
+        url = request.url.copy_with(userinfo=b"") if request.url.userinfo else request.url
+        with _as_httpx_errors():
+            reply = await self._session.request(
+                request.method,
+                yarl.URL(str(url), encoded=True),
+                headers=request.headers.multi_items(),
+                data=request.content or None,
+                allow_redirects=False,
+                timeout=aiohttp.ClientTimeout(
+                    connect=seconds["connect"], sock_read=seconds["read"]
+                ),
+            )
+        return httpx.Response(reply.status, headers=reply.raw_headers, stream=_Body(reply))
 
     async def aclose(self) -> None:
-        for idle in self._idle.values():
-            while idle:
-                await idle.pop().aclose()
+        if self._session:
+            await self._session.close()
 
 
 class _Body(httpx.AsyncByteStream):
-    def __init__(self, body: httpx.AsyncByteStream, after: Callable[[], Awaitable[None]]) -> None:
-        self._body, self._after = body, after
+    def __init__(self, reply: "aiohttp.ClientResponse") -> None:
+        self._reply = reply
 
-    def __aiter__(self) -> AsyncIterator[bytes]:
-        return aiter(self._body)
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        with _as_httpx_errors():
+            async for chunk in self._reply.content.iter_any():
+                yield chunk
 
     async def aclose(self) -> None:
-        await self._body.aclose()
-        await self._after()
+        self._reply.release()  # closes the connection, unless the body was read to its end
+
+
+@contextmanager
+def _as_httpx_errors() -> Iterator[None]:
+    import aiohttp
+
+    try:
+        yield
+    except aiohttp.ClientConnectorError as error:
+        raise httpx.ConnectError(error.strerror or "no connection") from error
+    except aiohttp.ServerTimeoutError as error:
+        raise httpx.TimeoutException("it timed out") from error
+    except aiohttp.ClientError as error:
+        raise httpx.ReadError("the connection was dropped") from error

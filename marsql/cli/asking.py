@@ -70,7 +70,7 @@ def demo(config: options.Config, as_json: options.Json = False) -> None:
     err.print(f"{DEMO_MODEL} is only a taste: small, and often wrong.")
     err.print(plain(f"\n{sample.QUESTION}\n", "bold"))
     _answer(settings, None, Question(database=name, question=sample.QUESTION, seed=0), as_json)
-    own = f"marsql ask {shlex.quote(str(path))} 'Which books cost less than 15?'"
+    own = f"marsql ask {shlex.quote(str(path))} 'How many shops are there?'"
     err.print(plain(f"\nAsk your own: {own} --model {DEMO_MODEL}"), soft_wrap=True)
 
 

@@ -59,4 +59,4 @@ def test_an_install_in_an_empty_environment_runs_the_demo(tmp_path, source):
     constraints = ROOT / "constraints.txt"
     run("env/bin/pip", "install", "--no-compile", "-c", constraints, f"marsql[local] @ {location}")
     answer = json.loads(run("env/bin/marsql", "demo", "--json"))
-    assert (answer["result"]["rows"], answer["usage"]["trajectories"]) == ([[2]], 16)
+    assert (answer["result"]["rows"], answer["usage"]["trajectories"]) == ([[10]], 16)

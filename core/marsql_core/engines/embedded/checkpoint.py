@@ -35,13 +35,21 @@ def unavailable(name: str, cause: str) -> ModelUnavailable:
 
 def find_checkpoint(name: str) -> Checkpoint:
     """A folder if there is one of that name, or else a model of the hub, downloaded once."""
-    local = Path(name).expanduser()
-    is_local = local.is_dir() or name.startswith((".", "/", "~"))
-    folder = local if is_local else _cached(name) or _download(name)
+    is_local = _is_local(name)
+    folder = Path(name).expanduser() if is_local else _cached(name) or _download(name)
     _check_kind(name, folder)
     if not _has_weights(folder):
         raise unavailable(name, "its safetensors weights are missing")
     return Checkpoint(name, folder, _stamp(folder) if is_local else folder.name)
+
+
+def is_at_hand(name: str) -> bool:
+    """`find_checkpoint` would download nothing."""
+    return _is_local(name) or _cached(name) is not None
+
+
+def _is_local(name: str) -> bool:
+    return name.startswith((".", "/", "~")) or Path(name).is_dir()
 
 
 def _cached(name: str) -> Path | None:
@@ -54,8 +62,9 @@ def _cached(name: str) -> Path | None:
     return None
 
 
-def _download(name: str) -> Path:
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, snapshot_download
+def ask_hub(name: str) -> None:
+    """Raise unless the hub has this model for us."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
     from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 
     try:
@@ -66,6 +75,12 @@ def _download(name: str) -> Path:
         raise unavailable(name, cause) from error
     except (httpx.TransportError, OfflineModeIsEnabled) as error:
         raise unavailable(name, "it is not downloaded, and the hub cannot be reached") from error
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import hf_hub_download, snapshot_download
+
+    ask_hub(name)
     folder = Path(hf_hub_download(name, "config.json")).parent
     # Small files first: a model that we would refuse is refused before gigabytes arrive.
     for files in (SMALL_FILES, [WEIGHTS]):

@@ -23,7 +23,7 @@ class Model:
     """
 
     def __init__(self, folder: Path, settings: EngineSettings) -> None:
-        device = torch.device(settings.device or _best_device())
+        device = torch.device(settings.device or best_device())
         config = AutoConfig.from_pretrained(folder)
         self.context = _context(config, settings.context_tokens)
         self._network = _load_network(folder, config, device)
@@ -72,7 +72,7 @@ def quietly() -> Iterator[None]:
         logging.set_tqdm_hook(hook)
 
 
-def _best_device() -> str:
+def best_device() -> str:
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"

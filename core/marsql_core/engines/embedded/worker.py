@@ -65,12 +65,16 @@ class Worker:
             return True
 
 
-def _load(name: str, settings: EngineSettings) -> "Runtime":
+def require_torch() -> None:
     if not (find_spec("torch") and find_spec("transformers")):
         raise ModelUnavailable(
             "Running a model here needs torch and transformers: install marsql with its "
             '`local` extra (pip install ".[local]"), or name a server with --engine-url.'
         )
+
+
+def _load(name: str, settings: EngineSettings) -> "Runtime":
+    require_torch()
     checkpoint = find_checkpoint(name)
     if "OMP_WAIT_POLICY" not in os.environ:
         # Read as torch is imported. By default its idle threads spin 30 times as long, and when

@@ -13,6 +13,8 @@ class Replica:
         given = httpx.URL(url)
         self._base = given.copy_with(path=given.path.rstrip("/") or "/v1")
         self._resting_until = 0.0
+        self.hung = False
+        """It rests until it is heard from, since finding that out with a real call is slow."""
         # A password or a query may be a secret, and the name goes into errors.
         self.name = str(self._base.copy_with(userinfo=b"", query=None))
 
@@ -21,7 +23,7 @@ class Replica:
 
     @property
     def resting(self) -> bool:
-        return time.monotonic() < self._resting_until
+        return self.hung or time.monotonic() < self._resting_until
 
     def rest(self, seconds: float) -> None:
         self._resting_until = time.monotonic() + seconds

@@ -6,8 +6,8 @@ import json
 import random
 import time
 from asyncio import sleep
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Awaitable, Mapping
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from functools import cached_property
@@ -58,6 +58,7 @@ class Transport:
         self._replicas = [Replica(str(url)) for url in settings.urls]
         self._key = settings.api_key.get_secret_value().strip() if settings.api_key else ""
         self._patience = patience
+        self._watches: dict[Replica, asyncio.Task[None]] = {}
         if not self._replicas:
             raise SettingsError("An engine on a server needs at least one address in `urls`.")
         # Left to httpx, this would be an error that quotes the key.
@@ -76,13 +77,16 @@ class Transport:
         replicas = list(self._replicas)
         for tries in itertools.count(1):
             setbacks: list[_Setback] = []
-            for replica in ranked(replicas, affinity):
-                try:
-                    return await self._try(replica, route, body)
-                except _Setback as setback:
-                    setbacks.append(setback)
-                    if isinstance(setback, _Hung):
-                        replicas.remove(replica)
+            async with aclosing(
+                self._attempts(ranked(replicas, affinity), route, body)
+            ) as attempts:
+                async for attempt in attempts:
+                    try:
+                        return await attempt
+                    except _Setback as setback:
+                        setbacks.append(setback)
+            if any(isinstance(setback, _Hung) for setback in setbacks):
+                replicas = [replica for replica in replicas if not replica.hung]
             pause = self._pause(tries, setbacks) if retry and replicas else None
             if pause is None:
                 break
@@ -92,7 +96,35 @@ class Transport:
             raise Overloaded(f"{causes} Try later, or lower the engine's `max_concurrency`.")
         raise EngineUnavailable(f"{causes} Check that it runs, and the engine's `urls`.")
 
+    async def _attempts(
+        self, replicas: list[Replica], route: str, body: Mapping[str, Any] | None
+    ) -> AsyncGenerator[Awaitable[Response], None]:
+        """Generation goes to one replica after another. A mere question goes to all at once."""
+        if body is not None:
+            for replica in replicas:
+                yield self._try(replica, route, body)
+            return
+        asked = [asyncio.create_task(self._exchange(each, route, None)) for each in replicas]
+        try:
+            while asked:
+                done, _ = await asyncio.wait(asked, return_when=asyncio.FIRST_COMPLETED)
+                asked.remove(first := done.pop())
+                yield first
+        finally:
+            for task in asked:
+                task.cancel()
+            await asyncio.gather(*asked, return_exceptions=True)
+
+    async def _watch(self, replica: Replica) -> None:
+        while replica.hung:
+            await asyncio.sleep(self._patience.rest)
+            with suppress(_Setback):
+                await self._exchange(replica, "models", None)
+        del self._watches[replica]
+
     async def aclose(self) -> None:
+        for watch in self._watches.values():
+            watch.cancel()
         if "_http" in vars(self):
             await self._http.aclose()
             del self._http
@@ -143,13 +175,16 @@ class Transport:
                     timeout=httpx.Timeout(None, connect=patience.sign_of_life),
                 )
         except (TimeoutError, httpx.TimeoutException):
-            replica.rest(patience.rest)
+            replica.hung = True
+            if replica not in self._watches:
+                self._watches[replica] = asyncio.create_task(self._watch(replica))
             raise _Hung(f"{server} did not answer in time.") from None
         except httpx.HTTPError as error:
             replica.rest(patience.rest)
             cause = self._redact(str(error)) or type(error).__name__
             raise _Setback(f"{server} cannot be reached ({cause}).") from None
 
+        replica.hung = False
         # Some servers quote the key that they refuse.
         text = reply.text if reply.is_success else self._redact(reply.text)
         response = Response(server, reply.status_code, text)
