@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from marsql.cli import asking, evaluating, serving
+from marsql.cli import asking, doctor, evaluating, serving
 from marsql.cli.display import complain
 from marsql.cli.options import Config, grouped
 from marsql_core.errors import InputError, MarsqlError
@@ -18,6 +18,7 @@ app.command()(grouped(asking.ask))
 # A query may begin with a `--` comment, which is no option.
 app.command(context_settings={"ignore_unknown_options": True})(grouped(asking.sql))
 app.command()(grouped(serving.serve))
+app.command()(grouped(doctor.doctor))
 app.add_typer(evaluating.app, name="eval")
 
 

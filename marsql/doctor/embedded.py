@@ -1,0 +1,47 @@
+"""Whether a model could run in this process. Nothing is downloaded, and no weights are loaded."""
+
+import asyncio
+
+from marsql.doctor.findings import Caution, Check
+from marsql_core.engines.embedded.checkpoint import (
+    ask_hub,
+    find_checkpoint,
+    is_at_hand,
+    unavailable,
+)
+from marsql_core.engines.embedded.worker import require_torch
+from marsql_core.errors import ModelUnavailable, SettingsError
+from marsql_core.settings import DEFAULT_MODEL, EngineSettings
+
+
+async def check_embedded(engine: EngineSettings) -> Check:
+    require_torch()
+    yield await asyncio.to_thread(_model, engine.model or DEFAULT_MODEL)
+    yield await asyncio.to_thread(_device, engine.device)
+
+
+def _model(name: str) -> str | Caution | ModelUnavailable:
+    try:
+        if is_at_hand(name):
+            return f"{name} is on this machine, in {find_checkpoint(name).folder}."
+        ask_hub(name)
+    except ModelUnavailable as error:
+        return error
+    except (OSError, ValueError) as error:
+        return unavailable(name, str(error))
+    return Caution(f"{name} is on the hub but not here, so the first question will download it.")
+
+
+def _device(chosen: str | None) -> str:
+    import torch
+
+    from marsql_core.engines.embedded.model import best_device
+
+    device = chosen or best_device()
+    try:
+        torch.zeros(1, device=device)
+    except Exception as error:  # each backend that is missing has an exception of its own
+        cause = str(error).partition("\n")[0].partition(". ")[0].rstrip(".")
+        fix = "Change the engine's `device`, or leave it out."
+        raise SettingsError(f"torch cannot use the device {device} ({cause}). {fix}") from None
+    return f"torch {torch.__version__} will run it on {device}."

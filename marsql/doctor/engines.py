@@ -1,0 +1,90 @@
+"""Tries each engine that an agent uses: every one of its servers, or the model in this process."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import AbstractAsyncContextManager, aclosing
+from typing import get_args
+
+from pydantic import HttpUrl
+
+from marsql.doctor.abilities import check_abilities
+from marsql.doctor.embedded import check_embedded
+from marsql.doctor.findings import Check
+from marsql.doctor.styles import check_style
+from marsql_core.engines.http import HttpEngine
+from marsql_core.engines.http.replicas import Replica
+from marsql_core.engines.http.transport import Patience
+from marsql_core.engines.port import ModelInfo
+from marsql_core.errors import MarsqlError, SettingsError
+from marsql_core.settings import DEFAULT_MODEL, EngineSettings, RoleName, Settings
+from marsql_core.styles import BUILT_IN, Style, default_style, load_style
+
+_IMPATIENT = Patience(tries=1, tries_when_busy=2)
+
+
+def engine_checks(settings: Settings) -> Iterator[tuple[str, Check]]:
+    for name, roles in _in_use(settings).items():
+        engine, subject = settings.engine(name), f"engine {name}"
+        if not engine.urls:
+            yield subject, check_embedded(engine)
+        for number, url in enumerate(engine.urls, 1):
+            which = f"{subject} #{number}" if len(engine.urls) > 1 else subject
+            yield which, _check_server(engine, url, roles)
+        if len(engine.urls) > 1 and not engine.model:
+            yield subject, _check_one_model(engine)
+        yield f"style of {name}", _check_style(engine, roles)
+
+
+def _in_use(settings: Settings) -> dict[str, list[RoleName]]:
+    """Among separate services, an engine that is given no model or URL is some other one's."""
+    separate = settings.services.model_dump(exclude={"token"}, exclude_none=True)
+    roles: dict[str, list[RoleName]] = defaultdict(list)
+    for role in get_args(RoleName):
+        name = settings.agent(role).engine
+        if not separate or settings.engine(name).urls or settings.engine(name).model:
+            roles[name].append(role)
+    return roles
+
+
+def _alone(engine: EngineSettings, url: HttpUrl) -> AbstractAsyncContextManager[HttpEngine]:
+    """One server with no others, whose answers would hide its failure."""
+    return aclosing(HttpEngine(engine.model_copy(update={"urls": [url]}), _IMPATIENT))
+
+
+async def _check_server(engine: EngineSettings, url: HttpUrl, roles: Collection[RoleName]) -> Check:
+    async with _alone(engine, url) as server:
+        model = await server.info()
+        style = _style_to_try(engine, model)
+        yield f"{Replica(str(url)).name} serves {model.name}, in the {style.base} style."
+        async for outcome in check_abilities(server, style, roles):
+            yield outcome
+
+
+def _style_to_try(engine: EngineSettings, model: ModelInfo) -> Style:
+    try:
+        return load_style(engine.style) if engine.style else default_style(model)
+    except SettingsError:  # which the style's own check reports
+        return BUILT_IN["chat"]
+
+
+async def _check_one_model(engine: EngineSettings) -> Check:
+    async def served(url: HttpUrl) -> str | None:
+        try:
+            async with _alone(engine, url) as server:
+                return (await server.info()).name
+        except MarsqlError:  # which that server's own check reports
+            return None
+
+    models = sorted(filter(None, set(await asyncio.gather(*map(served, engine.urls)))))
+    if len(models) > 1:
+        fix = "Keep only the servers of one model in `urls`."
+        yield SettingsError(f"Its servers have different models: {', '.join(models)}. {fix}")
+
+
+async def _check_style(engine: EngineSettings, roles: Collection[RoleName]) -> Check:
+    """A style that was chosen, or that lies in the model's folder. A built-in default is sound."""
+    model = ModelInfo(name=engine.model or DEFAULT_MODEL)
+    if name := engine.style or default_style(model).folder:
+        async for outcome in check_style(str(name), roles):
+            yield outcome
