@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 import subprocess
 import sys
 
@@ -177,7 +178,7 @@ def test_pyarrow_is_not_loaded_until_it_is_needed():
 @pytest.mark.parametrize(
     ("file", "count", "difficulty"),
     [
-        ("spider/dev.json", 1034, None),
+        ("spider/dev.json", 1034, "easy"),
         ("spider/train_spider.json", 7000, None),
         ("bird/dev.json", 1534, "simple"),
         ("bird/train.json", 9078, None),
@@ -199,3 +200,10 @@ def test_a_question_has_one_id_in_birds_file_and_in_mars_sqls():
     bird = read_questions(needs.shared_data("bird/dev.json"))
     mars = read_questions(needs.shared_data("formats/mars_bird_dev.parquet"))
     assert {example.id for example in mars} <= {example.id for example in bird}
+
+
+def test_spiders_difficulty_is_derived_as_published():
+    derived = {e.id: e.difficulty for e in read_questions(needs.shared_data("spider/dev.json"))}
+    assert Counter(derived.values()) == {"easy": 248, "medium": 446, "hard": 174, "extra": 166}
+    sample = read_questions(needs.shared_data("spider/dev_100.json"))
+    assert [derived[example.id] for example in sample] == [e.difficulty for e in sample]

@@ -9,6 +9,7 @@ from pathlib import Path
 from marsql_core.errors import InputError
 from marsql_evaluation.formats import mars
 from marsql_evaluation.formats.fields import read_fields
+from marsql_evaluation.formats.hardness import hardness
 from marsql_evaluation.formats.rows import (
     Row,
     is_json,
@@ -57,7 +58,7 @@ def _example(row: Row, default_database: str | None) -> Example:
         question=question,
         evidence=evidence,
         sql=fields.get("sql", ""),
-        difficulty=fields.get("difficulty"),
+        difficulty=fields.get("difficulty") or hardness(dict(row.cells).get("sql")),
         origin=mars.origin(row) if from_mars else None,
     )
 
