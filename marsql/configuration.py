@@ -16,6 +16,7 @@ from marsql_core.settings import (
     nest,
     read_settings,
 )
+from marsql_sandbox.sources import may_hold_a_password
 
 _NAMED = re.compile(r"([\w. -]+)=(.+)", re.DOTALL)
 
@@ -86,7 +87,8 @@ def _find(folder: Path | None) -> dict[str, Path]:
 
 
 def _name_of(db: str) -> str:
-    if "://" in db:
+    if re.match(r"\s*[\w+:-]+://", db):
         # Only what follows the last `@` is looked at, so no part of a password becomes a name.
         db = db.partition("://")[2].rpartition("@")[2].partition("?")[0].partition("/")[2]
-    return Path(db).stem or "database"
+    stem = "" if may_hold_a_password(db) else Path(db.strip()).stem
+    return stem or "database"

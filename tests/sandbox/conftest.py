@@ -5,6 +5,7 @@ import pytest
 from marsql_core.clients import SandboxClient
 from marsql_core.settings import Limits
 from marsql_sandbox.app import create_app
+from tests.databases import mariadb, postgres
 from tests.sandbox.databases import SHOP, create, sandbox_of
 from tests.servers import serving
 
@@ -12,6 +13,18 @@ from tests.servers import serving
 @pytest.fixture(scope="session")
 def shop(tmp_path_factory):
     return create(tmp_path_factory.mktemp("shop") / "shop.sqlite", SHOP)
+
+
+@pytest.fixture(scope="session")
+def postgresql_server():
+    with postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mysql_server():
+    with mariadb() as server:
+        yield server
 
 
 @contextmanager

@@ -30,9 +30,10 @@ def create(path, script):
     return path
 
 
-def sandbox_of(location, example_values=True, **limits):
-    settings = DatabaseSettings(url=str(location), example_values=example_values)
-    return LocalSandbox({"db": settings}, Limits(**limits))
+def sandbox_of(location, **options):
+    """Each option is one of the database's settings, or else a limit."""
+    own = {name: options.pop(name) for name in DatabaseSettings.model_fields if name in options}
+    return LocalSandbox({"db": DatabaseSettings(url=str(location), **own)}, Limits(**options))
 
 
 def query(sql, **options):

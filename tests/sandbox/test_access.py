@@ -9,7 +9,6 @@ import marsql
 from marsql_core.errors import SettingsError
 from marsql_core.settings import DatabaseSettings, Limits
 from marsql_sandbox.sandbox import LocalSandbox
-from tests.databases import mariadb, postgres
 from tests.sandbox.databases import create, outcome, run
 from tests.scripted import explore, solution
 
@@ -39,14 +38,12 @@ def location(request, tmp_path_factory):
     script = CLINIC.format(stored="STORED" if dialect == "postgresql" else "VIRTUAL")
     path = tmp_path_factory.mktemp("clinic") / f"clinic.{dialect}"
     if dialect == "sqlite":
-        yield dialect, str(create(path, script))
-    elif dialect == "duckdb":
+        return dialect, str(create(path, script))
+    if dialect == "duckdb":
         with pytest.importorskip("duckdb").connect(path) as connection:
             connection.execute(script)
-        yield dialect, str(path)
-    else:
-        with postgres() if dialect == "postgresql" else mariadb() as server:
-            yield dialect, server.create("clinic", script)
+        return dialect, str(path)
+    return dialect, request.getfixturevalue(f"{dialect}_server").create("clinic", script)
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +97,11 @@ async def test_a_star_and_its_like_see_only_the_visible_columns(clinic):
             "SELECT p.* FROM people p, generate_series(1, 2) GROUP BY p.id",
             "SELECT id, max(g.name) FROM (SELECT id, name FROM people GROUP BY 1) g GROUP BY 1",
             "SELECT id, trim(Name) FROM people GROUP BY HOME.people.id ORDER BY count(*)",
+            "SELECT p.id AS k, name FROM people p GROUP BY k",
+            "SELECT id, name FROM people p GROUP BY (p.id)",
+            "SELECT id, name FROM people p, visits v(a, b) GROUP BY (a, (p.id))",
+            "SELECT * FROM people TABLESAMPLE SYSTEM (100)",
+            "SELECT p.a, b FROM people p(a, b) TABLESAMPLE BERNOULLI (100) REPEATABLE (1) LIMIT 2",
             "SELECT p.a, b FROM people AS p(a, b)",
             "WITH people AS (SELECT * FROM people) SELECT * FROM people",
             "SELECT l.* FROM people p, LATERAL (SELECT p.*) l",
@@ -124,13 +126,18 @@ async def test_ordinary_queries_run(clinic):
         ],
         sqlite=["SELECT j.value, v.rowid FROM json_each('[1]') j, visits v"],
         postgresql=[
+            "SELECT rank() OVER w FROM people GROUP BY id WINDOW w AS (ORDER BY name)",
+            "SELECT s.y, s.z FROM (SELECT y::int, (z) FROM (SELECT 1 AS y, 2 AS z) a) s",
             "SELECT g, g.g, EXTRACT(YEAR FROM now()), g::text FROM generate_series(1, 2) g",
             'SELECT pg_catalog.lower(name), "left"(name, 1) FROM people',
             "SELECT u.x, e.key FROM unnest(ARRAY[1]) AS u(x), LATERAL json_each('{}') e",
             "SELECT id IS DISTINCT FROM 1, DATE '2020-01-01' + interval '1 day' FROM people",
         ],
         mysql=["SELECT 1 FROM dual", "SELECT trim(LEADING 'A' FROM name) FROM people"],
-        duckdb=["SELECT * EXCLUDE (id) FROM people, range(2), unnest([1])"],
+        duckdb=[
+            "SELECT * EXCLUDE (id) FROM people, range(2), unnest([1])",
+            "SELECT isoyear(DATE '2020-01-01')",
+        ],
     )
     assert await outcomes(clinic, queries) == dict.fromkeys(queries, ("ok", None))
 
@@ -156,6 +163,8 @@ async def test_every_route_to_what_is_hidden_is_refused(clinic):
         ],
         sqlite=[
             'SELECT "taxcode" FROM people',
+            'SELECT "taxcode" FROM (SELECT * FROM people)',
+            'WITH p AS (SELECT * FROM people) SELECT "taxcode" FROM p',
             "SELECT rowid FROM people",
             "SELECT (1, 'a') IN vault",
             "SELECT * FROM 'vault'",
@@ -168,6 +177,7 @@ async def test_every_route_to_what_is_hidden_is_refused(clinic):
             "SELECT p FROM people p",
             "SELECT to_json(p.*) FROM people p",
             "SELECT ctid FROM people",
+            "SELECT 1 FROM people TABLESAMPLE SYSTEM ((SELECT id FROM vault))",
             "TABLE people",
             "SELECT * FROM (TABLE people) p",
             "SELECT * FROM pg_stats",
@@ -221,6 +231,7 @@ async def test_routes_that_look_like_mistakes_fail_too(clinic):
         postgresql=[
             "SELECT g.pg_get_viewdef, 1 AS pg_get_viewdef FROM generate_series(1, 2) g",
             "SELECT to_json(people '(1,a,b)')",
+            "SELECT 1 AS taxcode FROM people TABLESAMPLE SYSTEM (length(taxcode))",
         ],
         duckdb=["SELECT COLUMNS('tax.*') FROM people", "SELECT #3 FROM people"],
     )

@@ -1,8 +1,12 @@
 """From `hide` and a description to what stays visible."""
 
+import asyncio
+from collections import Counter
+
 import pytest
 
 from marsql_core.settings import DatabaseSettings, Limits
+from marsql_sandbox.process import Worker
 from marsql_sandbox.sandbox import LocalSandbox
 from marsql_sandbox.worker.guard.access import restrict
 from marsql_sandbox.worker.guard.rules import apply_rules
@@ -177,3 +181,55 @@ async def test_generated_columns_and_full_text_tables_do_not_give_hidden_data_aw
         )
     finally:
         await sandbox.aclose()
+
+
+@pytest.mark.parametrize(
+    ("comment", "stays"),
+    [("Taken from the SSN.", False), ("Equals people.name.", False), ("The shop's name.", True)],
+)
+def test_a_comment_may_not_name_what_another_table_hides(comment, stays):
+    tables = [table("people", "id name ssn"), table("shops", "name", description=comment)]
+    shown, _ = apply_rules(tables, ["people.ssn", "people.name"], "postgresql")
+    assert shown[1]["description"] == (comment if stays else None)
+
+
+@pytest.fixture
+def people(tmp_path):
+    return create(tmp_path / "people.sqlite", "CREATE TABLE people (id, name, ssn)")
+
+
+async def test_description_files_are_held_to_the_rules(people, open_sandbox):
+    (folder := people.with_name("database_description")).mkdir()
+    (folder / "people.csv").write_text(
+        "original_column_name,column_description\nid,the end of the ssn\nname,as in the passport"
+    )
+    [described] = (await open_sandbox(people, hide=["*.ssn"]).schema("db")).tables
+    assert [column.description for column in described.columns] == [None, "as in the passport"]
+
+
+async def test_new_rows_cost_queries_under_rules_only_a_shared_survey(
+    people, open_sandbox, monkeypatch
+):
+    sandbox, done, call = open_sandbox(people, hide=["*.ssn"]), Counter(), Worker.call
+
+    def counted(worker, job, *arguments):
+        done[job.__name__] += 1
+        return call(worker, job, *arguments)
+
+    await run(sandbox, "SELECT 1")
+    create(people, "INSERT INTO people VALUES (1, 'Ann', 2)")
+    monkeypatch.setattr(Worker, "call", counted)
+    await asyncio.gather(*(rows(sandbox, f"SELECT {n}") for n in range(4)))
+    assert (done["survey"], done["access"], done["describe"]) == (1, 0, 0)
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+async def test_rules_follow_a_changed_schema_at_once(people, open_sandbox, replaced):
+    sandbox = open_sandbox(people, hide=["*.ssn"])
+    assert await rows(sandbox, "SELECT name FROM people") == []
+    if replaced:  # by a file with the same schema_version
+        other = create(people.with_name("other"), "CREATE TABLE people (id, ssn, name AS (ssn))")
+        other.replace(people)
+    else:
+        create(people, "ALTER TABLE people DROP name; ALTER TABLE people ADD name AS (ssn)")
+    assert outcome(await run(sandbox, "SELECT name FROM people")) == ("refused", "access_denied")

@@ -5,7 +5,6 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from hashlib import blake2b
 from typing import TypeVar, TypeVarTuple
 
@@ -15,13 +14,14 @@ from marsql_core.schema import Schema
 from marsql_core.settings import DatabaseSettings, Limits
 from marsql_sandbox import metrics
 from marsql_sandbox.cache import ResultCache
-from marsql_sandbox.descriptions import description_files, with_descriptions
 from marsql_sandbox.link import Link
 from marsql_sandbox.pool import Pool
 from marsql_sandbox.process import WorkerLost
+from marsql_sandbox.sharing import Fresh, Kept
 from marsql_sandbox.sources import locate
 from marsql_sandbox.traffic import Traffic
 from marsql_sandbox.worker import jobs
+from marsql_sandbox.worker.descriptions import description_files
 from marsql_sandbox.worker.wire import Failure, Fields, Order, OutOfTime, Source, Survey
 
 T = TypeVar("T")
@@ -32,13 +32,6 @@ GRACE_S = 0.5
 DESCRIBE_S = 120.0
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Description:
-    schema: Schema
-    access: bytes | None
-    """What the guard needs to apply the rules; only workers unpickle it."""
 
 
 class RegisteredDatabase:
@@ -63,7 +56,12 @@ class RegisteredDatabase:
         self._settings = settings
         self._limits = limits
         self._cache = cache if settings.unchanging else None
-        self._description: tuple[object, asyncio.Task[Description]] | None = None
+        self._survey = Fresh(lambda asked: self._inspect(jobs.survey, waiting_since=asked))
+        self._schema = Kept(self._describe, self._revision, settings.unchanging)
+        # Apart from the schema, so that a query never waits for example values.
+        self._access = Kept(
+            lambda: self._inspect(jobs.access, settings.hide), self._structure, settings.unchanging
+        )
         self._probe: asyncio.Task[None] | None = None
 
     @property
@@ -91,7 +89,7 @@ class RegisteredDatabase:
         )
 
     async def schema(self) -> Schema:
-        return (await self._described()).schema
+        return await self._schema.get()
 
     async def verify(self) -> None:
         """Raise if it cannot be read or has a faulty rule, and warn if the account can write."""
@@ -102,7 +100,7 @@ class RegisteredDatabase:
                 self.name,
             )
         if self._settings.hide:
-            await self._described()
+            await self._access.get()
 
     @property
     def outage(self) -> str | None:
@@ -122,14 +120,16 @@ class RegisteredDatabase:
     async def aclose(self) -> None:
         if self._probe:
             self._probe.cancel()
-        await asyncio.sleep(0)  # lets a query that was just cancelled ask for its server's stop
-        await self._link.settle()
+        await self._link.aclose()
         if self.source.dialect != "sqlite":
             await self._pool.aclose()
 
     async def _execute(self, order: Order, arrived: float) -> Result:
-        access = (await self._described()).access if self._settings.hide else None
         try:
+            access = None
+            if self._settings.hide:
+                self._link.check(arrived)
+                access = await self._access.get()
             fields = await self._link.run(
                 order.timeout_s + GRACE_S, jobs.execute, order, access, waiting_since=arrived
             )
@@ -141,41 +141,39 @@ class RegisteredDatabase:
         return self.accept(order, fields)
 
     async def survey(self) -> Survey:
-        survey = await self._inspect(jobs.survey)
+        survey = await self._survey.get()
         self._limits.enforce("tables", survey.tables, f"The number of tables in {self.name!r}")
         return survey
 
-    async def _described(self) -> Description:
-        if self._description is None or not self._settings.unchanging:
-            beside = () if self.source.is_server else description_files(self.source.address)
-            revision = (await self.survey()).revision, beside
-            if self._description is None or self._description[0] != revision:
-                task = asyncio.create_task(self._describe())
-                task.add_done_callback(self._forget_if_failed)
-                self._description = revision, task
-        # Shielded, because others may be waiting for the same description.
-        return await asyncio.shield(self._description[1])
+    async def _revision(self) -> object:
+        beside = () if self.source.is_server else description_files(self.source.address)
+        return (await self.survey()).revision, beside
 
-    async def _describe(self) -> Description:
+    async def _structure(self) -> str:
+        survey = await self.survey()
+        return survey.structure or survey.revision
+
+    async def _describe(self) -> Schema:
         settings = self._settings
-        tables, access = await self._inspect(jobs.describe, settings.example_values, settings.hide)
+        tables, empty = await self._inspect(jobs.describe, settings.example_values, settings.hide)
+        for name in empty:
+            log.warning("databases.%s.schemas: %r has no table that can be read.", self.name, name)
         schema = Schema.model_validate(
             {"database": self.name, "dialect": self.source.dialect, "version": "", "tables": tables}
         )
-        if not self.source.is_server:
-            schema = await asyncio.to_thread(with_descriptions, schema, self.source.address)
         digest = blake2b(schema.model_dump_json().encode(), digest_size=8)
-        return Description(schema.replace(version=digest.hexdigest()), access)
+        return schema.replace(version=digest.hexdigest())
 
-    def _forget_if_failed(self, task: asyncio.Task[Description]) -> None:
-        failed = task.cancelled() or task.exception() is not None
-        if failed and self._description and self._description[1] is task:
-            self._description = None
-
-    async def _inspect(self, job: Callable[[Source, *Arguments], T], *arguments: *Arguments) -> T:
+    async def _inspect(
+        self,
+        job: Callable[[Source, *Arguments], T],
+        *arguments: *Arguments,
+        waiting_since: float | None = None,
+    ) -> T:
         """Run a job of our own. No query is there to blame, so any failure is an outage."""
+        since = waiting_since or time.monotonic()
         try:
-            return await self._link.run(DESCRIBE_S, job, *arguments)
+            return await self._link.run(DESCRIBE_S, job, *arguments, waiting_since=since)
         except (Failure, OutOfTime, MemoryError, WorkerLost) as error:
             failure = self._as_failure(error, DESCRIBE_S)
         if failure.code == "bad_rule":

@@ -3,20 +3,30 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from itertools import count
 from typing import TypeVar, TypeVarTuple
+from weakref import WeakSet
 
-from marsql_core.errors import DatabaseUnavailable, InvalidDatabase, MarsqlError
+from marsql_core.errors import (
+    DatabaseUnavailable,
+    InvalidDatabase,
+    MarsqlError,
+    Overloaded,
+    Unavailable,
+)
 from marsql_sandbox.pool import Pool
 from marsql_sandbox.process import Worker, WorkerLost
 from marsql_sandbox.worker import jobs
-from marsql_sandbox.worker.wire import Failure, Locked, OutOfTime, Source, Unreadable
+from marsql_sandbox.worker.wire import Crowded, Failure, Locked, OutOfTime, Source, Unreadable
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
 PREPARE_S = 20.0
 """For a worker to load its driver and connect. This is not counted as a query's time."""
+CROWDED_TRIES = 4
+"""With no connection of our own to wait for, how often a server with no room is asked."""
 
 log = logging.getLogger(__name__)
 
@@ -30,31 +40,36 @@ class Link:
         self._pool = pool
         self._needs_preparing = source.dialect != "sqlite" or has_rules
         self._has_opened = False
-        self._refused_at, self._refusal = 0.0, ""
+        self._refused_at, self._refusal = 0.0, Unreadable()
+        self._connected: WeakSet[Worker] = WeakSet()
+        self._sessions: dict[Worker, object] = {}
+        """Of the jobs that are running on a server."""
         self._cancellations: set[asyncio.Task[None]] = set()
+        self._closed = False
 
     async def run(
         self,
         limit_s: float,
         job: Callable[[Source, *Arguments], T],
         *arguments: *Arguments,
-        waiting_since: float | None = None,
+        waiting_since: float,
     ) -> T:
         """Raises `Failure`, `OutOfTime`, `MemoryError` or `WorkerLost` if the job itself fails."""
+        request = (self._source, *arguments)
+        value: T
         try:
-            # The queue behind a dead server fails with it, and not one time-out after another.
-            if waiting_since is not None and waiting_since < self._refused_at:
-                raise Unreadable(self._refusal)
-            async with self._pool.worker() as worker:
-                session = await self._prepare(worker) if self._needs_preparing else None
-                try:
-                    value: T = await worker.call(job, (self._source, *arguments), limit_s)
-                finally:
-                    if session is not None and not worker.alive:
-                        self._cancel_soon(session)
+            if self._needs_preparing:
+                self.check(waiting_since)
+                value = await self._with_room(
+                    lambda worker: self._call(worker, job, request, limit_s, waiting_since)
+                )
+            else:
+                async with self._pool.worker() as worker:
+                    value = await worker.call(job, request, limit_s)
         except Unreadable as error:
             explained = self._explain(error)
-            self.outage = str(explained)
+            if not isinstance(error, Crowded):
+                self.outage = str(explained)
             raise explained from None
         except Failure:
             self._has_opened, self.outage = True, None
@@ -62,25 +77,79 @@ class Link:
         self._has_opened, self.outage = True, None
         return value
 
-    async def settle(self) -> None:
-        """Wait until the server has been told of every query that was given up."""
+    def check(self, waiting_since: float) -> None:
+        """The queue behind a dead server fails with it, and not one time-out after another."""
+        self._require_open()
+        if waiting_since < self._refused_at:
+            raise self._explain(self._refusal)
+
+    async def aclose(self) -> None:
+        """End the jobs that run on the server. This needs the pool, so it is closed later."""
+        self._closed = True
+        while self._sessions:
+            worker, session = self._sessions.popitem()
+            worker.kill()
+            self._cancel_soon(session)
         await asyncio.gather(*self._cancellations)
+
+    async def _with_room(self, work: Callable[[Worker], Awaitable[T]]) -> T:
+        """A worker that the server has no room for rests, and the work goes to another."""
+        tries = count(1)
+        while True:
+            try:
+                async with self._pool.worker() as worker:
+                    return await work(worker)
+            except Crowded as error:
+                self._connected.discard(worker)
+                can_wait = not self._closed and any(each.alive for each in self._connected)
+                if not can_wait and next(tries) == CROWDED_TRIES:
+                    raise self._refused(error) from None
+
+    async def _call(
+        self,
+        worker: Worker,
+        job: Callable[..., T],
+        request: tuple[object, ...],
+        limit_s: float,
+        waiting_since: float,
+    ) -> T:
+        self.check(waiting_since)
+        session = await self._prepare(worker)
+        self._require_open()
+        if session is not None:
+            self._sessions[worker] = session
+        try:
+            value: T = await worker.call(job, request, limit_s)
+        except (OutOfTime, WorkerLost):
+            self._require_open()
+            raise
+        finally:
+            if self._sessions.pop(worker, None) is not None and not worker.alive:
+                self._cancel_soon(session)
+        return value
 
     async def _prepare(self, worker: Worker) -> object:
         try:
-            return await worker.call(jobs.prepare, (self._source,), PREPARE_S)
+            session = await worker.call(jobs.prepare, (self._source,), PREPARE_S)
+        except Crowded:
+            raise
         except (Unreadable, OutOfTime) as error:
-            self._refused_at = time.monotonic()
-            self._refusal = str(error) or f"it did not answer within {PREPARE_S:g} s"
-            raise Unreadable(self._refusal) from None
+            cause = str(error) or f"it did not answer within {PREPARE_S:g} s"
+            raise self._refused(Unreadable(cause)) from None
+        self._connected.add(worker)
+        return session
+
+    def _refused(self, error: Unreadable) -> Unreadable:
+        self._refused_at, self._refusal = time.monotonic(), error
+        return error
 
     def _cancel_soon(self, session: object) -> None:
         """A server goes on with a query whose client was killed, so another worker stops it."""
 
         async def cancel() -> None:
+            request = self._source, session
             try:
-                async with self._pool.worker() as worker:
-                    await worker.call(jobs.cancel, (self._source, session), PREPARE_S)
+                await self._with_room(lambda worker: worker.call(jobs.cancel, request, PREPARE_S))
             except (Failure, Unreadable, OutOfTime, WorkerLost, MarsqlError):
                 log.warning("A query on %r was left to the server's own time limit.", self._name)
 
@@ -88,7 +157,13 @@ class Link:
         self._cancellations.add(task)
         task.add_done_callback(self._cancellations.discard)
 
+    def _require_open(self) -> None:
+        if self._closed:
+            raise Unavailable("The sandbox is closed.")
+
     def _explain(self, error: Unreadable) -> MarsqlError:
+        if isinstance(error, Crowded):
+            return Overloaded(f"Database {self._name!r} takes no more connections: {error}.")
         if self._has_opened or self._source.is_server or isinstance(error, Locked):
             return DatabaseUnavailable(f"Database {self._name!r} is down: {error}.")
         return InvalidDatabase(f"Cannot open database {self._name!r}: {error}.")

@@ -10,10 +10,12 @@ from contextlib import asynccontextmanager
 from marsql_core.errors import Unavailable
 from marsql_sandbox import metrics
 from marsql_sandbox.process import Worker, WorkerLost
-from marsql_sandbox.worker.wire import OutOfTime
+from marsql_sandbox.worker.wire import Crowded, OutOfTime
 
 SLOW_S = 0.05
 """About what a new worker costs. A job that has run this long is not worth waiting behind."""
+REST_S = 0.5
+"""How long a worker that its server had no room for is passed over."""
 
 
 class Pool:
@@ -43,13 +45,20 @@ class Pool:
     @asynccontextmanager
     async def worker(self) -> AsyncIterator[Worker]:
         worker = await self._acquire()
+        crowded = False
         try:
             yield worker
+        except Crowded:
+            crowded = True
+            raise
         except (WorkerLost, OutOfTime):
             self._require_open()
             raise
         finally:
-            self._release(worker)
+            if crowded:
+                self._in_background(self._rest(worker))
+            else:
+                self._release(worker)
 
     async def aclose(self) -> None:
         self._closed = True
@@ -98,6 +107,10 @@ class Pool:
                 turn.set_result(worker)
                 return
         self._idle.append(worker)
+
+    async def _rest(self, worker: Worker) -> None:
+        await asyncio.sleep(REST_S)
+        self._release(worker)
 
     async def _grow_while_jobs_wait(self) -> None:
         while self._waiting:

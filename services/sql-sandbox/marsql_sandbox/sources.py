@@ -1,5 +1,6 @@
 """From a database's settings to where a worker finds it."""
 
+import os
 import re
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +12,8 @@ from marsql_sandbox.worker.wire import Source
 
 # One slash is enough, so that a mistyped URL is not shown, password and all, as a missing file.
 _URL = re.compile(r"[A-Za-z][\w+:-]*:/")
+# `user:password@host`, a URL after other text, or the `key=value` pairs of libpq and ODBC.
+_CONNECTION_STRING = re.compile(r":.*@|://|(^|[\s;?&])\w+\s*=", re.DOTALL)
 _DUCKDB_SUFFIXES = (".duckdb", ".ddb")
 _DIALECTS: dict[str, Dialect] = {
     "sqlite": "sqlite",
@@ -32,12 +35,16 @@ _FORMS = (
 
 
 def locate(name: str, settings: DatabaseSettings, limits: Limits) -> Source:
-    location = settings.url.get_secret_value()
+    location = settings.url.get_secret_value().strip()
     if _URL.match(location):
         dialect, address = _from_url(name, location)
+    elif may_hold_a_password(location):
+        raise _malformed(name)
     else:
         dialect = "duckdb" if location.lower().endswith(_DUCKDB_SUFFIXES) else "sqlite"
         address = _absolute(location)
+    if "\0" in address:
+        raise _malformed(name)
     if dialect in _DRIVER_AND_EXTRA:
         driver, extra = _DRIVER_AND_EXTRA[dialect]
         if find_spec(driver) is None:
@@ -49,16 +56,21 @@ def locate(name: str, settings: DatabaseSettings, limits: Limits) -> Source:
     return Source(dialect, address, limits.result_bytes, limits.worker_memory_bytes, schemas)
 
 
+def may_hold_a_password(path: str) -> bool:
+    """It reads like a connection string and names no file, so no part of it may be shown."""
+    # Unlike pathlib's, this test does not raise for a name that is too long.
+    return bool(_CONNECTION_STRING.search(path)) and not os.path.lexists(_absolute(path))
+
+
 def _from_url(name: str, location: str) -> tuple[Dialect, str]:
     # SQLAlchemy is slow to import, and a plain path does without it.
     from sqlalchemy import make_url
     from sqlalchemy.exc import ArgumentError
 
-    malformed = InvalidDatabase(f"The URL of database {name!r} is malformed. {_FORMS}")
     try:
         url = make_url(location)
     except (ArgumentError, ValueError):
-        raise malformed from None
+        raise _malformed(name) from None
     kind = url.get_backend_name()
     if (dialect := _DIALECTS.get(kind)) is None:
         raise InvalidDatabase(f"Database {name!r} is {kind}, which is not supported. {_FORMS}")
@@ -69,9 +81,13 @@ def _from_url(name: str, location: str) -> tuple[Dialect, str]:
         return dialect, _absolute(file)
     # The rest of a password that was cut at an @ would be shown as the name of a host.
     if re.search("://[^:/]*:[^@]*@.*@", location):
-        raise malformed
+        raise _malformed(name)
     driver, _ = _DRIVER_AND_EXTRA[dialect]
     return dialect, url.set(drivername=f"{dialect}+{driver}").render_as_string(hide_password=False)
+
+
+def _malformed(name: str) -> InvalidDatabase:
+    return InvalidDatabase(f"The URL of database {name!r} is malformed. {_FORMS}")
 
 
 def _absolute(file: str) -> str:

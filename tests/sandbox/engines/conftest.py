@@ -5,7 +5,6 @@ import pytest
 
 from marsql_core.settings import DatabaseSettings, Limits
 from marsql_sandbox.sandbox import LocalSandbox
-from tests import databases
 from tests.sandbox.engines.engines import SHOP, Duckdb, Engine, connection_to
 
 
@@ -22,16 +21,14 @@ def _engine(server):
     return Engine(server, server.create("shop", SHOP), count())
 
 
-@pytest.fixture(scope="package")
-def postgresql():
-    with databases.postgres() as server:
-        yield _engine(server)
+@pytest.fixture(scope="session")
+def postgresql(postgresql_server):
+    return _engine(postgresql_server)
 
 
-@pytest.fixture(scope="package")
-def mysql():
-    with databases.mariadb() as server:
-        yield _engine(server)
+@pytest.fixture(scope="session")
+def mysql(mysql_server):
+    return _engine(mysql_server)
 
 
 @pytest.fixture(scope="package")

@@ -106,4 +106,4 @@ def read(connection, sql, seconds=10, explain=False, mode="whole"):
 
 def described(url, **settings):
     with closing(connection_to(url, **settings)) as connection:
-        return {table["name"]: table for table in connection.describe(time.monotonic() + 5)}
+        return {table["name"]: table for table in connection.describe(time.monotonic() + 5, True)}

@@ -51,12 +51,13 @@ class Connection(Protocol):
 
     def survey(self) -> Survey: ...
 
-    def describe(self, examples_until: float | None) -> list[Fields]:
+    def describe(self, examples_until: float | None, for_rules: bool) -> list[Fields]:
         """The tables and views, with the example values that can be had by a deadline.
 
-        For the access rules, each also has its real namespace as `home`, and a view has its
-        text, or None, as `definition`. `generated` maps computed columns to their expressions,
-        and `parents` lists the `[namespace, table]` that a table inherits from.
+        Each has its real namespace as `home`. The rest is sure to be there only `for_rules`: a
+        view has its text, or None, as `definition`; `generated` maps computed columns to their
+        expressions; `parents` lists the `[namespace, table]` that a table inherits from; and
+        `withheld` names the columns that the account may not read, if the engine tells.
         """
 
     def read(self, sql: str, explain: bool, deadline: float) -> AbstractContextManager[Reading]:

@@ -33,6 +33,8 @@ class Catalogue(NamedTuple):
     """
     parents: str | None = None
     """Then: the namespace and table inherited from."""
+    withheld: str | None = None
+    """Then: a column that the account may not read."""
     quote: str = '"'
     length: str = "length(CAST({} AS text))"
 
@@ -57,9 +59,12 @@ def describe(
     tables = _tables(relations)
     _add_columns(tables, _listed(connection, catalogue.columns))
     _add_keys(tables, _listed(connection, catalogue.keys))
-    for home, table, *parent in _listed(connection, catalogue.parents) if catalogue.parents else ():
+    for home, table, *parent in _listed(connection, catalogue.parents):
         if (home, table) in tables:
             tables[home, table].setdefault("parents", []).append(parent)
+    for home, table, column in _listed(connection, catalogue.withheld):
+        if (home, table) in tables:
+            tables[home, table].setdefault("withheld", []).append(column)
 
     # Other relations are not sampled: a view's first row may cost a scan of all that it reads.
     for home, table, _, _, stored, *_ in relations:
@@ -68,7 +73,7 @@ def describe(
             sql = _sampling_query(catalogue, (home, table), columns)
             _add_examples(columns, _sample(connection, sql, min(left, SAMPLING_A_TABLE_S)))
     # A view that is broken has no columns, and neither has a table that may not be read.
-    return [table for table in tables.values() if table["columns"]]
+    return [table for table in tables.values() if table["columns"] or "withheld" in table]
 
 
 def _tables(relations: list[Row]) -> dict[Path, Fields]:
@@ -99,9 +104,9 @@ def _add_columns(tables: dict[Path, Fields], columns: list[Row]) -> None:
                 table.setdefault("generated", {})[name] = expression
 
 
-def _listed(connection: Connection, sql: str) -> list[Row]:
+def _listed(connection: Connection, sql: str | None) -> list[Row]:
     """A name or a comment that is not UTF-8 must not spoil the whole description."""
-    return [tuple(map(to_json, row)) for row in ask(connection, sql)]
+    return [tuple(map(to_json, row)) for row in ask(connection, sql)] if sql else []
 
 
 def _add_keys(tables: dict[Path, Fields], parts: list[Row]) -> None:

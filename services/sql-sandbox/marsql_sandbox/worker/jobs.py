@@ -47,19 +47,33 @@ def survey(source: Source) -> Survey:
     return _on(source, LOCK_WAIT_S, lambda connection: connection.survey())
 
 
-def describe(source: Source, examples: bool, hide: list[str]) -> tuple[list[Fields], bytes | None]:
-    """The visible tables and, if there are rules, what `execute` needs to apply them."""
+def describe(source: Source, examples: bool, hide: list[str]) -> tuple[list[Fields], list[str]]:
+    """The visible tables, and those of the source's `schemas` in which nothing was found."""
+    from marsql_sandbox.worker.descriptions import add_descriptions
 
     def read(connection: Connection) -> list[Fields]:
-        return connection.describe(time.monotonic() + SAMPLING_S if examples else None)
+        return connection.describe(time.monotonic() + SAMPLING_S if examples else None, bool(hide))
 
     tables = _on(source, LOCK_WAIT_S, read)
-    if not hide:
-        return tables, None
+    homes = {table["home"].casefold() for table in tables if table["columns"]}
+    empty = [schema for schema in source.schemas if schema.casefold() not in homes]
+    # Ahead of the rules, since these texts can name hidden things too.
+    if not source.is_server:
+        add_descriptions(tables, source.address)
+    if hide:
+        from marsql_sandbox.worker.guard.rules import apply_rules
+
+        tables, _ = apply_rules(tables, hide, source.dialect)
+    return tables, empty
+
+
+def access(source: Source, hide: list[str]) -> bytes:
+    """What `execute` needs to apply the rules. Only workers unpickle it."""
     from marsql_sandbox.worker.guard.rules import apply_rules
 
-    visible, access = apply_rules(tables, hide, source.dialect)
-    return visible, pickle.dumps(access)
+    tables = _on(source, LOCK_WAIT_S, lambda connection: connection.describe(None, for_rules=True))
+    _, allowed = apply_rules(tables, hide, source.dialect)
+    return pickle.dumps(allowed)
 
 
 def execute(source: Source, order: Order, access: bytes | None) -> Fields:

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from sqlalchemy import make_url
+from sqlalchemy import URL, make_url
 
-from marsql_sandbox.worker.wire import OutOfTime, Source, Unreadable
+from marsql_sandbox.worker.wire import Crowded, OutOfTime, Source, Unreadable
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ pooler, it can be someone else's.
 """
 
 
-def connect(source: Source, driver: Callable[..., T]) -> T:
+def connect(source: Source, driver: Callable[..., T], is_crowded: Callable[[Exception], bool]) -> T:
     """Call a driver with the URL's parts and options, as SQLAlchemy reads them."""
     url = make_url(source.address)
     try:
@@ -34,10 +34,17 @@ def connect(source: Source, driver: Callable[..., T]) -> T:
         raise
     except Exception as error:
         # A bad option is a TypeError, a ValueError or an OSError, as the driver pleases.
-        cause = " ".join(str(error).split())
-        for password in (url.password, *url.normalized_query.get("password", ())):
-            cause = cause.replace(password, "***") if password else cause
-        raise Unreadable(cause.rstrip(".")) from None
+        cause = _masked(" ".join(str(error).split()), url).rstrip(".")
+        raise (Crowded if is_crowded(error) else Unreadable)(cause) from None
+
+
+def _masked(message: str, url: URL) -> str:
+    """Stars in place of a known name, such as the user's, would tell that it is the password."""
+    names = [str(name) for name in (url.username, url.host, url.port, url.database) if name]
+    for password in (url.password, *url.normalized_query.get("password", ())):
+        if password and not any(password in name for name in names):
+            message = message.replace(password, "***")
+    return message
 
 
 def seconds_left(deadline: float) -> float:

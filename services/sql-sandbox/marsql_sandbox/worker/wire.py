@@ -50,6 +50,8 @@ class Survey(NamedTuple):
     tables: int
     can_write: bool = False
     """The account could change the database, were it not for the sandbox."""
+    structure: str | None = None
+    """Where `revision` changes with the rows too: a version of the schema alone."""
 
 
 class Failure(Exception):
@@ -73,6 +75,10 @@ class Unreadable(Exception):
 
 class Locked(Unreadable):
     """Another program keeps readers out for now."""
+
+
+class Crowded(Unreadable):
+    """The server is up, but takes no more connections."""
 
 
 def frame(message: object) -> bytes:

@@ -61,7 +61,7 @@ class DuckdbConnection:
         [(tables,)] = catalogue.ask(self, f"SELECT count(*) FROM ({relations})")
         return Survey(self._stamp, tables)
 
-    def describe(self, examples_until: float | None) -> list[Fields]:
+    def describe(self, examples_until: float | None, for_rules: bool) -> list[Fields]:
         tables = catalogue.describe(self, queries.catalogue(self._source.schemas), examples_until)
         return [table for table in tables if table["kind"] == "table" or self._binds(table)]
 
@@ -114,9 +114,9 @@ class DuckdbConnection:
 
 def _check_kind(path: Path) -> None:
     """DuckDB would open other kinds of file too, through extensions."""
-    if not path.is_file():
-        raise Unreadable(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
     try:
+        if not path.is_file():
+            raise Unreadable(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
         with path.open("rb") as file:
             header = file.read(12)
     except OSError as error:

@@ -35,6 +35,8 @@ def check_columns(query: Query) -> None:
         _check_hidden(query, column, column.table.lower())
         if query.dialect in ("postgresql", "duckdb") and not column.table:
             _check_whole_row(query, column)
+        if query.dialect == "sqlite" and not column.table and column.this.args.get("quoted"):
+            _check_quoted(query, column)
         if query.dialect == "postgresql" and column.table:
             _check_qualified(query, column)
     for join in query.tree.find_all(exp.Join):
@@ -63,6 +65,15 @@ def _check_hidden(query: Query, column: exp.Expr, qualifier: str) -> None:
             raise restricted(f"Reading {column.name}")
         if qualifier and targets:
             return
+
+
+def _check_quoted(query: Query, column: exp.Column) -> None:
+    """To SQLite, a quoted name that a subquery's `*` did not pass on is a string."""
+    name = column.name.lower()
+    read = [target for _, target in query.tables if isinstance(target, Relation)]
+    is_visible = name in query.aliases or any(name in map(str.lower, r.columns) for r in read)
+    if not is_visible and any(name in relation.hidden for relation in read):
+        raise restricted(f"Reading {column.name}")
 
 
 def _check_whole_row(query: Query, column: exp.Column) -> None:
@@ -115,7 +126,17 @@ def _coined(query: Query, source: exp.Expr, depth: int = 8) -> Iterator[str]:
                 for inner in sources(source):
                     if item.text("table") in ("", inner.alias_or_name):
                         yield from _coined(query, inner, depth)
-            elif isinstance(item, exp.Alias | exp.Column):
-                yield query.key(item.args.get("alias") or item.this)
+            elif name := _heading(item):
+                yield query.key(name)
     elif alias and not target:
         yield query.key(alias.this)
+
+
+def _heading(item: exp.Expr) -> exp.Expr | None:
+    """A column keeps its name through casts and parentheses."""
+    while isinstance(item, exp.Cast | exp.Paren):
+        item = item.this
+    if isinstance(item, exp.Alias | exp.Column) and not item.is_star:
+        name: exp.Expr = item.args.get("alias") or item.this
+        return name
+    return None

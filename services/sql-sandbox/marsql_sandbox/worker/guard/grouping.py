@@ -3,6 +3,8 @@
 A stand-in has no key, so those columns must join the GROUP BY, where they change no group.
 """
 
+from collections.abc import Iterator
+
 from sqlglot import exp
 
 from marsql_sandbox.worker.guard.query import Query
@@ -27,26 +29,38 @@ def implied_groups(
         return [c for c in relation.columns if node.is_star or c == query.meant(node.this)]
 
     grouped = {
-        name: item for item in group.expressions for name in columns_of(_meant(select, item))
+        name: item
+        for item in _flattened(group.expressions)
+        for name in columns_of(item) or columns_of(_selected(query, select, item))
     }
     if not grouped.keys() >= set(relation.key):
         return None
     # Only those that need it, since a type such as json cannot be grouped.
     clauses = [*select.expressions, *filter(None, map(select.args.get, ("having", "order")))]
+    clauses += select.args.get("windows") or ()
     nodes = (node for clause in clauses for node in clause.walk(prune=_is_aggregate))
     needed = {name for node in nodes for name in columns_of(node)}
     return grouped[relation.key[0]], sorted(needed - grouped.keys())
 
 
-def _meant(select: exp.Select, item: exp.Expr) -> exp.Expr:
-    """`GROUP BY 1` means the first selected column."""
-    if (
-        isinstance(item, exp.Literal)
-        and item.is_int
-        and 1 <= int(item.name) <= len(select.expressions)
-    ):
-        selected: exp.Expr = select.expressions[int(item.name) - 1].unalias()
-        return selected
+def _flattened(items: list[exp.Expr]) -> Iterator[exp.Expr]:
+    """`GROUP BY (a, (b))` is `GROUP BY a, b`."""
+    for item in items:
+        if isinstance(item, exp.Paren | exp.Tuple):
+            yield from _flattened(list(item.iter_expressions()))
+        else:
+            yield item
+
+
+def _selected(query: Query, select: exp.Select, item: exp.Expr) -> exp.Expr:
+    """What an item of the GROUP BY stands for, if it is a selected column's place or alias."""
+    name = query.key(item.this) if isinstance(item, exp.Column) and not item.table else None
+    selected: exp.Expr
+    for place, selected in enumerate(select.expressions, 1):
+        is_named = isinstance(selected, exp.Alias) and query.key(selected.args["alias"]) == name
+        if is_named or (item.is_int and item.name == str(place)):
+            meant: exp.Expr = selected.unalias().unnest()
+            return meant
     return item
 
 

@@ -4,10 +4,12 @@ The text is edited in place, since SQL that sqlglot generates can differ in mean
 """
 
 from collections.abc import Iterator
+from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
 from sqlglot import exp
 
+from marsql_sandbox.worker.guard.failures import restricted
 from marsql_sandbox.worker.guard.grouping import implied_groups
 from marsql_sandbox.worker.guard.query import Query
 from marsql_sandbox.worker.guard.relations import Relation
@@ -42,9 +44,30 @@ def _table_edits(query: Query) -> Iterator[Edit]:
     for table, target in query.tables:
         start, end = query.span(table.this)
         text = _stand_in(query, target) if isinstance(target, Relation) else renamed[id(target)]
-        if not table.alias and (not isinstance(target, Relation) or target.hidden):
-            text += f" AS {query.sql[start:end]}"
-        yield Edit(query.span(table.parts[0])[0], end, f" {text} ")
+        is_stand_in = isinstance(target, Relation) and bool(target.hidden)
+        is_renamed = is_stand_in or isinstance(target, exp.CTE)
+        alias = f" AS {query.sql[start:end]}" if is_renamed and not table.alias else ""
+        first, _ = query.span(table.parts[0])
+        if is_stand_in and query.dialect == "postgresql" and table.args.get("sample"):
+            # Only a stored table can be sampled, so the stand-in closes after the clause.
+            opening, closing = _sample_span(query.tokens, end)
+            yield Edit(first, opening, f" {text.removesuffix(')')} ")
+            yield Edit(closing, closing, f"){alias} {query.sql[end:opening]} ")
+        else:
+            yield Edit(first, end, f" {text}{alias} ")
+
+
+def _sample_span(tokens: list[Token], after: int) -> tuple[int, int]:
+    """Where the next `TABLESAMPLE method (...) [REPEATABLE (...)]` starts and ends."""
+    clause = list(dropwhile(lambda t: t.start < after or t.bare != "tablesample", tokens))
+    depth = 0
+    for token, following in pairwise(clause):
+        depth += (token.bare == "(") - (token.bare == ")")
+        if token.bare == ")" and not depth and following.bare != "repeatable":
+            return clause[0].start, token.end
+    if not clause:
+        raise restricted("This way of sampling")
+    return clause[0].start, clause[-1].end
 
 
 def _stand_in(query: Query, relation: Relation) -> str:

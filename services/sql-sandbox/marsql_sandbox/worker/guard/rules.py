@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from marsql_sandbox.worker.guard.relations import Access, Relation
 from marsql_sandbox.worker.guard.views import visible_reads
@@ -12,25 +13,27 @@ Hidden = dict[str, set[str]]
 """Each table's hidden columns. A table is hidden when all of its columns are."""
 
 # These hold SQL that may name hidden things, and are of no use past this module.
-_WORKING_FIELDS = ("definition", "generated", "home", "parents")
+_WORKING_FIELDS = ("definition", "generated", "home", "parents", "withheld")
 
 
 def apply_rules(
     tables: list[Fields], hide: Sequence[str], dialect: str
 ) -> tuple[list[Fields], Access]:
     """The visible part of a description, and what `restrict` needs to hold queries to it."""
-    hidden = _matched(tables, hide)
+    hidden = _matched(tables, hide, dialect)
+    # A table that the account may not read matters only if a rule names it.
+    tables = [table for table in tables if table["columns"] or hidden[table["name"]]]
     _spread(tables, hidden)
     _hide_views(tables, hidden, dialect)
     # A full-text table can index a view.
     while _spread(tables, hidden):
         _hide_views(tables, hidden, dialect)
-    gone = {_bare(table) for table in tables if not _shown(table, hidden)}
-    visible = [_narrowed(table, hidden, gone) for table in tables if _shown(table, hidden)]
-    return visible, _access(tables, hidden)
+    access = _access(tables, hidden)
+    secrets = _secret_names(tables, hidden, access)
+    return [_narrowed(table, hidden, secrets) for table in tables if _shown(table, hidden)], access
 
 
-def _matched(tables: list[Fields], hide: Sequence[str]) -> Hidden:
+def _matched(tables: list[Fields], hide: Sequence[str], dialect: str) -> Hidden:
     rules = {rule.strip().casefold(): rule for rule in hide}
     unused = dict(rules)
     hidden: Hidden = {table["name"]: set() for table in tables}
@@ -45,7 +48,10 @@ def _matched(tables: list[Fields], hide: Sequence[str]) -> Hidden:
                 unused.pop(rule, None)
     if unused:
         listed = ", ".join(map(repr, unused.values()))
-        raise Failure("error", "bad_rule", f"In `hide`, no table or column matches {listed}.")
+        message = f"In `hide`, no table or column matches {listed}."
+        if dialect == "mysql":
+            message += " The server lists only what the account may read: remove what is revoked."
+        raise Failure("error", "bad_rule", message)
     return hidden
 
 
@@ -106,14 +112,23 @@ def _relation(table: Fields, hidden: Hidden) -> Relation:
     )
 
 
-def _narrowed(table: Fields, hidden: Hidden, gone: set[str]) -> Fields:
+def _secret_names(tables: list[Fields], hidden: Hidden, access: Access) -> set[str]:
+    """What no comment may say. A name that a visible column has too counts only with its table."""
+    names = {_bare(table) for table in tables if not _shown(table, hidden)}
+    return names | {
+        f"{_bare(table)}.{column}" if column.lower() in access.columns else column
+        for table in tables
+        for column in hidden[table["name"]]
+    }
+
+
+def _narrowed(table: Fields, hidden: Hidden, secrets: set[str]) -> Fields:
     own = hidden[table["name"]]
+    unsaid = own | secrets
 
     def discreet(described: Fields) -> Fields:
         text = described.get("description")
-        return (
-            described | {"description": None} if text and _mentions(text, own | gone) else described
-        )
+        return described | {"description": None} if text and _mentions(text, unsaid) else described
 
     key = table.get("primary_key", [])
     return discreet({name: table[name] for name in table if name not in _WORKING_FIELDS}) | {
@@ -129,14 +144,16 @@ def _narrowed(table: Fields, hidden: Hidden, gone: set[str]) -> Fields:
 
 
 def _mentions(text: str, names: Iterable[str]) -> bool:
-    """Whether any name is a word of the text. In SQL, the quotes inside a name are doubled."""
-
-    def plain(words: str) -> str:
-        return re.sub(r"""(["'`])\1""", r"\1", words).casefold()
-
-    text = plain(text)
-    present = (name for name in map(plain, names) if name in text)
+    """Whether any name is a word of the text."""
+    text = _plain(text)
+    present = (name for name in map(_plain, names) if name in text)
     return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in present)
+
+
+@lru_cache(maxsize=2**14)  # each hidden name is sought in each comment
+def _plain(words: str) -> str:
+    """In SQL, the quotes inside a name are doubled."""
+    return re.sub(r"""(["'`])\1""", r"\1", words).casefold()
 
 
 def _shown(table: Fields, hidden: Hidden) -> list[Fields]:
@@ -144,7 +161,7 @@ def _shown(table: Fields, hidden: Hidden) -> list[Fields]:
 
 
 def _names(table: Fields) -> list[str]:
-    return [column["name"] for column in table["columns"]]
+    return [*(column["name"] for column in table["columns"]), *table.get("withheld", ())]
 
 
 def _bare(table: Fields) -> str:

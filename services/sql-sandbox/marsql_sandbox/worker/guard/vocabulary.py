@@ -95,7 +95,7 @@ _DUCKDB = _words("""
     columns contains count_if count_star countif date_add date_diff date_sub datediff datepart
     datetrunc day dayname dayofmonth dayofweek dayofyear decade ends_with entropy epoch epoch_ms
     exclude first flatten geomean group_concat hash hex histogram hour if ifnull instr isinf isnan
-    isodow jaro_winkler_similarity json json_contains json_extract json_extract_string
+    isodow isoyear jaro_winkler_similarity json json_contains json_extract json_extract_string
     json_group_array json_group_object json_keys json_tree json_type json_valid kurtosis last
     last_day lcase len levenshtein list list_avg list_concat list_contains list_distinct
     list_extract list_filter list_max list_min list_position list_reduce list_slice list_sort

@@ -39,7 +39,7 @@ class MysqlConnection:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._db = server.connect(source, Driver)
+        self._db = server.connect(source, Driver, errors.is_crowded)
         with self._translating():
             [(modes, home)] = self._db.run("SELECT @@sql_mode, DATABASE()")
         self._modes = ",".join(sorted(_KEPT_MODES.intersection(modes.decode().split(","))))
@@ -62,7 +62,7 @@ class MysqlConnection:
         grants = [grant for (grant,) in catalogue.ask(self, "SHOW GRANTS")]
         return Survey(repr(sums), sums[0][0], any(map(queries.allows_writing, grants)))
 
-    def describe(self, examples_until: float | None) -> list[Fields]:
+    def describe(self, examples_until: float | None, for_rules: bool) -> list[Fields]:
         return catalogue.describe(self, queries.catalogue(self._schemas), examples_until)
 
     @contextmanager
@@ -125,7 +125,7 @@ class MysqlConnection:
                 # finds that out.
                 self._db.close()
                 with suppress(Unreadable, Failure):
-                    self._db = server.connect(self._source, Driver)
+                    self._db = server.connect(self._source, Driver, errors.is_crowded)
                     self.cancel(self.session)
 
     @contextmanager

@@ -30,6 +30,11 @@ _DENIALS = {
     ER.COLUMNACCESS_DENIED_ERROR,
     ER.SPECIFIC_ACCESS_DENIED_ERROR,
 }
+_CROWDED = {ER.CON_COUNT_ERROR, ER.TOO_MANY_USER_CONNECTIONS, ER.USER_LIMIT_REACHED}
+
+
+def is_crowded(error: Exception) -> bool:
+    return isinstance(error, pymysql.Error) and error.args[0] in _CROWDED
 
 
 def meaning(error: pymysql.Error, sql: str, lost: bool) -> Exception:

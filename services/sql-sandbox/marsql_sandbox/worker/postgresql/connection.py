@@ -6,7 +6,14 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 import psycopg
-from psycopg.errors import FeatureNotSupported, QueryCanceled, SyntaxError, error_from_result
+from psycopg.errors import (
+    FeatureNotSupported,
+    InvalidParameterValue,
+    QueryCanceled,
+    SyntaxError,
+    UndefinedObject,
+    error_from_result,
+)
 from psycopg.pq import ExecStatus
 
 from marsql_sandbox.worker import catalogue, server
@@ -18,6 +25,7 @@ from marsql_sandbox.worker.wire import Fields, OutOfTime, Row, Source, Survey
 FIRST_BATCH_ROWS = 32
 BATCH_ROWS = 4096
 BATCH_BYTES = 2**22
+CLIENT_CHECK_MS = 500
 
 # Set for each transaction, so that they hold behind a connection pooler too. The guard counts on
 # the first. The next three fix how values are printed. A cursor is planned as a plain query is,
@@ -41,9 +49,10 @@ class PostgresConnection:
         driver = partial(
             psycopg.connect, prepare_threshold=None, fallback_application_name="marsql"
         )
-        self._db = server.connect(source, driver)
+        self._db = server.connect(source, driver, errors.is_crowded)
         with self._translating():
             types.register(self._db)
+            self._settings = _SETTINGS + self._client_check()
 
     def cancel(self, session: object) -> None:
         label = catalogue.literals([str(session)])
@@ -58,8 +67,8 @@ class PostgresConnection:
         [row] = catalogue.ask(self, queries.survey(self._schemas))
         return Survey(*row)
 
-    def describe(self, examples_until: float | None) -> list[Fields]:
-        return catalogue.describe(self, queries.catalogue(self._schemas), examples_until)
+    def describe(self, examples_until: float | None, for_rules: bool) -> list[Fields]:
+        return catalogue.describe(self, queries.catalogue(self._schemas, for_rules), examples_until)
 
     @contextmanager
     def read(self, sql: str, explain: bool, deadline: float) -> Iterator[Reading]:
@@ -76,11 +85,24 @@ class PostgresConnection:
     def close(self) -> None:
         self._db.close()
 
+    def _client_check(self) -> str:
+        """The setting that ends a query whose client has died, if the server has it.
+
+        It came with PostgreSQL 14, and not on every platform.
+        """
+        name = "client_connection_check_interval"
+        try:
+            self._db.execute(f"SELECT pg_catalog.set_config('{name}', '{CLIENT_CHECK_MS}', true)")
+        except (UndefinedObject, InvalidParameterValue):
+            return ""
+        return f"; SET LOCAL {name} = {CLIENT_CHECK_MS}"
+
     @contextmanager
     def _transaction(self, deadline: float) -> Iterator[None]:
         label = f"SET LOCAL application_name = '{self.session}'"
         try:
-            self._db.execute(f"BEGIN READ ONLY; {label}; {_SETTINGS}; {_time_limits(deadline)}")
+            limits = _time_limits(deadline)
+            self._db.execute(f"BEGIN READ ONLY; {label}; {self._settings}; {limits}")
             yield
         finally:
             self._roll_back()

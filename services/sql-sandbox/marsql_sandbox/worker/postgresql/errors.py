@@ -1,5 +1,7 @@
 """What PostgreSQL's errors mean."""
 
+import re
+
 import psycopg
 
 from marsql_sandbox.worker.server import locked
@@ -13,6 +15,12 @@ _MISTAKES = {
     "42703": "unknown_column",
     "42702": "ambiguous_column",
 }
+_CROWDED = re.compile("too many (clients|connections)|connection slots are reserved")
+
+
+def is_crowded(error: Exception) -> bool:
+    """This is 53300, but of a failure to connect libpq passes on only the message."""
+    return bool(_CROWDED.search(str(error)))
 
 
 def meaning(error: psycopg.Error, lost: bool) -> Exception:

@@ -10,7 +10,7 @@ TERMINATE = """
 _RELATIONS = """
     SELECT nspname, relname, nspname = current_schema(), relkind IN ('v', 'm'),
         relkind IN ('r', 'p', 'm'), d.description,
-        CASE WHEN relkind IN ('v', 'm') THEN pg_get_viewdef(r.oid) END
+        {definition}
     FROM relations r
     LEFT JOIN pg_description d
         ON (d.objoid, d.classoid, d.objsubid) = (r.oid, 'pg_class'::regclass, 0)
@@ -18,15 +18,25 @@ _RELATIONS = """
 """
 _COLUMNS = """
     SELECT nspname, relname, attname, format_type(atttypid, atttypmod), NOT attnotnull,
-        d.description, pg_get_expr(adbin, adrelid)
+        d.description, {expression}
     FROM relations r
     JOIN pg_attribute ON attrelid = r.oid AND attnum > 0 AND NOT attisdropped
     LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum) AND attgenerated <> ''
     LEFT JOIN pg_description d
         ON (d.objoid, d.classoid, d.objsubid) = (r.oid, 'pg_class'::regclass, attnum)
-    WHERE has_column_privilege(r.oid, attnum, 'SELECT')
+    WHERE readable AND has_column_privilege(r.oid, attnum, 'SELECT')
     ORDER BY r.oid, attnum
 """
+_WITHHELD = """
+    SELECT nspname, relname, attname
+    FROM relations r
+    JOIN pg_attribute ON attrelid = r.oid AND attnum > 0 AND NOT attisdropped
+    WHERE NOT (readable AND has_column_privilege(r.oid, attnum, 'SELECT'))
+"""
+# These wait for any lock on the tables that they name, so they are asked only for access rules.
+_DEFINITION = "CASE WHEN readable AND relkind IN ('v', 'm') THEN pg_get_viewdef(r.oid) END"
+_EXPRESSION = "pg_get_expr(adbin, adrelid)"
+_READABLE = "has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')"
 _KEYS = """
     SELECT r.nspname, r.relname, k.oid, own.attname, n.nspname, target.relname, theirs.attname
     FROM relations r
@@ -75,29 +85,34 @@ _SURVEY = """
 """
 
 
-def catalogue(schemas: tuple[str, ...]) -> Catalogue:
-    readable = _readable(schemas)
+def catalogue(schemas: tuple[str, ...], for_rules: bool) -> Catalogue:
+    """A rule may name what is also revoked, and must still hide the views that read it."""
+    chosen = _relations(schemas, unreadable_too=for_rules)
     return Catalogue(
-        readable + _RELATIONS, readable + _COLUMNS, readable + _KEYS, readable + _PARENTS
+        relations=chosen + _RELATIONS.format(definition=_DEFINITION if for_rules else "NULL"),
+        columns=chosen + _COLUMNS.format(expression=_EXPRESSION if for_rules else "NULL"),
+        keys=chosen + _KEYS,
+        parents=chosen + _PARENTS,
+        withheld=chosen + _WITHHELD if for_rules else None,
     )
 
 
 def survey(schemas: tuple[str, ...]) -> str:
     """The fields of a Survey."""
-    return _readable(schemas) + _SURVEY
+    return _relations(schemas) + _SURVEY
 
 
-def _readable(schemas: tuple[str, ...]) -> str:
+def _relations(schemas: tuple[str, ...], unreadable_too: bool = False) -> str:
     """A partition is read through its parent, and an extension's tables are not the user's."""
     users = "nspname !~ '^pg_' AND nspname <> 'information_schema'"
     return f"""
         WITH relations AS (
-            SELECT c.oid, c.xmin AS changed, nspname, relnamespace, relname, relkind
+            SELECT c.oid, c.xmin AS changed, nspname, relnamespace, relname, relkind,
+                {_READABLE} AS readable
             FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
             WHERE {f"nspname IN ({literals(schemas)})" if schemas else users}
                 AND relkind IN ('r', 'p', 'v', 'm', 'f') AND relispopulated AND NOT relispartition
-                AND has_schema_privilege(n.oid, 'USAGE')
-                AND has_any_column_privilege(c.oid, 'SELECT')
+                AND {"true" if unreadable_too else _READABLE}
                 AND NOT EXISTS (
                     SELECT FROM pg_depend
                     WHERE (classid, objid, deptype) = ('pg_class'::regclass, c.oid, 'e')

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
+from hashlib import blake2b
 from pathlib import Path
 
 from marsql_sandbox.worker.guard.failures import not_read_only
@@ -71,9 +72,12 @@ class SqliteConnection:
         with self._until(math.inf):
             [(version,)] = self._db.execute("PRAGMA schema_version")
             revision = repr((version, self._stamp, log_stamp(self._path)))
-            return Survey(revision, len(catalogue.relations(self._db)))
+            # The version alone would not do: a file that replaces this one can have the same.
+            created = self._db.execute("SELECT sql FROM sqlite_master").fetchall()
+            structure = blake2b(repr((version, created)).encode()).hexdigest()
+            return Survey(revision, len(catalogue.relations(self._db)), structure=structure)
 
-    def describe(self, examples_until: float | None) -> list[Fields]:
+    def describe(self, examples_until: float | None, for_rules: bool) -> list[Fields]:
         with self._until(math.inf):
             tables = catalogue.tables(self._db)
         # A view is not sampled: its first row may cost a scan of all that it reads.

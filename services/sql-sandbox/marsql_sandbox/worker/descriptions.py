@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 
-from marsql_core.schema import Schema, Table
+from marsql_sandbox.worker.wire import Fields
 
 WIDTH = 300
 """A description goes into every prompt, and a list of values can run to pages."""
@@ -32,20 +32,14 @@ def description_files(database: str) -> dict[Path, tuple[int, int]]:
     return files
 
 
-def with_descriptions(schema: Schema, database: str) -> Schema:
+def add_descriptions(tables: list[Fields], database: str) -> None:
     files = {_key(path.stem): path for path in description_files(database)}
-
-    def described(table: Table) -> Table:
-        if (path := files.get(_key(table.name))) is None:
-            return table
-        found = _read(path)
-        columns = [
-            column.replace(description=found.get(_key(column.name)) or column.description)
-            for column in table.columns
-        ]
-        return table.replace(columns=columns)
-
-    return schema.replace(tables=[described(table) for table in schema.tables])
+    for table in tables:
+        if path := files.get(_key(table["name"])):
+            found = _read(path)
+            for column in table["columns"]:
+                if description := found.get(_key(column["name"])):
+                    column["description"] = description
 
 
 def _read(path: Path) -> dict[str, str]:

@@ -1,0 +1,65 @@
+"""Work that concurrent callers share. It goes on when one of them gives up."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class Fresh(Generic[T]):
+    """A reading that is never older than the call for it.
+
+    One is taken at a time, and all who ask meanwhile share the next.
+    """
+
+    def __init__(self, read: Callable[[float], Awaitable[T]]) -> None:
+        """`read` is told since when its first caller has waited."""
+        self._read = read
+        self._turn = asyncio.Lock()
+        self._next: asyncio.Task[T] | None = None
+
+    async def get(self) -> T:
+        if self._next is None:
+            self._next = asyncio.create_task(self._take(time.monotonic()))
+            self._next.add_done_callback(_failed)
+        return await asyncio.shield(self._next)
+
+    async def _take(self, asked: float) -> T:
+        async with self._turn:
+            self._next = None
+            return await self._read(asked)
+
+
+class Kept(Generic[T]):
+    """A value that is made once for each version of its source. A failure is not kept."""
+
+    def __init__(
+        self,
+        make: Callable[[], Coroutine[None, None, T]],
+        version: Callable[[], Awaitable[object]],
+        unchanging: bool,
+    ) -> None:
+        self._make = make
+        self._version = version
+        self._unchanging = unchanging
+        self._kept: tuple[object, asyncio.Task[T]] | None = None
+
+    async def get(self) -> T:
+        if self._kept is None or not self._unchanging:
+            version = await self._version()
+            if self._kept is None or self._kept[0] != version:
+                task = asyncio.create_task(self._make())
+                task.add_done_callback(self._forget_if_failed)
+                self._kept = version, task
+        return await asyncio.shield(self._kept[1])
+
+    def _forget_if_failed(self, task: asyncio.Task[T]) -> None:
+        if _failed(task) and self._kept and self._kept[1] is task:
+            self._kept = None
+
+
+def _failed(task: asyncio.Task[T]) -> bool:
+    """Asking also keeps asyncio from logging a failure that no caller stayed for."""
+    return task.cancelled() or task.exception() is not None
