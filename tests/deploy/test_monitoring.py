@@ -67,8 +67,11 @@ def test_a_dashboards_panels_are_distinct_and_do_not_overlap(name):
 
 @pytest.mark.slow
 def test_under_load_every_query_over_our_metrics_has_data(tmp_path, cast):
+    async def uncached():
+        return explore(f"SELECT {time.monotonic_ns()}")
+
     cast.stage(
-        [explore("SELECT nothing FROM shops"), solution(PORTUGAL)],
+        [uncached, explore("SELECT nothing FROM shops"), solution(PORTUGAL)],
         [explore("DELETE FROM shops"), solution("SELECT count(*) FROM shops")],
         verdicts=lambda _: None,  # so that answers carry a warning
     )
