@@ -58,4 +58,4 @@ def advising(kind: type[MarsqlError], fix: str) -> Iterator[None]:
     try:
         yield
     except kind as error:
-        raise type(error)(f"{str(error).rstrip('.')}. {fix}") from None
+        raise type(error)(f"{str(error).rstrip('.?')}. {fix}") from None
