@@ -118,7 +118,7 @@ async def test_a_lock_that_outlasts_the_query_is_an_outage(path, open_sandbox):
 
 READ_WITHOUT_PRIVILEGE = """
 import os, sys
-from marsql_sandbox.worker import jobs, wire
+from marsql_sandbox.worker import descriptions, jobs, wire  # while Python is still readable
 jobs.load("sqlite")
 if os.getuid() == 0:
     os.setuid(65534)  # No folder is read-only to root.

@@ -104,6 +104,7 @@ def read(connection, sql, seconds=10, explain=False, mode="whole"):
         return Result.model_validate({"status": failure.status, "error": error})
 
 
-def described(url, **settings):
+def described(url, for_rules=True, **settings):
     with closing(connection_to(url, **settings)) as connection:
-        return {table["name"]: table for table in connection.describe(time.monotonic() + 5, True)}
+        tables = connection.describe(time.monotonic() + 5, for_rules)
+    return {table["name"]: table for table in tables}

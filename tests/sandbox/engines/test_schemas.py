@@ -164,7 +164,7 @@ def test_a_restricted_account_is_shown_only_what_it_may_read(engine, unguarded):
         GRANT SELECT ON desks TO reader
     """)
     url = engine.server.url(name, "reader", "r3ad")
-    tables = described(url)
+    tables = described(url, for_rules=False)
     assert {name: names(table["columns"]) for name, table in tables.items()} == {
         "staff": ["id", "name"],
         "desks": ["id", "boss"],
