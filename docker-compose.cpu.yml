@@ -1,9 +1,10 @@
-# No GPU: all three agents share one small model on llama.cpp. For trying marsql out.
+# No GPU: all three agents share one small model on vLLM's CPU image. For trying marsql out.
 
 x-sharing: &sharing
   environment:
     MARSQL_ENGINES__DEFAULT__URLS: http://generation-engine:8000
     MARSQL_ENGINES__DEFAULT__STYLE: guided # a small model does not follow the tags unaided
+    MARSQL_ENGINES__DEFAULT__EXTRA_BODY: '{"seed": null}' # seeds can crash the CPU backend
   depends_on: !override
     sandbox: {condition: service_healthy}
     generation-engine: {condition: service_healthy}
@@ -24,25 +25,21 @@ services:
   validation: *sharing
 
   generation-engine:
-    image: ghcr.io/ggml-org/llama.cpp:${LLAMA_TAG:-server}
+    image: vllm/vllm-openai-cpu:v0.29.0
     user: "10001:10001"
-    entrypoint: [/app/llama-server]
     command:
-      - --hf-repo
-      - ${CPU_MODEL:-Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF:Q8_0}
-      - --api-key-file
-      - /secrets/engine-key/value
-    environment: !override
+      - ${CPU_MODEL:-Qwen/Qwen2.5-Coder-1.5B-Instruct}
+      - --dtype=float32 # bfloat16 is several times slower on a CPU with no support for it
+      - --enforce-eager
+      - --max-model-len=8192
+      - --max-num-seqs=16
+    environment:
       HOME: /models
-      HF_TOKEN: ${HF_TOKEN:-}
-      LLAMA_ARG_HOST: 0.0.0.0
-      LLAMA_ARG_PORT: 8000
-      LLAMA_ARG_N_PARALLEL: 4
-      LLAMA_ARG_CTX_SIZE: 32768 # 8,192 tokens for each call
+      VLLM_CPU_KVCACHE_SPACE: 2 # GiB, beside 6 GiB of weights
     volumes: !override
+      - ./deploy/serve-vllm.sh:/serve-vllm.sh:ro
       - engine-key:/secrets/engine-key:ro
       - cpu-models:/models
-    networks: !reset null # it has none of vLLM's metrics
     deploy: !reset null
 
   grounding-engine: !reset null

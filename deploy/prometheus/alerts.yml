@@ -19,6 +19,15 @@ groups:
           summary: A service has no replica that answers.
           action: Find it with `docker compose ps --all`, and read the end of its log.
 
+      # Docker's health check calls /readyz, so this is current even when nobody asks a question.
+      - alert: ServiceNotReady
+        expr: max by (job) (marsql_ready) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A service runs, but its engine or the sandbox does not answer it.
+          action: Call the orchestrator's /readyz with the key, and read the log of what it names.
+
       - alert: ReplicaLost
         expr: >
           (job:up:sum or 0 * max_over_time(job:up:sum[1h])) < max_over_time(job:up:sum[1h])

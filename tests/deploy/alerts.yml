@@ -37,6 +37,11 @@ ReplicaLost:
     up{job="engines", instance="b"}: 1x20 stale
   labels: {job: engines}
 
+ServiceNotReady:
+  series:
+    marsql_ready{job="generation"}: 0x40
+  labels: {job: generation}
+
 DatabaseDown:
   series:
     marsql_databases_down: 1x40

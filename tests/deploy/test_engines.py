@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from tests.deploy.monitoring import DEPLOY, EXPRESSIONS
-from tests.deploy.tools import compose, engines, run
+from tests.deploy.tools import VARIANTS, compose, engines, run
 from tests.engines.real_servers import TOOLS
 from tests.needs import missing
 
@@ -64,7 +64,7 @@ def test_vllm_does_not_start_without_a_key(serve_vllm, key):
 def test_vllm_accepts_the_flags_of_every_engine(serve_vllm, vllm):
     commands = [
         serve_vllm("secret", *engine["command"])[1:]
-        for variant in ("default", "24gb", "multi-gpu")
+        for variant in VARIANTS
         for engine in engines(compose(variant)).values()
     ]
     at_home = {"VLLM_HOST_IP": "127.0.0.1", "VLLM_NO_USAGE_STATS": "1", "HF_HUB_OFFLINE": "1"}
@@ -79,15 +79,3 @@ def test_vllm_declares_every_metric_that_we_use(vllm):
     used = set(re.findall(r"vllm:\w+", " ".join(EXPRESSIONS)))
     assert used
     assert used <= {name + suffixes[kind] for kind, name in declared}
-
-
-@pytest.mark.slow
-def test_llama_server_knows_the_flags_and_variables_of_the_cpu_engine():
-    server = TOOLS / "llama/env/bin/llama-server"
-    if not server.exists():
-        missing("llama-server is not installed; run .ci/install-llama")
-    engine = compose("cpu")["generation-engine"]
-    flags = [word for word in engine["command"] if word.startswith("--")]
-    variables = [name for name in engine["environment"] if name.startswith("LLAMA_")]
-    # Its parser would fetch the model, so its manual is read instead.
-    assert {*flags, *variables} <= set(re.findall(r"[\w-]+", run(server, "--help").stdout))

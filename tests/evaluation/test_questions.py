@@ -1,7 +1,7 @@
 import json
-from collections import Counter
 import subprocess
 import sys
+from collections import Counter
 
 import pyarrow as pa
 import pyarrow.parquet as pq

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, Gauge, generate_latest
 from starlette.exceptions import HTTPException
 
 from marsql_core.data import Page
@@ -17,6 +17,8 @@ from marsql_core.settings import Limits
 from marsql_core.web.edge import Edge
 from marsql_core.web.gate import OPEN, Gate, caller
 from marsql_core.web.problems import Problem, problem_reply
+
+READY = Gauge("marsql_ready", "1 if the last /readyz was 200, or else 0", ["service"])
 
 
 def create_service(
@@ -52,8 +54,10 @@ def create_service(
         try:
             problems = await ready()
         except MarsqlError as error:
+            READY.labels(name).set(0)
             kind = type(error) if error.status == Unavailable.status else Unavailable
             raise kind(str(error) if trusted else "Not ready. Send a key to see why.") from None
+        READY.labels(name).set(1)
         status: Literal["ok", "degraded"] = "degraded" if problems else "ok"
         return Readiness(status=status, problems=problems if trusted else [])
 
