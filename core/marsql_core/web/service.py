@@ -18,6 +18,7 @@ from marsql_core.web.edge import Edge
 from marsql_core.web.gate import OPEN, Gate, caller
 from marsql_core.web.problems import Problem, problem_reply
 
+_WITHHELD = "Something is down. Send a key that may use every database to see what."
 READY = Gauge("marsql_ready", "1 if the last /readyz was 200, or else 0", ["service"])
 
 
@@ -56,10 +57,11 @@ def create_service(
         except MarsqlError as error:
             READY.labels(name).set(0)
             kind = type(error) if error.status == Unavailable.status else Unavailable
-            raise kind(str(error) if trusted else "Not ready. Send a key to see why.") from None
+            raise kind(str(error) if trusted else _WITHHELD) from None
         READY.labels(name).set(1)
-        status: Literal["ok", "degraded"] = "degraded" if problems else "ok"
-        return Readiness(status=status, problems=problems if trusted else [])
+        if problems and not trusted:
+            problems = [_WITHHELD]
+        return Readiness(status="degraded" if problems else "ok", problems=problems)
 
     @app.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
     async def metrics() -> Response:
