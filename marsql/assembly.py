@@ -1,7 +1,9 @@
 """Wires the parts together from settings: objects in one process, or clients between many."""
 
+import json
 from contextlib import AsyncExitStack
 from functools import cached_property
+from hashlib import blake2b
 from typing import Literal, Protocol, Self, TypeVar
 
 from marsql_core.clients import GeneratorClient, GrounderClient, SandboxClient, ValidatorClient
@@ -111,7 +113,10 @@ class Assembly:
         key = agent.engine if engine.urls else engine.model_dump_json(exclude={"style"})
         if key not in self._engines:
             self._engines[key] = self._own((HttpEngine if engine.urls else EmbeddedEngine)(engine))
-        options = engine.model_dump(include={"extra_body", "context_tokens"}, exclude_defaults=True)
+        options = engine.model_dump(include={"context_tokens"}, exclude_defaults=True)
+        if engine.extra_body:  # shown to clients, and it may hold a tenant's id
+            body = json.dumps(engine.extra_body, sort_keys=True, default=str)
+            options["extra_body"] = blake2b(body.encode(), digest_size=6).hexdigest()
         return Role(self._engines[key], style, agent, options)
 
     def _own(self, part: C) -> C:

@@ -17,7 +17,7 @@ SelectorName = Literal["weighted", "verifier", "vote"]
 class Question(Request):
     """Choices that are left out take the server's `[pipeline]` settings."""
 
-    database: str
+    database: str = Field(max_length=1024)
     question: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     evidence: str | None = None
     """Outside knowledge that the question relies on."""

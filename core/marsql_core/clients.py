@@ -13,7 +13,7 @@ import httpx
 from pydantic import HttpUrl, ValidationError
 
 from marsql_core.answers import Answer, Progress, Question, Started, Trajectory, Turn
-from marsql_core.connections import http_client
+from marsql_core.connections import http_client, under
 from marsql_core.context import outgoing_headers
 from marsql_core.data import Data, Page
 from marsql_core.errors import InputError, MarsqlError, Overloaded, Unavailable, from_problem
@@ -60,7 +60,9 @@ class ServiceClient:
         self._where = f"The {self.service} at {self._http.base_url.copy_with(userinfo=b'')}"
 
     async def ready(self) -> list[str]:
-        async with self._send("/readyz", silence_s=QUICK_S, retry=False) as reply:
+        # With this header, even an empty one, the probe also tries our key.
+        key = {"Authorization": self._http.headers.get("Authorization", "")} if self.inner else None
+        async with self._send("/readyz", None, key, silence_s=QUICK_S, retry=False) as reply:
             return Readiness.model_validate_json(await reply.aread()).problems
 
     async def aclose(self) -> None:
@@ -77,7 +79,7 @@ class ServiceClient:
     ) -> AsyncIterator[httpx.Response]:
         request = self._http.build_request(
             "POST" if body else "GET",
-            path,
+            under(self._http.base_url, path),
             content=body.model_dump_json(exclude_defaults=True) if body else None,
             headers={"Content-Type": "application/json"} if body else headers,
             timeout=httpx.Timeout(silence_s, connect=CONNECT_S),
@@ -99,10 +101,11 @@ class ServiceClient:
         An inner service keeps no state, so a call that it dropped or had no room for is safe to
         repeat. A public call is repeated only if it was never sent.
         """
-        dropped = (httpx.NetworkError, httpx.RemoteProtocolError)
+        unsent = (httpx.ConnectError, httpx.ConnectTimeout)
+        dropped = (*unsent, httpx.NetworkError, httpx.RemoteProtocolError)
         for pause in pauses:
             request.headers.update(outgoing_headers())
-            with suppress(*(dropped if self.inner else [httpx.ConnectError])):
+            with suppress(*(dropped if self.inner else unsent)):
                 reply = await self._http.send(request, stream=True)
                 if reply.status_code != httpx.codes.TOO_MANY_REQUESTS or not self.inner:
                     return reply

@@ -2,6 +2,8 @@
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
+from http.cookiejar import CookieJar
 from typing import TYPE_CHECKING, Any
 
 import httpx
@@ -16,7 +18,21 @@ IDLE_S = 3.0
 def http_client(**options: Any) -> httpx.AsyncClient:
     """Plain HTTP is traffic inside a cluster, and goes direct. HTTPS honours proxy variables."""
     limits = httpx.Limits(max_connections=None, keepalive_expiry=IDLE_S)
-    return httpx.AsyncClient(mounts={"http://": _Transport()}, limits=limits, **options)
+    return httpx.AsyncClient(
+        mounts={"http://": _Transport()}, limits=limits, cookies=_NoCookies(), **options
+    )
+
+
+@lru_cache(maxsize=1024)
+def under(base: httpx.URL, path: str) -> httpx.URL:
+    """Cached, since parsing a URL is a tenth of the cost of a call."""
+    prefix, mark, query = base.raw_path.partition(b"?")
+    return base.copy_with(raw_path=prefix.rstrip(b"/") + path.encode() + mark + query)
+
+
+class _NoCookies(CookieJar):
+    def extract_cookies(self, *_: object) -> None:
+        pass
 
 
 class _Transport(httpx.AsyncBaseTransport):
@@ -80,6 +96,8 @@ def _as_httpx_errors() -> Iterator[None]:
         yield
     except aiohttp.ClientConnectorError as error:
         raise httpx.ConnectError(error.strerror or "no connection") from error
+    except aiohttp.ConnectionTimeoutError as error:
+        raise httpx.ConnectTimeout("it timed out") from error
     except aiohttp.ServerTimeoutError as error:
         raise httpx.TimeoutException("it timed out") from error
     except aiohttp.ClientError as error:

@@ -16,13 +16,13 @@ _deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
 
 
 @asynccontextmanager
-async def deadline_at(when: float | None) -> AsyncIterator[None]:
+async def deadline_at(when: float | None) -> AsyncIterator[asyncio.Timeout]:
     """`asyncio.timeout_at`, which the services that are called inside it learn of too."""
     limits = [each for each in (when, _deadline.get()) if each is not None]
     token = _deadline.set(min(limits, default=None))
     try:
-        async with asyncio.timeout_at(when):
-            yield
+        async with asyncio.timeout_at(when) as timeout:
+            yield timeout
     finally:
         _deadline.reset(token)
 

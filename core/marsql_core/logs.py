@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 
 from marsql_core.context import request_id
 
+_ENCODER = json.JSONEncoder(default=str)
+
 
 class JsonFormatter(logging.Formatter):
     """Adds the request's id, and whatever a call passed as `extra={"fields": {...}}`."""
@@ -25,7 +27,7 @@ class JsonFormatter(logging.Formatter):
         }
         if record.exc_info:
             line["traceback"] = self.formatException(record.exc_info)
-        return json.dumps(line, default=str)
+        return _ENCODER.encode(line)
 
 
 def log_as_json(service: str, level: str) -> None:

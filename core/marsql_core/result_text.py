@@ -22,7 +22,7 @@ def _cut(text: str, most: int) -> str:
 def _text(value: Any) -> str:
     if value is None:
         return "NULL"
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return str(value) if type(value) in (str, int, float) else json.dumps(value, ensure_ascii=False)
 
 
 def _cell(value: Any) -> str:
@@ -50,10 +50,11 @@ def result_text(result: Result) -> str:
         return f"Error: {_cut(result.error.message, LONG)}"
     header = [_cell(column.name) for column in result.columns[:MOST_COLUMNS]]
     rows = [[_cell(value) for value in row[:MOST_COLUMNS]] for row in result.rows]
-    if len(_aligned([header, *rows])) > LONG:
-        rows = rows[:ROWS_WHEN_LONG]
-    while len(table := _aligned([header, *rows])) > TOO_LONG and len(rows) > 1:
+    while len(table := _aligned([header, *rows])) > LONG and len(rows) > ROWS_WHEN_LONG:
+        del rows[ROWS_WHEN_LONG:]
+    while len(table) > TOO_LONG and len(rows) > 1:
         rows.pop()
+        table = _aligned([header, *rows])
 
     lines = [table]
     if result.empty:

@@ -7,7 +7,7 @@ from tempfile import TemporaryFile
 
 from marsql.doctor.databases import database_checks
 from marsql.doctor.engines import engine_checks
-from marsql.doctor.findings import Check, Finding, advising, run
+from marsql.doctor.findings import Caution, Check, Finding, advising, run
 from marsql.doctor.services import check_keys, check_server, service_checks
 from marsql_core.errors import InputError, SettingsError
 from marsql_core.settings import Settings
@@ -44,5 +44,6 @@ async def _check_home(home: Path) -> Check:
         TemporaryFile(dir=nearest).close()
     except OSError as error:
         fix = "Set MARSQL_HOME to a folder that this user can write."
-        raise SettingsError(f"Cannot write in {home} ({error.strerror}). {fix}") from None
-    yield f"{home} is writable."
+        yield Caution(f"Cannot write in {home} ({error.strerror}), as `marsql demo` does. {fix}")
+    else:
+        yield f"{home} is writable."

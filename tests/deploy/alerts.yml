@@ -10,7 +10,7 @@ healthy:
   up{job="engines", instance="a"}: 1x40
   up{job="engines", instance="b"}: 1x15 stale _ 1x22 # a restart
   marsql_ready{job="generation"}: 1x40
-  marsql_databases_down: 0x40
+  marsql_databases_down: 0+0x40
   marsql_questions_total{outcome="answered"}: 0+100x40
   marsql_questions_total{outcome="no_answer"}: 0+10x40
   marsql_questions_total{outcome="invalid_request"}: 0+20x40
@@ -40,7 +40,7 @@ ReplicaLost:
 
 ServiceNotReady:
   series:
-    marsql_ready{job="generation"}: 0x40
+    marsql_ready{job="generation"}: 0+0x40
   labels: {job: generation}
 
 DatabaseDown:

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from marsql_core.engines.http import HttpEngine
-from marsql_core.engines.http.transport import Patience
+from marsql_core.engines.http.transport import PROBE, Patience
 from marsql_core.engines.port import Message, Sampling
 from marsql_core.settings import EngineSettings
 from tests.servers import serving, wait_until
@@ -39,7 +39,8 @@ class MockServer:
     def __init__(self, replies, models):
         self.replies, self.models = list(replies) or [reply()], models or listing("small")
         self.requests, self.bodies = [], []
-        self.hanging = 0
+        self.hanging = self.probes = 0
+        self.probe_reply = reply()
 
     async def __call__(self, scope, receive, send):
         if scope["type"] != "http":
@@ -49,8 +50,11 @@ class MockServer:
         if request.method == "GET":
             await request.body()
             response = self.models
+        elif (body := await request.json())["messages"] == PROBE:
+            self.probes += 1
+            response = self.probe_reply
         else:
-            self.bodies.append(body := await request.json())
+            self.bodies.append(body)
             response = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
             if response is not HANG and not isinstance(response, Response):
                 response = response(body)

@@ -144,22 +144,22 @@ async def test_a_replica_with_no_sign_of_life_loses_the_call_and_a_slow_one_keep
         async with engine_on(slow.url, spare.url, patience={"sign_of_life": 1}) as engine:
             await engine.info()
             call = asyncio.create_task(ask(engine, affinity=key_for(slow.url, spare.url)))
-            await eventually(lambda: slow.hanging and slow.requests[-1].method == "GET")
+            await eventually(lambda: slow.hanging and slow.probes)
             assert not spare.bodies
-            slow.models = HANG
+            slow.probe_reply = HANG  # though it still lists its models
             assert (await call).text == "spare"
 
 
 async def test_a_hung_replica_holds_up_no_probe_and_gets_no_call_until_it_is_heard_from():
     with mock_server(HANG, reply("back")) as frozen, mock_server(reply("spare")) as spare:
-        key, models = key_for(frozen.url, spare.url), frozen.models
-        frozen.models = HANG
+        key = key_for(frozen.url, spare.url)
+        frozen.models = frozen.probe_reply = HANG
         patience = {"sign_of_life": 1, "rest": 0.01}
         async with engine_on(frozen.url, spare.url, patience=patience) as engine:
             await engine.ready()
             assert [(await ask(engine, affinity=key)).text for _ in range(3)] == ["spare"] * 3
             assert len(frozen.bodies) == 1
-            frozen.models = models
+            frozen.probe_reply = reply()
             async with asyncio.timeout(20):
                 while (await ask(engine, affinity=key)).text != "back":  # noqa: ASYNC110
                     await asyncio.sleep(0.05)

@@ -15,7 +15,8 @@ import marsql
 from marsql.assembly import Assembly
 from marsql.configuration import configure
 from marsql_core.answers import Question
-from marsql_core.errors import DatabaseUnavailable, Overloaded
+from marsql_core.clients import SandboxClient
+from marsql_core.errors import DatabaseUnavailable, Overloaded, Unavailable
 from tests.scripted import explore, solution
 from tests.servers import answers, free_port, wait_until
 from tests.stack import MARSQL, SERVICES
@@ -79,6 +80,9 @@ def call(stack, cast):
         ("reader-key", "/v1/execute", QUERY, 403),
         ("runner-key", "/v1/execute", QUERY, 200),
         ("runner-key", "/v1/ask", ASK, 403),
+        ("runner-key", "/v1/setup", None, 403),
+        ("admin-key", "/v1/ask", ASK | {"database": "x" * 70_000}, 422),
+        ("wrong", "/readyz", None, 401),
         (None, "/readyz", None, 200),
     ],
 )
@@ -96,6 +100,13 @@ def test_a_key_is_shown_only_its_own_databases(call):
 def test_an_agent_takes_the_token_and_no_users_key(call, service):
     keys = (None, "reader-key", "inner-token")
     assert [call(key, "/v1/setup", service=service).status_code for key in keys] == [401, 401, 200]
+
+
+@pytest.mark.parametrize("token", [None, "wrong"])
+async def test_a_service_that_refuses_our_token_is_not_ready(stack, token):
+    async with aclosing(SandboxClient(stack.urls["sandbox"], token)) as client:
+        with pytest.raises(Unavailable, match=r"services\.token"):
+            await client.ready()
 
 
 def test_a_batch_is_held_to_the_keys_databases(call):

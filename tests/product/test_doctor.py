@@ -88,10 +88,10 @@ def test_a_bad_setting_is_a_finding_and_a_problem_object(doctor):
     assert "limits.rowz: unknown name. Correct it" in said(run, "failure")
 
 
-def test_a_home_that_cannot_be_written_fails(doctor, bookshop):
+def test_a_home_that_cannot_be_written_is_a_warning(doctor, bookshop):
     run = doctor(f"--set=home={bookshop}/home")
-    assert run.status == 2
-    assert "Set MARSQL_HOME" in said(run, "failure")
+    assert run.status == 0
+    assert "Set MARSQL_HOME" in said(run, "warning")
 
 
 def test_a_home_that_is_not_there_yet_is_not_made(doctor, tmp_path):

@@ -1,11 +1,13 @@
 """Each process is killed, frozen or told to stop while questions keep coming."""
 
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
 
-from tests.servers import answers, wait_until
+from tests.servers import answers, free_port, running, wait_until
+from tests.stack import MARSQL
 from tests.strain.asking import ANSWERED, TRAJECTORIES, Ending, ask, steady_load
 
 pytestmark = pytest.mark.slow
@@ -67,3 +69,19 @@ def test_sigterm_lets_the_questions_in_flight_finish_and_exits_with_0(stack, nam
     server.wait_until_ready()
     assert endings == [ANSWERED, ANSWERED]
     assert status == 0
+
+
+def test_a_question_that_outlasts_the_drain_gets_a_problem_reply(bookshop, cast):
+    async def never():
+        await asyncio.Event().wait()
+
+    cast.stage([never])
+    url = f"http://127.0.0.1:{(port := free_port())}"
+    flags = [f"--port={port}", f"--db={bookshop}", f"--engine-url={cast.url}"]
+    command = [*MARSQL, "serve", *flags, "--set=limits.drain_s=1"]
+    with running(command, f"{url}/readyz") as server, ThreadPoolExecutor() as threads:
+        body = {"database": "bookshop", "question": "Which?"}
+        asked = threads.submit(httpx.post, f"{url}/v1/ask", json=body, timeout=60)
+        wait_until(lambda: cast.counts["trajectories"])
+        server.terminate()
+        assert (asked.result().json()["code"], server.wait(30)) == ("service_unavailable", 0)

@@ -5,17 +5,23 @@ import logging
 import re
 import secrets
 import time
+from collections.abc import Callable
+from contextlib import suppress
 
 from prometheus_client import Counter, Gauge, Histogram
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from marsql_core.context import ID_HEADER, TIMEOUT_HEADER, deadline_at, request_id
-from marsql_core.errors import BodyTooLarge, DeadlineExceeded, MarsqlError, Overloaded
+from marsql_core.errors import BodyTooLarge, DeadlineExceeded, MarsqlError, Overloaded, Unavailable
 from marsql_core.metrics import SECONDS
 from marsql_core.web.gate import Caller, Gate, caller
 from marsql_core.web.problems import problem_reply
 
+Screen = Callable[[str], None]
+"""Raises to turn a request away by its path, before anything is spent on reading it."""
+
+WATCH_AFTER_S = 0.1
 HUNG_UP = 499
 """Logged and counted for a caller that left before any reply, as nginx does."""
 
@@ -35,8 +41,15 @@ class Edge:
     """
 
     def __init__(
-        self, app: ASGIApp, service: str, gate: Gate, body_bytes: int, most_requests: int
+        self,
+        app: ASGIApp,
+        service: str,
+        gate: Gate,
+        body_bytes: int,
+        most_requests: int,
+        screen: Screen | None = None,
     ) -> None:
+        self._screen = screen
         self._app = app
         self._service = service
         self._gate = gate
@@ -63,11 +76,17 @@ class Edge:
         self._room -= 1
         self._in_flight.inc()
         try:
-            caller.set(self._gate.admit(headers.get("Authorization", "")))
+            self._gate.admit(headers.get("Authorization", ""))
             if self._room < 0:
                 raise Overloaded(f"The {self._service} service is full (limits.requests).")
+            if self._screen:
+                self._screen(scope["path"])
             if (body := await self._read(receive)) is not None:
                 await self._route(scope, body, receive, reply, _deadline(headers))
+        except asyncio.CancelledError:
+            if status == HUNG_UP:  # the drain ran out
+                late = Unavailable(f"The {self._service} service was stopped. Ask again.")
+                await problem_reply(late)(scope, receive, reply)
         except Exception as error:
             if not isinstance(error, MarsqlError):
                 log.exception("A request failed")
@@ -92,21 +111,32 @@ class Edge:
     async def _route(
         self, scope: Scope, body: bytes, receive: Receive, send: Send, deadline: float | None
     ) -> None:
-        replay: asyncio.Queue[Message] = asyncio.Queue()
-        replay.put_nowait({"type": "http.request", "body": body})
-        hang_up = asyncio.ensure_future(receive())
+        loop, unread = asyncio.get_running_loop(), [{"type": "http.request", "body": body}]
+        hang_up: list[asyncio.Future[Message]] = []
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await loop.create_future()
+
+        def watch() -> None:
+            hang_up.append(asyncio.ensure_future(receive()))
+            hang_up[0].add_done_callback(give_up)
+
+        def give_up(_: object) -> None:
+            with suppress(RuntimeError):  # the route has ended already
+                timeout.reschedule(0)
+
+        # Most queries are over sooner than this, and are spared the cost of watching.
+        later = loop.call_later(WATCH_AFTER_S, watch)
         try:
-            async with deadline_at(deadline):
-                route = asyncio.ensure_future(self._app(scope, replay.get, send))
-                hang_up.add_done_callback(lambda _: route.cancel())
-                await route
+            async with deadline_at(deadline) as timeout:
+                await self._app(scope, replay, send)
         except TimeoutError:
-            raise DeadlineExceeded("The caller's deadline passed.") from None
-        except asyncio.CancelledError:
-            if not hang_up.done():
-                raise
+            if not (hang_up and hang_up[0].done()):
+                raise DeadlineExceeded("The caller's deadline passed.") from None
         finally:
-            hang_up.cancel()
+            later.cancel()
+            for watching in hang_up:
+                watching.cancel()
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         # The route's pattern and not the path, so that a caller cannot make up labels.

@@ -25,11 +25,11 @@ class Caller:
     def sees(self, database: str) -> bool:
         return self.key is None or self.key.databases is None or database in self.key.databases
 
-    def require(self, action: Action | None, database: str) -> None:
-        """The reply is the same whether or not the database exists."""
-        if action and self.key and action not in self.key.can:
-            raise Forbidden(f"The key {self.id!r} may not {action}.")
-        if not self.sees(database):
+    def require(self, *actions: Action, database: str | None = None) -> None:
+        """Any one of the actions will do. The reply does not tell whether a database exists."""
+        if self.key and not set(actions) & set(self.key.can):
+            raise Forbidden(f"The key {self.id!r} may not {' or '.join(actions)}.")
+        if database is not None and not self.sees(database):
             raise Forbidden(f"The key {self.id!r} may not use that database.")
 
     def count_request(self) -> None:
@@ -72,6 +72,7 @@ class Gate:
         known = self.identify(authorization)
         if known is None:
             raise Unauthorized("Send a valid key as `Authorization: Bearer KEY` (MARSQL_API_KEY).")
+        caller.set(known)  # first, so that the log names a key that is over its rate
         known.count_request()
         return known
 

@@ -1,5 +1,6 @@
 """The one place where an error becomes a reply."""
 
+import logging
 from http import HTTPStatus
 from typing import Any
 
@@ -19,6 +20,8 @@ from marsql_core.errors import (
 )
 from marsql_core.web.gate import Caller, caller
 
+log = logging.getLogger(__name__)
+
 
 class Problem(Data):
     """A refusal, as RFC 9457 describes it, with a stable `code`."""
@@ -33,6 +36,8 @@ def as_problem(error: BaseException) -> dict[str, Any]:
     if isinstance(error, UnknownDatabase) and caller.get(Caller()).restricted:
         return UnknownDatabase("There is no such database.").problem()  # and names no others
     if isinstance(error, MarsqlError):
+        if error.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+            log.warning("%s", error, extra={"fields": {"code": error.code}})
         return error.problem()
     if isinstance(error, RequestValidationError):
         return InputError(explain_invalid(error.errors())).problem()

@@ -10,11 +10,11 @@ from prometheus_client import CONTENT_TYPE_LATEST, Gauge, generate_latest
 from starlette.exceptions import HTTPException
 
 from marsql_core.data import Page
-from marsql_core.errors import MarsqlError, Unavailable
+from marsql_core.errors import MarsqlError, Unauthorized, Unavailable
 from marsql_core.ports import Agent, AgentSetup, Catalogue, Readiness
 from marsql_core.schema import Database, Schema
 from marsql_core.settings import Limits
-from marsql_core.web.edge import Edge
+from marsql_core.web.edge import Edge, Screen
 from marsql_core.web.gate import OPEN, Gate, caller
 from marsql_core.web.problems import Problem, problem_reply
 
@@ -23,7 +23,11 @@ READY = Gauge("marsql_ready", "1 if the last /readyz was 200, or else 0", ["serv
 
 
 def create_service(
-    name: str, ready: Callable[[], Awaitable[list[str]]], limits: Limits, gate: Gate = OPEN
+    name: str,
+    ready: Callable[[], Awaitable[list[str]]],
+    limits: Limits,
+    gate: Gate = OPEN,
+    screen: Screen | None = None,
 ) -> FastAPI:
     problem: dict[str, Any] = {
         "description": "A refusal",
@@ -37,7 +41,7 @@ def create_service(
         redirect_slashes=False,
     )
     body_bytes = limits.body_bytes if name == "orchestrator" else limits.service_body_bytes
-    app.add_middleware(Edge, name, gate, body_bytes, limits.requests)
+    app.add_middleware(Edge, name, gate, body_bytes, limits.requests, screen)
     for kind in (MarsqlError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _refuse)
 
@@ -51,6 +55,8 @@ def create_service(
         """The service can do its work now, if perhaps without some part."""
         # A probe needs no key, but the causes name databases and hosts.
         asker = gate.identify(request.headers.get("Authorization", ""))
+        if asker is None and "Authorization" in request.headers:
+            raise Unauthorized("That key is not valid here.")
         trusted = asker is not None and not asker.restricted
         try:
             problems = await ready()
@@ -88,7 +94,7 @@ def add_catalogue_routes(app: FastAPI, catalogue: Catalogue) -> None:
 
     @app.get("/v1/databases/{name:path}/schema", response_model=Schema)
     async def schema(name: str, request: Request) -> Response:
-        caller.get().require(None, name)
+        caller.get().require("ask", "execute", database=name)
         described = await catalogue.schema(name)
         headers = {"ETag": f'"{described.version}"'}
         if request.headers.get("If-None-Match") == headers["ETag"]:

@@ -15,11 +15,14 @@ class Admission:
         self._turns = asyncio.Semaphore(limits.questions)
         self._room = limits.questions + limits.queued_questions
 
+    def require_room(self) -> None:
+        if not self._room:
+            raise Overloaded("The queue of questions is full (limits.queued_questions).")
+
     @contextmanager
     def place(self) -> Iterator[None]:
         """Refuses at once, before anything is spent on the question."""
-        if not self._room:
-            raise Overloaded("The queue of questions is full (limits.queued_questions).")
+        self.require_room()
         self._room -= 1
         try:
             yield

@@ -4,14 +4,21 @@ from fastapi import FastAPI, Response, Security
 from fastapi.security import HTTPBearer
 
 from marsql_core.answers import Answer, Progress, Question, Started
-from marsql_core.ports import Pipeline, Setup
+from marsql_core.ports import Setup
 from marsql_core.results import Query, Result
 from marsql_core.settings import Limits
 from marsql_core.web import Emit, Gate, add_catalogue_routes, caller, create_service, stream_events
+from marsql_orchestrator.metrics import counting_failures
+from marsql_orchestrator.orchestrator import Orchestrator
 
 
-def create_app(pipeline: Pipeline, limits: Limits, gate: Gate) -> FastAPI:
-    app = create_service("orchestrator", pipeline.ready, limits, gate)
+def create_app(pipeline: Orchestrator, limits: Limits, gate: Gate) -> FastAPI:
+    def screen(path: str) -> None:
+        if path.startswith("/v1/ask"):
+            with counting_failures():
+                pipeline.admission.require_room()
+
+    app = create_service("orchestrator", pipeline.ready, limits, gate, screen)
     # The gate checks keys; this only tells OpenAPI of them.
     app.router.dependencies.append(Security(HTTPBearer(auto_error=False)))
     add_catalogue_routes(app, pipeline)
@@ -19,7 +26,7 @@ def create_app(pipeline: Pipeline, limits: Limits, gate: Gate) -> FastAPI:
     @app.post("/v1/ask")
     async def ask(question: Question) -> Answer:
         """Answer a question with SQL that has been run and checked."""
-        caller.get().require("ask", question.database)
+        caller.get().require("ask", database=question.database)
         return await pipeline.ask(question)
 
     @app.post(
@@ -29,7 +36,7 @@ def create_app(pipeline: Pipeline, limits: Limits, gate: Gate) -> FastAPI:
     )
     async def ask_stream(question: Question) -> Response:
         """The same, as server-sent events: `started`, `progress`, then `answer` or `error`."""
-        caller.get().require("ask", question.database)
+        caller.get().require("ask", database=question.database)
 
         async def work(emit: Emit) -> None:
             def listener(event: Started | Progress) -> None:
@@ -42,12 +49,13 @@ def create_app(pipeline: Pipeline, limits: Limits, gate: Gate) -> FastAPI:
     @app.post("/v1/execute")
     async def execute(query: Query) -> Result:
         """Run one read-only query. A query that fails is a Result too, with HTTP 200."""
-        caller.get().require("execute", query.database)
+        caller.get().require("execute", database=query.database)
         return await pipeline.execute(query)
 
     @app.get("/v1/setup", include_in_schema=False)
     async def setup() -> Setup:
         """Private: what `marsql eval run` records."""
+        caller.get().require("ask")
         return await pipeline.setup()
 
     return app

@@ -32,7 +32,7 @@ class Deadline:
     def elapsed(self) -> float:
         return _now() - self.started
 
-    def allow(self, until: Until) -> AbstractAsyncContextManager[None]:
+    def allow(self, until: Until) -> AbstractAsyncContextManager[object]:
         end = None if self.seconds is None else self.started + self.seconds * until.value
         return deadline_at(end)
 

@@ -28,6 +28,12 @@ class Agents:
     grounder: Grounder
     generator: Generator
     validator: Validator
+    _starting: asyncio.Lock = field(default_factory=asyncio.Lock, init=False)
+
+    async def pace(self) -> None:
+        """Start one trajectory a turn of the loop: hundreds at once would stall every refusal."""
+        async with self._starting:
+            await asyncio.sleep(0)
 
 
 @dataclass
@@ -112,6 +118,7 @@ class Inquiry:
 
         try:
             async with self._calling("generation", Until.GENERATION):
+                await self.agents.pace()
                 trajectory = await self.agents.generator.generate(rollout, on_turn)
         except TimeoutError:
             trajectory = Trajectory(number=number, stop_reason=StopReason.DEADLINE, turns=turns)

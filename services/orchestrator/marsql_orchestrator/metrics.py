@@ -43,8 +43,6 @@ def counting_failures() -> Iterator[None]:
     except Exception as error:
         code = error.code if isinstance(error, MarsqlError) else MarsqlError.code
         QUESTIONS.labels(code).inc()
-        if isinstance(error, MarsqlError) and error.status >= 500:
-            log.info("question failed", extra={"fields": {"code": code}})
         raise
 
 

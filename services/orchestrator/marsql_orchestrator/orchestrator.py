@@ -3,12 +3,14 @@
 import asyncio
 import uuid
 from collections import Counter
+from collections.abc import Awaitable
 from datetime import UTC, date, datetime
+from typing import TypeVar
 
 from marsql_core.answers import Answer, Candidate, Question, Started, StopReason, Trajectory, Usage
 from marsql_core.concurrency import all_of
 from marsql_core.data import Notice, Tokens
-from marsql_core.errors import MarsqlError, Unavailable
+from marsql_core.errors import DeadlineExceeded, MarsqlError, Unavailable
 from marsql_core.ports import Agent, Listener, Sandbox, Setup, Task
 from marsql_core.results import Query, Result, SandboxQuery
 from marsql_core.schema import Database, Schema
@@ -18,6 +20,8 @@ from marsql_orchestrator.admission import Admission
 from marsql_orchestrator.deadline import Deadline, Until
 from marsql_orchestrator.inquiry import Agents, Inquiry
 from marsql_orchestrator.recipes import RECIPES
+
+T = TypeVar("T")
 
 SERVER_TIMEOUT_S = 120.0
 PROBE_S = 3.0
@@ -31,7 +35,7 @@ class Orchestrator:
         self._agents = agents
         self._defaults = defaults
         self._limits = limits
-        self._admission = Admission(limits)
+        self.admission = Admission(limits)
 
     async def ready(self) -> list[str]:
         """A question is answered without grounding and validation, so those only degrade it."""
@@ -67,20 +71,23 @@ class Orchestrator:
         )
 
     async def databases(self) -> list[Database]:
-        return await self._sandbox.databases()
+        return await _in_time(self._sandbox.databases())
 
     async def schema(self, database: str) -> Schema:
-        return await self._sandbox.schema(database)
+        return await _in_time(self._sandbox.schema(database))
 
     async def execute(self, query: Query) -> Result:
-        return await self._sandbox.execute(SandboxQuery(**query.model_dump()))
+        seconds = min(
+            query.timeout_s or self._limits.query_timeout_s, self._limits.max_query_timeout_s
+        )
+        return await _in_time(self._sandbox.execute(SandboxQuery(**query.model_dump())), seconds)
 
     async def ask(self, question: Question, listener: Listener | None = None) -> Answer:
         with metrics.counting_failures():
             choices = resolve_choices(question, self._defaults, self._limits)
-            with self._admission.place():
+            with self.admission.place():
                 deadline, schema, model = await self._prepare(question)
-                async with self._admission.turn(deadline):
+                async with self.admission.turn(deadline):
                     answer = await self._answer(
                         question, choices, schema, model, deadline, listener
                     )
@@ -170,6 +177,15 @@ def resolve_choices(
     limits.enforce("max_question_timeout_s", question.timeout_s, "timeout_s")
     limits.enforce("max_rows", question.max_rows, "max_rows")
     return choices
+
+
+async def _in_time(call: Awaitable[T], own_seconds: float = 0) -> T:
+    """A call that is only passed on to the sandbox must end too, if that is frozen."""
+    try:
+        async with Deadline(own_seconds + SERVER_TIMEOUT_S).allow(Until.ANSWER):
+            return await call
+    except TimeoutError:
+        raise DeadlineExceeded("The sandbox did not answer in time.") from None
 
 
 def _ignore(_: object) -> None:

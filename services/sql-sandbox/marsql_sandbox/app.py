@@ -17,14 +17,14 @@ def create_app(sandbox: Sandbox, limits: Limits, gate: Gate = OPEN) -> FastAPI:
     @app.post("/v1/execute")
     async def execute(query: SandboxQuery) -> Result:
         """Run one query. A query that fails is a Result too."""
-        caller.get().require("execute", query.database)
+        caller.get().require("execute", database=query.database)
         return await sandbox.execute(query)
 
     @app.post("/v1/execute/batch")
     async def execute_batch(batch: Batch) -> BatchResults:
         """Run many queries side by side; the results are in their order."""
         for database in {query.database for query in batch.queries}:
-            caller.get().require("execute", database)
+            caller.get().require("execute", database=database)
         return BatchResults(results=await sandbox.execute_batch(batch.queries))
 
     return app

@@ -16,7 +16,7 @@ from marsql_sandbox import metrics
 from marsql_sandbox.cache import ResultCache
 from marsql_sandbox.database import RegisteredDatabase
 from marsql_sandbox.pool import Pool
-from marsql_sandbox.sprint import sprint
+from marsql_sandbox.sprint import Bunch, sprint
 from marsql_sandbox.worker.wire import Order, Survey
 
 NAMES_SUGGESTED = 10
@@ -31,6 +31,7 @@ class LocalSandbox:
     def __init__(self, databases: Mapping[str, DatabaseSettings], limits: Limits) -> None:
         self._limits = limits
         self._pool = Pool(limits.workers, limits.worker_memory_bytes)
+        self._bunch = Bunch(self._pool)
         cache = ResultCache(limits.cache_bytes)
         self._databases = {
             name: RegisteredDatabase(name, settings, limits, self._pool, cache)
@@ -88,7 +89,10 @@ class LocalSandbox:
     async def execute(self, query: SandboxQuery) -> Result:
         database, order = self._find(query.database), self._order(query)
         with database.traffic.admit(1), metrics.QUERY_SECONDS.time():
-            return await database.execute(order)
+            quick = database.cached(order)
+            if quick is None and database.can_sprint:
+                quick = await self._bunch.join((database, order))
+            return quick or await database.execute(order)
 
     async def execute_batch(self, queries: Sequence[SandboxQuery]) -> list[Result]:
         self._limits.enforce("batch_queries", len(queries), "The number of queries in the batch")

@@ -1,15 +1,17 @@
-"""The fast way through a batch: many quick SQLite queries for one round trip to a worker.
+"""The fast way through a crowd: many quick SQLite queries for one round trip to a worker.
 
 Each query gets only a moment. Whatever does not finish cleanly in it is left out of the results, to
 be run alone under its own time limit. Reading twice is harmless, so a sprint cannot fail a query.
 """
 
+import asyncio
 import os
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 
 from marsql_core.concurrency import all_of
+from marsql_core.errors import Unavailable
 from marsql_core.results import Result
 from marsql_sandbox.database import GRACE_S, RegisteredDatabase
 from marsql_sandbox.pool import Pool
@@ -49,3 +51,27 @@ async def sprint(pool: Pool, entries: Iterable[Entry]) -> dict[Entry, Result]:
 
     await all_of(lane() for _ in range(os.cpu_count() or 1))
     return results
+
+
+class Bunch:
+    """Lone queries that arrive in the same turn of the event loop sprint together."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._forming: tuple[dict[Entry, None], asyncio.Task[dict[Entry, Result]]] | None = None
+
+    async def join(self, entry: Entry) -> Result | None:
+        """None if the query is to be run alone after all."""
+        if self._forming is None:
+            self._forming = {}, asyncio.create_task(self._leave())
+        entries, results = self._forming
+        entries[entry] = None
+        return (await asyncio.shield(results)).get(entry)
+
+    async def _leave(self) -> dict[Entry, Result]:
+        assert self._forming is not None
+        (entries, _), self._forming = self._forming, None
+        with suppress(Unavailable):
+            if len(entries) > 1:
+                return await sprint(self._pool, entries)
+        return {}

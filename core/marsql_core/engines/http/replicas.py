@@ -1,11 +1,16 @@
 """The servers of one model, and the order in which a call tries them."""
 
 import hashlib
+import logging
 import random
 import time
 from collections.abc import Sequence
 
 import httpx
+
+from marsql_core.connections import under
+
+log = logging.getLogger(__name__)
 
 
 class Replica:
@@ -13,17 +18,25 @@ class Replica:
         given = httpx.URL(url)
         self._base = given.copy_with(path=given.path.rstrip("/") or "/v1")
         self._resting_until = 0.0
+        self.generated_at = 0.0
+        self._trouble: str | None = None
         self.hung = False
-        """It rests until it is heard from, since finding that out with a real call is slow."""
+        """It rests until it generates again, since finding that out with a real call is slow."""
         # A password or a query may be a secret, and the name goes into errors.
         self.name = str(self._base.copy_with(userinfo=b"", query=None))
 
     def url(self, route: str) -> httpx.URL:
-        return self._base.copy_with(path=f"{self._base.path}/{route}")
+        return under(self._base, f"/{route}")
 
     @property
     def resting(self) -> bool:
         return self.hung or time.monotonic() < self._resting_until
+
+    def note(self, trouble: str | None) -> None:
+        """Log when it fails, and when it answers again."""
+        if bool(trouble) != bool(self._trouble):
+            log.warning("%s", trouble or f"The engine at {self.name} answers again.")
+        self._trouble = trouble
 
     def rest(self, seconds: float) -> None:
         self._resting_until = time.monotonic() + seconds

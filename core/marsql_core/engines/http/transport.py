@@ -21,6 +21,8 @@ from marsql_core.engines.http.responses import Response
 from marsql_core.errors import EngineUnavailable, Overloaded, SettingsError
 from marsql_core.settings import EngineSettings
 
+PROBE = [{"role": "user", "content": "Are you there?"}]
+
 
 @dataclass(frozen=True, slots=True)
 class Patience:
@@ -47,6 +49,10 @@ class _Setback(Exception):
 
 class _Hung(_Setback):
     """It has used up a whole time-out, so the same replica is not tried again."""
+
+    def __init__(self, replica: Replica) -> None:
+        super().__init__(f"The engine at {replica.name} did not answer in time.")
+        self.replica = replica
 
 
 class _Busy(_Setback):
@@ -85,8 +91,8 @@ class Transport:
                         return await attempt
                     except _Setback as setback:
                         setbacks.append(setback)
-            if any(isinstance(setback, _Hung) for setback in setbacks):
-                replicas = [replica for replica in replicas if not replica.hung]
+            hung = [setback.replica for setback in setbacks if isinstance(setback, _Hung)]
+            replicas = [replica for replica in replicas if replica not in hung]
             pause = self._pause(tries, setbacks) if retry and replicas else None
             if pause is None:
                 break
@@ -104,7 +110,8 @@ class Transport:
             for replica in replicas:
                 yield self._try(replica, route, body)
             return
-        asked = [asyncio.create_task(self._exchange(each, route, None)) for each in replicas]
+        seconds = self._patience.sign_of_life
+        asked = [asyncio.create_task(self._exchange(r, route, None, seconds)) for r in replicas]
         try:
             while asked:
                 done, _ = await asyncio.wait(asked, return_when=asyncio.FIRST_COMPLETED)
@@ -115,12 +122,17 @@ class Transport:
                 task.cancel()
             await asyncio.gather(*asked, return_exceptions=True)
 
-    async def _watch(self, replica: Replica) -> None:
+    async def _watch(self, replica: Replica, body: Mapping[str, Any]) -> None:
         while replica.hung:
             await asyncio.sleep(self._patience.rest)
             with suppress(_Setback):
-                await self._exchange(replica, "models", None)
+                await self._probe(replica, body)
         del self._watches[replica]
+
+    async def _probe(self, replica: Replica, body: Mapping[str, Any]) -> None:
+        """Not the list of models, which vLLM still gives when the process that generates hangs."""
+        probe = {"model": body["model"], "messages": PROBE, "max_tokens": 1}
+        await self._exchange(replica, "chat/completions", probe, self._patience.sign_of_life)
 
     async def aclose(self) -> None:
         for watch in self._watches.values():
@@ -145,25 +157,46 @@ class Transport:
         # The jitter keeps the trajectories of a question from all coming back at once.
         return least + backoff * random.uniform(0.5, 1)
 
-    async def _try(self, replica: Replica, route: str, body: Mapping[str, Any] | None) -> Response:
-        call = asyncio.create_task(self._exchange(replica, route, body))
+    async def _try(self, replica: Replica, route: str, body: Mapping[str, Any]) -> Response:
+        call = asyncio.create_task(self._exchange(replica, route, body, self._patience.generation))
         try:
             while not (await asyncio.wait([call], timeout=self._patience.sign_of_life))[0]:
                 # A long generation is as silent as a hung server. While another replica could
-                # take the call, tell them apart with a request that costs nothing.
-                if any(not other.resting for other in self._replicas if other is not replica):
+                # take the call, tell them apart with a request for one token.
+                idle = time.monotonic() - replica.generated_at > self._patience.sign_of_life
+                if idle and any(not each.resting for each in self._replicas if each is not replica):
                     with suppress(_Busy):
-                        await self._exchange(replica, "models", None)
+                        await self._probe(replica, body)
             return call.result()
+        except _Hung:
+            replica.hung = True
+            if replica not in self._watches:
+                self._watches[replica] = asyncio.create_task(self._watch(replica, body))
+            raise
         finally:
             call.cancel()
             await asyncio.gather(call, return_exceptions=True)
 
     async def _exchange(
-        self, replica: Replica, route: str, body: Mapping[str, Any] | None
+        self, replica: Replica, route: str, body: Mapping[str, Any] | None, seconds: float
+    ) -> Response:
+        try:
+            response = await self._request(replica, route, body, seconds)
+        except _Setback as setback:
+            if not isinstance(setback, _Busy):
+                replica.rest(self._patience.rest)
+                replica.note(str(setback))
+            raise
+        if body is not None:
+            replica.hung, replica.generated_at = False, time.monotonic()
+        if not replica.hung:
+            replica.note(None)
+        return response
+
+    async def _request(
+        self, replica: Replica, route: str, body: Mapping[str, Any] | None, seconds: float
     ) -> Response:
         patience = self._patience
-        seconds = patience.sign_of_life if body is None else patience.generation
         server = f"The engine at {replica.name}"
         try:
             async with asyncio.timeout(seconds):
@@ -175,23 +208,17 @@ class Transport:
                     timeout=httpx.Timeout(None, connect=patience.sign_of_life),
                 )
         except (TimeoutError, httpx.TimeoutException):
-            replica.hung = True
-            if replica not in self._watches:
-                self._watches[replica] = asyncio.create_task(self._watch(replica))
-            raise _Hung(f"{server} did not answer in time.") from None
+            raise _Hung(replica) from None
         except httpx.HTTPError as error:
-            replica.rest(patience.rest)
             cause = self._redact(str(error)) or type(error).__name__
             raise _Setback(f"{server} cannot be reached ({cause}).") from None
 
-        replica.hung = False
         # Some servers quote the key that they refuse.
         text = reply.text if reply.is_success else self._redact(reply.text)
         response = Response(server, reply.status_code, text)
         if response.status == 429:
             raise _Busy(str(response), _retry_after(reply.headers))
         if response.status == 408 or (response.status >= 500 and response.status != 501):
-            replica.rest(patience.rest)
             raise _Setback(str(response), _retry_after(reply.headers))
         return response
 
