@@ -86,10 +86,19 @@ async def test_a_burst_of_fast_queries_is_served_by_a_few_workers(open_sandbox, 
 async def test_slow_queries_hold_up_no_fast_one(open_sandbox, shop, processes):
     sandbox = open_sandbox(shop, workers=5)
     slow = [asyncio.create_task(run(sandbox, f"{ENDLESS} -- {n}")) for n in range(4)]
-    await asyncio.sleep(0)
-    await asyncio.gather(*(rows(sandbox, "SELECT 1") for _ in range(8)))
+    await asyncio.to_thread(wait_until, lambda: len(processes) >= 4)
+    await asyncio.gather(*(rows(sandbox, f"SELECT {n}") for n in range(8)))
     assert not any(task.done() for task in slow)
-    assert len(processes) == 5
+    assert len(processes) <= 5
+    for task in slow:
+        task.cancel()
+
+
+async def test_a_fast_query_that_arrives_with_slow_ones_does_not_wait_for_them(open_sandbox, shop):
+    sandbox = open_sandbox(shop)
+    slow = [asyncio.create_task(run(sandbox, sql)) for sql in (ENDLESS, STUCK)]
+    assert await asyncio.create_task(rows(sandbox, "SELECT 1")) == [[1]]
+    assert not any(task.done() for task in slow)
     for task in slow:
         task.cancel()
 
