@@ -17,7 +17,7 @@ _HEADER = re.compile(r"^.*original.?column.?name.*", re.IGNORECASE | re.MULTILIN
 _NOTES = ("columnname", "columndescription", "valuedescription", "")
 """A column without a name counts too: some rows have their last note a cell too far right."""
 _NOISE = re.compile(r"common\s*sense (evidence|reasoning)\s*[:：]?|[\x80-\x9f]", re.IGNORECASE)
-"""The annotators' label, and the control characters that bullets and quotes were saved as."""
+"""BIRD's label, and the control characters that bullets and quotes were saved as."""
 
 
 def description_files(database: str) -> dict[Path, tuple[int, int]]:
