@@ -54,7 +54,7 @@ def test_an_install_in_an_empty_environment_runs_the_demo(tmp_path, source):
         run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
         location = next(tmp_path.glob("*.whl")).as_uri()
     else:
-        location = f"git+{ROOT.as_uri()}"
+        location = f"git+file://localhost{ROOT}"  # older pips want a host
     venv.create(tmp_path / "env", with_pip=True)
     constraints = ROOT / "constraints.txt"
     run("env/bin/pip", "install", "--no-compile", "-c", constraints, f"marsql[local] @ {location}")
