@@ -40,6 +40,7 @@ services:
       - ./deploy/serve-vllm.sh:/serve-vllm.sh:ro
       - engine-key:/secrets/engine-key:ro
       - cpu-models:/models
+      - ${RUNS_DIR:-runs}:/runs:ro
     deploy: !reset null
 
   grounding-engine: !reset null

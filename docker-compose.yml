@@ -40,6 +40,7 @@ x-agent: &agent
     - ${CONFIG_DIR:-./deploy/config}/agents:/etc/marsql:ro
     - service-token:/secrets/service-token:ro
     - engine-key:/secrets/engine-key:ro
+    - ${RUNS_DIR:-runs}:/runs:ro # for a checkpoint's style, at the path that names its model
 
 x-agent-settings: &agent-settings
   <<: *settings
@@ -60,6 +61,7 @@ x-engine: &engine
     - ./deploy/serve-vllm.sh:/serve-vllm.sh:ro
     - engine-key:/secrets/engine-key:ro
     - models:/home/vllm/.cache
+    - ${RUNS_DIR:-runs}:/runs:ro
   networks:
     default:
       aliases: [engines] # the one name under which Prometheus finds them all
@@ -73,6 +75,37 @@ x-engine: &engine
     test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8000/health"]
     interval: 10s
     start_period: 1h # the first start downloads the weights
+
+x-training: &training
+  profiles: [train]
+  networks: [training]
+
+x-trainer: &trainer
+  <<: [*service, *training]
+  build:
+    <<: *build
+    dockerfile: deploy/trainer/Dockerfile
+    args:
+      FLASH_ATTN_CUDA_ARCHS: ${CUDA_ARCHS:-80;90}
+      MAX_JOBS: ${BUILD_JOBS:-4}
+  init: true
+
+x-ray: &ray
+  <<: *trainer
+  entrypoint: [bash, /start-ray.sh]
+  volumes:
+    - ./deploy/trainer/start-ray.sh:/start-ray.sh:ro
+    - ${RUNS_DIR:-runs}:/runs
+    - models:/models
+    - cards:/cards
+  ulimits: {memlock: -1, nofile: 65536}
+
+x-ray-settings: &ray-settings
+  HF_TOKEN: ${HF_TOKEN:-}
+  WANDB_API_KEY: ${WANDB_API_KEY:-}
+  RAY_USAGE_STATS_ENABLED: "0"
+  RAY_USAGE_STATS_REPORT_URL: http://127.0.0.1:9 # nowhere: Ray reports even that they are off
+  VLLM_NO_USAGE_STATS: "1"
 
 services:
   init:
@@ -91,12 +124,14 @@ services:
       - /secrets/service-token/value
       - /secrets/engine-key/value
       - /secrets/grafana-password/value
+      - /secrets/training-token/value
     volumes:
       - sample:/data
       - api-key:/secrets/api-key
       - service-token:/secrets/service-token
       - engine-key:/secrets/engine-key
       - grafana-password:/secrets/grafana-password
+      - training-token:/secrets/training-token
 
   # Compose stops a service before those that it depends on, so questions drain from the top.
   orchestrator:
@@ -139,7 +174,7 @@ services:
       MARSQL_ENGINES__DEFAULT__URLS: http://validation-engine:8000
     depends_on: {validation-engine: *healthy}
 
-  sandbox:
+  sandbox: &sandbox
     <<: *marsql
     build:
       <<: *build
@@ -182,7 +217,7 @@ services:
       - --max-model-len=16384
     depends_on: {grounding-engine: *healthy}
 
-  prometheus:
+  prometheus: &prometheus
     <<: *service
     image: prom/prometheus:v3.5.0
     read_only: true
@@ -212,15 +247,104 @@ services:
       start_period: 2m
     depends_on: *after-init
 
+  # The `train` profile. It has a network of its own, so a job cannot reach the services above.
+  ray-head:
+    <<: *ray
+    command:
+      - --head
+      - --port=6379
+      - --dashboard-host=0.0.0.0
+      - --num-cpus=0 # so that all work goes to the workers
+      - --object-store-memory=1000000000
+    # Whoever reaches this port can run any code, so its address is not a variable.
+    ports: ["127.0.0.1:${RAY_PORT:-8265}:8265"]
+    environment: *ray-settings
+    shm_size: 2g
+    healthcheck:
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8265/api/gcs_healthz"]
+      interval: 10s
+      start_period: 2m
+    depends_on: {training-sandbox: *healthy}
+
+  ray-worker:
+    <<: *ray
+    command:
+      - --address=ray-head:6379
+      - --object-store-memory=8000000000 # in /dev/shm, whose rest is for NCCL and torch
+    environment:
+      <<: *ray-settings
+      CARD_LOCKS: /cards
+      CARDS: ${TRAINING_GPUS:-}
+      CARDS_EACH: ${GPUS_PER_WORKER:-}
+    shm_size: ${TRAINING_SHM:-16g}
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - {driver: nvidia, count: all, capabilities: [gpu]}
+    healthcheck:
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:52365/api/local_raylet_healthz"]
+      interval: 10s
+      start_period: 2m
+    depends_on: {ray-head: *healthy}
+
+  training-sandbox:
+    <<: [*training, *sandbox]
+    command: >
+      marsql serve sandbox --host=0.0.0.0 --port=8404
+      ${TRAINING_DATABASES_DIR:+--db-dir=/training}
+    environment:
+      MARSQL_CONFIG: /etc/marsql/marsql.toml
+      MARSQL_HOME: /var/lib/marsql
+      MARSQL_LIMITS__DRAIN_S: ${DRAIN_S:-125}
+      MARSQL_SERVICES__TOKEN_FILE: /secrets/training-token/value
+    volumes:
+      - ${CONFIG_DIR:-./deploy/config}/sandbox:/etc/marsql:ro
+      - ${DATABASES_DIR:-sample}:/data:ro
+      - ${TRAINING_DATABASES_DIR:-sample}:/training:ro
+      - training-token:/secrets/training-token:ro
+      - training-cache:/var/lib/marsql
+    healthcheck: # the image's own asks port 8400
+      test:
+        - CMD
+        - python
+        - -c
+        - import urllib.request as u; u.build_opener(u.ProxyHandler({})).open('http://127.0.0.1:8404/readyz')
+
+  tensorboard:
+    <<: *trainer
+    command: tensorboard --logdir=/runs --host=0.0.0.0 --port=6006
+    ports: ["127.0.0.1:${TENSORBOARD_PORT:-6006}:6006"]
+    volumes: ["${RUNS_DIR:-runs}:/runs:ro"]
+    healthcheck:
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:6006/data/environment"]
+      start_period: 1m
+
+  training-prometheus:
+    <<: [*training, *prometheus]
+    networks: [training, default] # Grafana is on the second
+    volumes:
+      - ./deploy/prometheus/training.yml:/etc/prometheus/prometheus.yml:ro
+      - training-prometheus:/prometheus
+
+networks:
+  training:
+
 volumes:
   # A volume for each secret, so that a service can mount only those that it needs.
   api-key:
   service-token:
   engine-key:
   grafana-password:
+  training-token:
 
   sample:
   models:
   sandbox-cache:
   prometheus:
   grafana:
+
+  runs:
+  cards:
+  training-cache:
+  training-prometheus:

@@ -24,7 +24,7 @@ class Host:
 
     def __init__(self, services, volumes, programs=lambda _: Path(sys.executable).parent):
         self.services = services
-        self.ports = {name: free_port() for name in (*SERVICES, "engine")}
+        self.ports = {name: free_port() for name in (*SERVICES, "training-sandbox", "engine")}
         self._volumes = volumes
         self._programs = programs
 
@@ -82,8 +82,5 @@ class Host:
         text = self.mounted(name, text)
         text = re.sub(r"http://[\w-]+-engine[\w-]*:8000", self.url("engine"), text)
         text = re.sub(r"http://(\w+):8400", lambda found: self.url(found[1]), text)
-        own = {
-            "--host=0.0.0.0": "--host=127.0.0.1",
-            "--port=8400": f"--port={self.ports.get(name)}",
-        }
-        return own.get(text, text)
+        text = re.sub(r"^--port=\d+", f"--port={self.ports.get(name)}", text)
+        return text.replace("host=0.0.0.0", "host=127.0.0.1")

@@ -13,7 +13,7 @@ import pytest
 from marsql_core.choices import choose
 from marsql_core.settings import Limits, RoleName, check_settings, read_settings
 from tests.deploy.host import Host
-from tests.deploy.tools import RECIPES, VARIANTS, compose, engines
+from tests.deploy.tools import RECIPES, VARIANTS, compose, engines, mounting
 from tests.needs import ROOT
 from tests.stack import SERVICES
 
@@ -47,15 +47,6 @@ def settings_of(tmp_path):
 
 def engine_of(settings, role):
     return settings.engine(settings.agent(role).engine)
-
-
-def mounting(services, volume):
-    return {
-        name: mount
-        for name, service in services.items()
-        for mount in service["volumes"]
-        if mount["source"] == volume
-    }
 
 
 def started_before(services, name):
@@ -181,6 +172,12 @@ def test_engines_that_share_a_card_fit_on_it_and_start_in_turn(variant):
         assert list(services[names[0]]["depends_on"]) == ["init"]
         for earlier, later in pairwise(names):
             assert services[later]["depends_on"][earlier]["condition"] == "service_healthy"
+
+
+def test_every_engine_can_serve_a_checkpoint_and_every_agent_can_read_its_style(services):
+    mounts = mounting(services, "runs")
+    assert mounts.keys() == ROLES.keys() | engines(services).keys()
+    assert all(mount["target"] == "/runs" and mount["read_only"] for mount in mounts.values())
 
 
 def test_the_cpu_variant_asks_for_no_card():

@@ -27,6 +27,7 @@ def programs(tmp_path_factory):
     """Installs what a service's image does, from the files that `.dockerignore` lets in."""
     context = tmp_path_factory.mktemp("context")
     for name in re.findall(r"(?m)^!(.+)", (ROOT / ".dockerignore").read_text()):
+        (context / name).parent.mkdir(parents=True, exist_ok=True)
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, context / name)
 
     @cache

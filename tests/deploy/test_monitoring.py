@@ -16,8 +16,9 @@ from tests.stack import SERVICES
 CASES = yaml.safe_load(Path(__file__).with_name("alerts.yml").read_text())
 
 
-def test_promtool_accepts_the_configuration_and_its_rules():
-    run(tool("promtool"), "check", "config", DEPLOY / "prometheus/prometheus.yml")
+def test_promtool_accepts_the_configurations_and_their_rules():
+    files = [DEPLOY / "prometheus" / name for name in ("prometheus.yml", "training.yml")]
+    run(tool("promtool"), "check", "config", *files)
 
 
 @pytest.mark.parametrize("name", ALERTS)
@@ -51,7 +52,7 @@ def test_an_alert_says_what_to_do_and_is_documented(name):
     assert f"`{name}`" in (ROOT / "docs/monitoring.md").read_text()
 
 
-@pytest.mark.parametrize("name", ["service", "agents", "sandbox"])
+@pytest.mark.parametrize("name", DASHBOARDS)
 def test_a_dashboards_panels_are_distinct_and_do_not_overlap(name):
     panels = DASHBOARDS[name]["panels"]
     assert len({panel["id"] for panel in panels}) == len(panels)

@@ -24,15 +24,29 @@ def run(*command, **options):
 
 
 @cache
-def compose(variant="default", env_file="/dev/null"):
-    """The services as Compose itself resolves them, whatever is in this shell or in `.env`."""
-    files = ["--file=docker-compose.yml"]
+def compose(variant="default", env_file="/dev/null", *, train=False, only=()):
+    """The services as Compose itself resolves them, whatever is in this shell or in `.env`.
+
+    `train` turns that profile on. `only` names services, which bring those that they depend on.
+    """
+    flags = ["--file=docker-compose.yml", f"--env-file={env_file}"]
     if variant != "default":
-        files.append(f"--file=docker-compose.{variant}.yml")
-    command = [tool("docker-compose"), *files, f"--env-file={env_file}", "config", "--format=json"]
+        flags.append(f"--file=docker-compose.{variant}.yml")
+    if train:
+        flags.append("--profile=train")
+    command = [tool("docker-compose"), *flags, "config", "--format=json", *only]
     done = run(*command, cwd=ROOT, env={})
     assert done.stderr == ""
     return json.loads(done.stdout)["services"]
+
+
+def mounting(services, volume):
+    return {
+        name: mount
+        for name, service in services.items()
+        for mount in service["volumes"]
+        if mount["source"] == volume
+    }
 
 
 def engines(services):
