@@ -27,6 +27,7 @@ verify: .venv/dev  ## The slow tests: real models, servers and installs
 
 verify-vllm: .venv/dev  ## Opt-in: the HTTP engine against a third party's CPU build of vLLM
 	.ci/install-vllm
+	.ci/install-openrlhf
 	$(BIN)/pytest -m vllm
 
 install: .venv/dev

@@ -43,7 +43,7 @@ def embedded(folder, options):
 
     settings = EngineSettings(device="cpu")
     with quietly():
-        tokenizer = Tokenizer(folder)
+        tokenizer = Tokenizer.load(folder)
         scheduler = Scheduler(Model(folder, settings), settings.max_concurrency)
     prompt, observations = workload(options)
 

@@ -17,7 +17,7 @@ from marsql.configuration import configure, with_databases
 from marsql.testbed import open_testbed
 from marsql_core.confidence import confidence
 from marsql_core.early_stop import replay
-from marsql_core.ports import Rollout, Search, Task
+from marsql_core.ports import Rollout, Search
 from marsql_core.selection import rank
 from marsql_evaluation import scoring, selecting
 from marsql_evaluation.calibration import calibrate
@@ -34,7 +34,7 @@ ORDERS = 20
 
 async def with_fits(assembly: Assembly, record: Record) -> Record:
     example = record.example
-    task = Task(database=example.database, question=example.question, evidence=example.evidence)
+    task = example.task
     grounded = await assembly.grounder.ground(Search(task=task, grounder="ranker"))
     rollout = Rollout(
         task=task,

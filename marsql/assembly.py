@@ -1,6 +1,7 @@
 """Wires the parts together from settings: objects in one process, or clients between many."""
 
 import json
+from collections.abc import Container
 from contextlib import AsyncExitStack
 from functools import cached_property
 from hashlib import blake2b
@@ -54,14 +55,14 @@ class Assembly:
     @cached_property
     def sandbox(self) -> Sandbox:
         if url := self._remote("sandbox"):
-            return self._own(SandboxClient(url, self._token))
+            return self.own(SandboxClient(url, self._token))
         settings = self.settings
-        return self._own(LocalSandbox(settings.databases, settings.limits, settings.home))
+        return self.own(LocalSandbox(settings.databases, settings.limits, settings.home))
 
     @cached_property
     def grounder(self) -> Grounder:
         if url := self._remote("grounding"):
-            return self._own(GrounderClient(url, self._token))
+            return self.own(GrounderClient(url, self._token))
         # The ranker needs numpy, which is slow to import.
         from marsql_grounding.agent import GroundingAgent
 
@@ -72,14 +73,14 @@ class Assembly:
     @cached_property
     def generator(self) -> Generator:
         if url := self._remote("generation"):
-            return self._own(GeneratorClient(url, self._token))
+            return self.own(GeneratorClient(url, self._token))
         roles, needed = self._crew("generation")
         return GenerationAgent(roles["generation"], self.sandbox, roles, needed)
 
     @cached_property
     def validator(self) -> Validator:
         if url := self._remote("validation"):
-            return self._own(ValidatorClient(url, self._token))
+            return self.own(ValidatorClient(url, self._token))
         roles, needed = self._crew("validation")
         return ValidationAgent(roles["validation"], roles, needed)
 
@@ -88,17 +89,23 @@ class Assembly:
         agents = Agents(self.grounder, self.generator, self.validator)
         return Orchestrator(self.sandbox, agents, self.settings.pipeline, self.settings.limits)
 
-    async def verify_databases(self) -> None:
+    async def verify_databases(self, only: Container[str] | None = None) -> None:
         """Refuse a database that is missing or is none, before anything slow begins."""
         if isinstance(self.sandbox, LocalSandbox):
             for name in self.settings.databases:
-                await self.sandbox.verify(name)
+                if only is None or name in only:
+                    await self.sandbox.verify(name)
 
     async def load_models(self) -> None:
         """Load the embedded models of the parts built so far, outside any question's deadline."""
         for engine in self._in_use.values():
             if isinstance(engine, EmbeddedEngine):
                 await engine.ready()
+
+    def own(self, part: C) -> C:
+        """Close this part with the others."""
+        self._resources.push_async_callback(part.aclose)
+        return part
 
     async def aclose(self) -> None:
         await self._resources.aclose()
@@ -127,15 +134,11 @@ class Assembly:
         # Engines that differ only in style are one engine, so a model is loaded once.
         key = agent.engine if engine.urls else engine.model_dump_json(exclude={"style"})
         if key not in self._engines:
-            self._engines[key] = self._own((HttpEngine if engine.urls else EmbeddedEngine)(engine))
+            self._engines[key] = self.own((HttpEngine if engine.urls else EmbeddedEngine)(engine))
         if in_use:
             self._in_use[key] = self._engines[key]
-        options = engine.model_dump(include={"context_tokens"}, exclude_defaults=True)
+        options = engine.model_dump(include={"context_tokens", "dtype"}, exclude_defaults=True)
         if engine.extra_body:  # shown to clients, and it may hold a tenant's id
             body = json.dumps(engine.extra_body, sort_keys=True, default=str)
             options["extra_body"] = blake2b(body.encode(), digest_size=6).hexdigest()
         return Role(self._engines[key], style, agent, options)
-
-    def _own(self, part: C) -> C:
-        self._resources.push_async_callback(part.aclose)
-        return part

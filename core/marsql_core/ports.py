@@ -135,6 +135,8 @@ class Rollout(Request):
     max_turns: int
     job: Literal["generation", "planner", "fixer", "sql-r1"] = "generation"
     greedy: bool = False
+    may_decline: bool = True
+    """A guided model may take the question for an order to change the data."""
     draft: Draft | None = None
     """For the fixer."""
 

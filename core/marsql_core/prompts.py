@@ -38,8 +38,11 @@ class Prompts:
             _check_names(style.folder / job, templates)
             folders.insert(0, style.folder / job)
         digest = blake2b(style.model_dump_json(exclude={"folder"}).encode(), digest_size=6)
+        self.files: dict[str, Path] = {}
+        """The templates in use, by name."""
         for path in (path for folder in folders for path in sorted(folder.glob("*.jinja"))):
             digest.update(path.read_bytes())
+            self.files.setdefault(path.name, path)
         self.digest = digest.hexdigest()
         self._templates = jinja2.Environment(
             loader=jinja2.FileSystemLoader(folders, encoding="utf-8-sig"),

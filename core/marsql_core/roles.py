@@ -22,13 +22,13 @@ class Role:
     settings: AgentSettings = dataclasses.field(default_factory=AgentSettings)
     engine_options: dict[str, Any] = dataclasses.field(default_factory=dict)
     """The engine's settings that can change what it writes."""
-    _prompts: dict[str, Prompts] = dataclasses.field(default_factory=dict, init=False)
+    known_prompts: dict[Job, Prompts] = dataclasses.field(default_factory=dict)
 
     async def prompts(self, job: Job, templates: Path) -> Prompts:
-        if job not in self._prompts:
+        if job not in self.known_prompts:
             style = self.style or default_style(await self.engine.info())
-            self._prompts[job] = Prompts(job, templates, style)
-        return self._prompts[job]
+            self.known_prompts[job] = Prompts(job, templates, style)
+        return self.known_prompts[job]
 
     async def setup(self, job: Job, templates: Path) -> AgentSetup:
         prompts = await self.prompts(job, templates)

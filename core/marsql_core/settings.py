@@ -126,6 +126,9 @@ class EngineSettings(Section):
     max_concurrency: PositiveInt = 256
     extra_body: Annotated[dict[str, Any], BeforeValidator(_from_json)] = {}
     device: str | None = None
+    dtype: Annotated[Literal["float32", "bfloat16", "float16"], BeforeValidator(_lower)] | None = (
+        None
+    )
     cache_bytes: PositiveInt = GIB
 
 
@@ -163,6 +166,43 @@ class PipelineSettings(Section):
 class GroundingSettings(Section):
     weights: Annotated[Path, AfterValidator(lambda path: path.expanduser())] | None = None
     schema_tokens: PositiveInt = 3_000
+
+
+class Tuning(Section):
+    """The defaults are those of MARS-SQL's GRPO. The trainer lays each other paper's over them."""
+
+    learning_rate: PositiveFloat = 1e-6
+    batch_size: PositiveInt = 128
+    micro_batch_size: PositiveInt = 4
+    epochs: PositiveInt = 1
+    gradient_clip: PositiveFloat = 0.5
+    prompt_tokens: PositiveInt = 4_096
+    response_tokens: PositiveInt = 2_572
+    lora_rank: NonNegativeInt = 0
+    rollouts: PositiveInt = 3
+    temperature: PositiveFloat = 0.6
+    top_p: float = Field(0.95, gt=0, le=1)
+    clip: PositiveFloat = 0.2
+    kl: float = Field(0, ge=0)
+    orpo_weight: PositiveFloat = 0.5
+    rounds: PositiveInt = 2
+    holdout: float = Field(0.05, ge=0, lt=1)
+    seed: int = Field(0, ge=0, lt=2**32)
+    save_steps: PositiveInt = 20
+    tracker: Annotated[Literal["tensorboard", "wandb"], BeforeValidator(_lower)] = "tensorboard"
+    nodes: PositiveInt = 1
+    gpus: PositiveInt = 8
+    extra: Annotated[dict[str, Any], BeforeValidator(_from_json)] = {}
+
+    @property
+    def context_tokens(self) -> int:
+        return self.prompt_tokens + self.response_tokens
+
+
+class TrainingSettings(Tuning):
+    ray_address: HttpUrl = HttpUrl("http://127.0.0.1:8265")
+    sandbox_url: HttpUrl | None = None
+    sandbox_token: Bearer | None = None
 
 
 class Limits(Section):
@@ -225,6 +265,7 @@ class Settings(Section):
     agents: dict[RoleName, AgentSettings] = {}
     pipeline: PipelineSettings = PipelineSettings()
     grounding: GroundingSettings = GroundingSettings()
+    training: TrainingSettings = TrainingSettings()
     limits: Limits = Limits()
     services: Services = Services()
 

@@ -104,6 +104,18 @@ class Names:
         return found
 
 
+def parse_as_run(sql: str, dialect: Dialect, names: Names) -> exp.Query | None:
+    """SQLite reads "text" as a string where it names no column."""
+    tree = parse(sql, dialect)
+    if tree and dialect == "sqlite":
+        for reference in list(names.references(tree)):
+            node = reference.node
+            compared = isinstance(node.parent, exp.Predicate) and node.arg_key != "this"
+            if reference.unknown and compared and not node.table and f'"{node.name}"' in sql:
+                node.replace(exp.Literal.string(node.name))
+    return tree
+
+
 def _may_be_derived(scope: Scope | None, node: exp.Column) -> bool:
     if scope is None:
         return False

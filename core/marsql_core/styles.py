@@ -65,11 +65,14 @@ def load_style(name: str) -> Style:
         raise SettingsError(f"Cannot read {path}: {error}") from None
 
 
-def default_style(model: ModelInfo) -> Style:
-    """The style that a model was trained in, if we know it, or else one that its engine allows."""
-    if (folder := Path(model.name) / CHECKPOINT_STYLE).is_dir():
+def own_style(model: str) -> Style | None:
+    """The style that a model was trained in, if we know it."""
+    if (folder := Path(model).expanduser() / CHECKPOINT_STYLE).is_dir():
         return load_style(str(folder))
-    for pattern, name in _KNOWN_MODELS.items():
-        if re.search(pattern, model.name, re.IGNORECASE):
-            return BUILT_IN[name]
-    return BUILT_IN["guided" if model.embedded else "chat"]
+    known = (name for pattern, name in _KNOWN_MODELS.items() if re.search(pattern, model, re.I))
+    return next((BUILT_IN[name] for name in known), None)
+
+
+def default_style(model: ModelInfo) -> Style:
+    """A model's own style, or else one that its engine allows."""
+    return own_style(model.name) or BUILT_IN["guided" if model.embedded else "chat"]

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from marsql_core.answers import GrounderName, Grounding
 from marsql_core.concurrency import all_of
-from marsql_core.ports import Catalogue, Grounded, Grounder, Search, Task
+from marsql_core.ports import Catalogue, Grounded, Grounder, Search
 from marsql_evaluation.gold import gold_columns
 from marsql_evaluation.records import Example, Record
 
@@ -40,7 +40,7 @@ async def ground_all(
     async def record(index: int, example: Example) -> Record:
         if example.database in missing:
             return Record(index=index, example=example, skipped=True)
-        task = Task(database=example.database, question=example.question, evidence=example.evidence)
+        task = example.task
         async with free:
             schema = await catalogue.schema(example.database)
             grounded = Grounded(grounding=Grounding(tables=schema.column_names()))

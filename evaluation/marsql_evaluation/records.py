@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from marsql_core.answers import Grounding, Trajectory, Usage
 from marsql_core.data import Data, Notice
+from marsql_core.ports import Task
 
 Metric = Literal["bird", "spider"]
 
@@ -24,6 +25,13 @@ class Example(Data):
     difficulty: str | None = None
     origin: dict[str, Any] | None = None
     """The row of a MARS-SQL Parquet file. Its prompt holds the gold columns."""
+
+    @property
+    def task(self) -> Task:
+        """All that a model may be shown."""
+        return Task(
+            database=self.database, question=self.question, evidence=self.evidence, affinity=self.id
+        )
 
 
 class Marks(Data):

@@ -8,12 +8,12 @@ from marsql_core.confidence import confidence
 from marsql_core.data import Notice
 from marsql_core.early_stop import replay
 from marsql_core.errors import EngineUnavailable, InputError
-from marsql_core.ports import Match, Review, Task, Validator
+from marsql_core.ports import Match, Review, Validator
 from marsql_core.result_text import ROWS_WHEN_LONG, with_short_cells
 from marsql_core.selection import has_vote, rank
 from marsql_core.tournament import knock_out
 from marsql_evaluation.execution import Testbed, portions
-from marsql_evaluation.records import Example, Record
+from marsql_evaluation.records import Record
 
 
 def pool(files: Sequence[Sequence[Record]], most: int | None) -> list[Record]:
@@ -84,16 +84,11 @@ async def _run(testbed: Testbed, records: Sequence[Record]) -> list[Record]:
     return [record.replace(trajectories=with_results(record)) for record in records]
 
 
-def _task(example: Example) -> Task:
-    fields = example.model_dump(include={"database", "question", "evidence"})
-    return Task(**fields, affinity=example.id)
-
-
 async def _verify(validator: Validator, record: Record) -> Record:
     running = list(filter(has_vote, record.trajectories))
     if not running:
         return record
-    scored = await validator.score(Review(task=_task(record.example), trajectories=running))
+    scored = await validator.score(Review(task=record.example.task, trajectories=running))
     if all(score is None for score in scored.scores):
         raise EngineUnavailable(
             f"The verifier gave no probabilities for question {record.index + 1}. "
@@ -112,7 +107,7 @@ async def _pick(
 
     async def judge(rivals: list[Candidate]) -> int | None:
         assert validator is not None
-        picked = await validator.pick(Match(task=_task(record.example), rivals=rivals))
+        picked = await validator.pick(Match(task=record.example.task, rivals=rivals))
         if picked.index is None:
             warnings[:] = [
                 Notice(code="selection_unread", message="In a group, the most votes won.")

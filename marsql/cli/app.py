@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from marsql.cli import asking, doctor, evaluating, serving, training
+from marsql.cli import asking, doctor, evaluating, jobs, ranker, serving, training
 from marsql.cli.display import complain
 from marsql.cli.options import Config, grouped
 from marsql_core.errors import InputError, MarsqlError
@@ -20,7 +20,12 @@ app.command(context_settings={"ignore_unknown_options": True})(grouped(asking.sq
 app.command()(grouped(serving.serve))
 app.command()(grouped(doctor.doctor))
 app.add_typer(evaluating.app, name="eval")
-app.add_typer(training.app, name="train")
+train = typer.Typer(help="Train marsql's models on questions with gold SQL.")
+for command in (training.sft, training.grpo, training.orpo, ranker.ranker):
+    train.command()(grouped(command))
+for command in (jobs.status, jobs.logs, jobs.stop):
+    train.command(rich_help_panel="Jobs on a Ray cluster")(grouped(command))
+app.add_typer(train, name="train")
 
 
 @app.callback(invoke_without_command=True)

@@ -54,7 +54,7 @@ def live_progress() -> Iterator[Listener]:
 
 @contextmanager
 def counting(what: str, total: int, done: int) -> Iterator[Callable[[object], None]]:
-    """A bar with the time left; in a log, a line for each step."""
+    """A bar with the time left; in a log, a line for each step, or each hundredth."""
     bar = progress.Progress(
         what,
         progress.BarColumn(),
@@ -68,7 +68,7 @@ def counting(what: str, total: int, done: int) -> Iterator[Callable[[object], No
 
     def step(_: object) -> None:
         bar.advance(task.id)
-        if not err.is_terminal:
+        if not err.is_terminal and task.completed % (total // 100 or 1) == 0:
             seconds = (task.elapsed or 0) / (task.completed - done) * (total - task.completed)
             err.print(f"{what}: {task.completed:.0f}/{total}, about {seconds / 60:.0f} min left")
 

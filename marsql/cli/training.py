@@ -1,78 +1,137 @@
-"""`marsql train`."""
+"""`marsql train sft`, `grpo` and `orpo`: from flags to a plan."""
 
-import asyncio
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
-import typer
 from typer import Argument, Option
 
-from marsql.assembly import Assembly
 from marsql.cli import options
-from marsql.cli.display import counted, err, plain
-from marsql.cli.evaluating import Out, protect, read_examples
-from marsql.cli.progress import counting
-from marsql.configuration import with_databases
+from marsql.cli.evaluating import SkipMissing
+from marsql.cli.jobs import RayAddress
+from marsql_core.answers import RecipeName
+from marsql_core.choices import WRITERS
 from marsql_core.errors import InputError
-from marsql_core.settings import Settings
-from marsql_evaluation.files import replace_file
-
-if TYPE_CHECKING:
-    from marsql_trainer.ranker.lessons import Lesson
+from marsql_core.settings import RoleName, Settings, check_settings, role_for
+from marsql_core.styles import load_style, own_style
+from marsql_trainer.plan import MATS, Backend, Objective, Plan, Shown, Source, job_of, tune
 
 
-def ranker(
-    *,
-    questions: Annotated[
-        list[Path], Argument(metavar="QUESTIONS...", help="With their gold SQL; one file or more.")
-    ],
-    db: Annotated[
-        list[str] | None, Option(metavar="NAME=DB", help="A database; may be repeated.")
-    ] = None,
-    db_dir: Annotated[
-        list[Path] | None,
-        Option(metavar="DIR", help="A folder of NAME.sqlite or NAME/NAME.sqlite; may be repeated."),
-    ] = None,
-    out: Out,
-    config: options.Config,
+def _in(panel: str, text: str, *names: str, **more: Any) -> Any:
+    return Option(*names, help=text, rich_help_panel=panel, **more)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    questions: Annotated[Path, Argument(metavar="QUESTIONS", help="With their gold SQL.")]
+    agent: Annotated[RoleName, Option(help="Whose model to train.")]
+    model: Annotated[str, Option(metavar="NAME", help="To start from: a hub name or a folder.")]
+    out: Annotated[Path, Option(metavar="OUTDIR", help="For the checkpoint; on Ray, a path there.")]
+    recipe: Annotated[RecipeName | None, Option(help="The method. Default: by agent")] = None
+    style: Annotated[
+        str | None, Option(metavar="S", help="To train in. Default: the model's own, or mars")
+    ] = None
+    max_turns: Annotated[int | None, Option(help="Queries an episode may try. Default: 5")] = None
+    steps: Annotated[int | None, Option(min=1, metavar="N", help="Default: one epoch")] = None
+    resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Prepare the data, and print what would run.")
+    ] = False
+
+    schema: Annotated[Shown, _in("Data", "The columns that a question is shown.")] = "ranker"
+    source: Annotated[Source, _in("Data", "What a writer's SFT imitates.", "--from")] = "gold"
+    generator: Annotated[
+        str | None, _in("Data", "Writes the queries to judge, fix or keep.", metavar="NAME")
+    ] = None
+    engine_url: Annotated[
+        str | None, _in("Data", "A server that runs the generator.", metavar="URL")
+    ] = None
+    skip_missing: SkipMissing = False
+
+    backend: Annotated[
+        Backend | None, _in("Cluster", "Default: openrlhf with --ray-address, or else local")
+    ] = None
+    ray_address: RayAddress = None
+    sandbox_url: Annotated[
+        str | None, _in("Cluster", "A sandbox service for the rollouts.", metavar="URL")
+    ] = None
+    tokenizer: Annotated[
+        str | None, _in("Cluster", "For a --model that only the cluster has.", metavar="NAME")
+    ] = None
+
+
+def sft(order: Order, databases: options.Databases, config: options.Config) -> None:
+    """Teach an agent by example: from gold SQL, or from rollouts labelled by execution."""
+    _train("sft", order, databases, config)
+
+
+def grpo(order: Order, databases: options.Databases, config: options.Config) -> None:
+    """Reward the generation or the grounding agent for what its rollouts achieve."""
+    _train("grpo", order, databases, config)
+
+
+def orpo(order: Order, databases: options.Databases, config: options.Config) -> None:
+    """Teach an agent of MATS to prefer its right replies to its wrong ones, in rounds."""
+    _train("orpo", order, databases, config)
+
+
+def _train(
+    objective: Objective, order: Order, databases: options.Databases, config: options.Config
 ) -> None:
-    """Fit the grounding ranker's weights, for the setting grounding.weights."""
-    if find_spec("lightgbm") is None:
-        raise InputError("Fitting needs LightGBM: install marsql with its `train` extra.")
-    from marsql_trainer.ranker.fitting import STEPS, fit
-    from marsql_trainer.ranker.lessons import read_lessons
+    backend = order.backend or ("openrlhf" if order.ray_address else "local")
+    _check(objective, backend, order)
+    settings = config.settings(options.Pipeline(max_turns=order.max_turns))
+    recipe = order.recipe or ("mats" if order.agent in MATS else settings.pipeline.recipe)
+    job = job_of(objective, order.agent, recipe)
+    style = order.style or (None if own_style(order.tokenizer or order.model) else "mars")
+    plan = Plan(
+        objective=objective,
+        job=job,
+        model=order.model,
+        style=load_style(style) if style else own_style(order.tokenizer or order.model),
+        out=order.out if backend == "openrlhf" else order.out.expanduser().resolve(),
+        tuning=tune(objective, job, backend, settings.training),
+        max_turns=settings.pipeline.max_turns,
+        shown=order.schema,
+        source=order.source,
+        steps=order.steps,
+        resume=order.resume,
+    )
+    settings.limits.enforce("max_turns", plan.max_turns, "The number of turns")
+    if plan.source == "rollouts" and not (objective == "sft" and job in WRITERS.values()):
+        raise InputError("--from rollouts is for the SFT of the generation agent or the planner.")
 
-    protect(out, questions)
-    settings = _with_folders(config.settings(), db or [], db_dir or [])
-    everything = [example for path in questions for example in read_examples(path, settings)]
-    examples = [example for example in everything if example.database in settings.databases]
-    if missing := {example.database for example in everything} - settings.databases.keys():
-        left_out = counted(len(everything) - len(examples), "question")
-        err.print(plain(f"Left out {left_out}, for want of: {', '.join(sorted(missing))}."))
+    writer = job if job in WRITERS.values() else WRITERS[recipe]
+    engine = settings.engine(settings.agent(role_for(writer)).engine)
+    served = order.engine_url or (writer != job and (engine.model or engine.urls))
+    generating = options.Pipeline(
+        model=order.generator or (None if served else order.model),
+        engine_url=order.engine_url,
+        style=style if writer == job else None,
+        grounder="ranker",
+    )
+    settings = _with_addresses(databases.added_to(config.settings(generating)), order)
 
-    async def read() -> "list[Lesson]":
-        async with Assembly(settings) as assembly:
-            with counting("Databases", len({e.database for e in examples}), 0) as step:
-                return await read_lessons(assembly.sandbox, examples, step)
+    from marsql.cli.training_run import Training
 
-    lessons = asyncio.run(read())
-    with counting("Fitting", STEPS, 0) as step:
-        replace_file(out, fit(lessons, step).to_bytes())
-    learnt = counted(sum(bool(lesson.gold) for lesson in lessons), "question")
-    err.print(plain(f"{out} has weights fitted on {learnt}."))
-
-
-def _with_folders(settings: Settings, specs: list[str], folders: list[Path]) -> Settings:
-    seen: set[str] = set()
-    for folder in folders:
-        names = with_databases(Settings(), [], folder).databases.keys()
-        if twice := seen & names:
-            raise InputError(f"Two of the folders have a database named {min(twice)!r}.")
-        seen |= names
-        settings = with_databases(settings, [], folder)
-    return with_databases(settings, specs, None)
+    run = Training(plan, settings, order.questions, writer, order.skip_missing, order.dry_run)
+    if backend == "local":
+        run.here()
+    else:
+        run.on_cluster(order.tokenizer or order.model)
 
 
-app = typer.Typer(help="Fit marsql's models on questions with gold SQL.")
-app.command()(options.grouped(ranker))
+def _check(objective: Objective, backend: Backend, order: Order) -> None:
+    if backend == "openrlhf" and objective == "orpo":
+        raise InputError("OpenRLHF has no ORPO. Use --backend local.")
+    if backend == "local" and (order.ray_address or order.tokenizer):
+        raise InputError("--ray-address and --tokenizer are for --backend openrlhf.")
+    if not all(map(find_spec, ["trl", "peft"] if backend == "local" else ["transformers"])):
+        raise InputError('Training needs the `train` extra: pip install ".[train]"')
+
+
+def _with_addresses(settings: Settings, order: Order) -> Settings:
+    flags = {"ray_address": order.ray_address, "sandbox_url": order.sandbox_url}
+    given = settings.training.model_dump() | {name: url for name, url in flags.items() if url}
+    return settings.model_copy(update={"training": check_settings({"training": given}).training})

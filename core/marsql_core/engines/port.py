@@ -83,3 +83,7 @@ def spells(token: str, words: Sequence[str]) -> str | None:
     if len(matches) == 1 and len(text) >= min(2, len(matches[0])):
         return matches[0]
     return None
+
+
+def first_stop(text: str, stops: Sequence[str]) -> str | None:
+    return min((stop for stop in stops if stop in text), key=text.index, default=None)

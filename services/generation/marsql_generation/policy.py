@@ -20,6 +20,7 @@ class Policy:
             dataclasses.replace(sampling, temperature=0) if rollout.greedy else sampling
         )
         self._affinity = rollout.task.affinity
+        self._may_decline = rollout.may_decline
         self._random = random.Random(rollout.seed)
 
     async def complete(
@@ -44,7 +45,8 @@ class Policy:
         Made to begin with SELECT, it would answer an order to delete with some list of rows.
         """
         odds = await self._odds(messages, (*READS, *WRITES))
-        if may_decline and sum(odds[word] for word in WRITES) > sum(odds[word] for word in READS):
+        would_write = sum(odds[word] for word in WRITES) > sum(odds[word] for word in READS)
+        if would_write and may_decline and self._may_decline:
             return None
         return self._draw(odds, READS)
 

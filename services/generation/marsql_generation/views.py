@@ -11,6 +11,8 @@ from marsql_core.ports import Relevance, Rollout
 from marsql_core.schema import Schema
 
 LIKELY_TABLE, LIKELY_COLUMN = 0.3, 0.08
+WIDE = 1
+"""The first trajectory that sees all."""
 
 
 def guided_view(rollout: Rollout) -> Schema:
@@ -18,7 +20,7 @@ def guided_view(rollout: Rollout) -> Schema:
     if not schema.tables or any(table.name not in relevance for table in schema.tables):
         return schema
     schema = schema.replace(tables=sorted(schema.tables, key=lambda t: relevance[t.name].table))
-    return schema if rollout.number % 4 == 1 else _narrow(schema, relevance)
+    return schema if rollout.number % 4 == WIDE else _narrow(schema, relevance)
 
 
 def _narrow(schema: Schema, relevance: Mapping[str, Relevance]) -> Schema:

@@ -72,7 +72,7 @@ class GroundingAgent:
     async def _ask_model(self, task: Task, assessment: Assessment) -> Grounded:
         schema = await asyncio.to_thread(assessment.shortlist, MOST_ASKED)
         prompts = await self._role.prompts("grounding", TEMPLATES)
-        asked = [(table, _messages(prompts, task, schema, table)) for table in schema.tables]
+        asked = [(table, table_prompt(prompts, task, schema, table)) for table in schema.tables]
         decide = self._by_probability if prompts.style.guided else self._by_reasoning
         decisions = await decide(asked, task.affinity)
         everything = schema.column_names()
@@ -125,7 +125,7 @@ class GroundingAgent:
         ]
 
 
-def _messages(prompts: Prompts, task: Task, schema: Schema, table: Table) -> list[Message]:
+def table_prompt(prompts: Prompts, task: Task, schema: Schema, table: Table) -> list[Message]:
     alone = schema.replace(tables=[table.replace(foreign_keys=[])])
     return prompts.opening(
         question=task.question,

@@ -15,6 +15,7 @@ from marsql_core.result_text import result_text
 from marsql_core.roles import Role
 from marsql_core.verdicts import yes_or_no
 
+ASPECTS: tuple[Aspect, ...] = get_args(Aspect)
 SAMPLING = Sampling(max_tokens=384)
 GUIDED_REASON = Sampling(max_tokens=20)
 _VERDICT = re.compile(r"(?:verdict|conclu\w+)\W*(in|not )?correct\b(?! or)", re.IGNORECASE)
@@ -59,5 +60,5 @@ async def critique(role: Role, prompts: Prompts, hearing: Hearing) -> Critiques:
             text, correct = "", None
         return Critique(aspect=aspect, text=text, correct=correct)
 
-    critiques = await all_of(map(judge, get_args(Aspect)))
+    critiques = await all_of(map(judge, ASPECTS))
     return Critiques(critiques=critiques, usage=Tokens.total(spent))

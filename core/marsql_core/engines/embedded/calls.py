@@ -10,7 +10,7 @@ from marsql_core.data import Tokens
 from marsql_core.engines.embedded.prefixes import Node
 from marsql_core.engines.embedded.sampler import Logits, Sampler, softmax
 from marsql_core.engines.embedded.tokenizer import Tokenizer
-from marsql_core.engines.port import Completion, NextWords, Sampling
+from marsql_core.engines.port import Completion, NextWords, Sampling, first_stop
 
 Reply = TypeVar("Reply")
 
@@ -57,8 +57,7 @@ class CompleteCall(Call[Completion]):
         if new[-1] in self._end_tokens:
             return Completion(self._tokenizer.text(new[:-1]), "stop", None, usage)
         text = self._tokenizer.text(new)
-        if met := [stop for stop in self._stops if stop in text]:
-            stop = min(met, key=text.index)
+        if stop := first_stop(text, self._stops):
             return Completion(text.partition(stop)[0], "stop", stop, usage)
         return Completion(text, "length", None, usage) if len(new) >= self._max_tokens else None
 

@@ -26,14 +26,15 @@ class Model:
         device = torch.device(settings.device or best_device())
         config = AutoConfig.from_pretrained(folder)
         self.context = _context(config, settings.context_tokens)
-        self._network = _load_network(folder, config, device)
+        dtype = getattr(torch, settings.dtype) if settings.dtype else _precision(device)
+        self._network = _load_network(folder, config, device, dtype)
         ends = self._network.generation_config.eos_token_id
         self.end_tokens: set[int] = {ends} if isinstance(ends, int) else set(ends or ())
 
         self._layers, self._heads = config.num_hidden_layers, config.num_key_value_heads
         self._width: int = config.hidden_size
         self._dim = getattr(config, "head_dim", None) or self._width // config.num_attention_heads
-        self._hidden = torch.empty(0, dtype=_precision(device), device=device)
+        self._hidden = torch.empty(0, dtype=dtype, device=device)
         numbers = self._layers * 2 * self._heads * self._dim + self._width
         self.allocate(settings.cache_bytes // (numbers * self._hidden.element_size()))
 
@@ -78,11 +79,17 @@ def best_device() -> str:
     return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
+def has_bfloat16(device: str) -> bool:
+    """In hardware. Emulated, it is several times slower than float32."""
+    if device == "cpu":
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
 def _precision(device: torch.device) -> torch.dtype:
     if device.type == "cpu":
         return torch.float32
-    has_bfloat16 = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.bfloat16 if has_bfloat16 else torch.float16
+    return torch.bfloat16 if has_bfloat16(device.type) else torch.float16
 
 
 def _context(config: Any, cap: int | None) -> int:
@@ -96,11 +103,11 @@ def _context(config: Any, cap: int | None) -> int:
     return int(min(limit for limit in limits if limit))
 
 
-def _load_network(folder: Path, config: Any, device: torch.device) -> Any:
+def _load_network(folder: Path, config: Any, device: torch.device, dtype: torch.dtype) -> Any:
     loaded: Any = AutoModelForCausalLM.from_pretrained(
         folder,
         config=config,
-        dtype=_precision(device),
+        dtype=dtype,
         attn_implementation=ATTENTION,
         output_loading_info=True,
     )
@@ -109,6 +116,8 @@ def _load_network(folder: Path, config: Any, device: torch.device) -> Any:
         # transformers would fill them with random numbers.
         raise ValueError(f"its weights lack {min(report['missing_keys'])}")
     network.requires_grad_(False).to(device)
-    if device.type == "cpu":
+    if device.type == "cpu" and (
+        dtype == torch.float32 or (dtype == torch.bfloat16 and has_bfloat16("cpu"))
+    ):
         pack_linear_layers(network)
     return network

@@ -15,7 +15,7 @@ from marsql_core.settings import EngineSettings
 class Runtime:
     def __init__(self, checkpoint: Checkpoint, settings: EngineSettings) -> None:
         with quietly():
-            self._tokenizer = Tokenizer(checkpoint.folder)
+            self._tokenizer = Tokenizer.load(checkpoint.folder)
             model = Model(checkpoint.folder, settings)
         self._end_tokens = model.end_tokens | self._tokenizer.end_tokens
         self.info = ModelInfo(name=checkpoint.name, revision=checkpoint.revision, embedded=True)

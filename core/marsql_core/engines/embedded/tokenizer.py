@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from jinja2 import TemplateError
 from transformers import AutoTokenizer
@@ -14,15 +14,23 @@ from marsql_core.errors import InputError
 
 
 class Tokenizer:
-    def __init__(self, folder: Path) -> None:
-        self._tokenizer: Any = AutoTokenizer.from_pretrained(folder)
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        self.end_text: str = tokenizer.eos_token or ""
         self.end_tokens: set[int] = {self._tokenizer.eos_token_id} - {None}
         # Some tokenizers drop the space that starts a text, so new text is decoded after this.
-        self._anchor = self._encode("a")
+        self._anchor = self.encode("a")
         self._anchor_length = len(self._decode(self._anchor))
         self.spellings = lru_cache(maxsize=256)(self._spellings)
 
+    @classmethod
+    def load(cls, model: Path | str) -> Self:
+        return cls(AutoTokenizer.from_pretrained(model))
+
     def prompt(self, messages: Sequence[Message]) -> list[int]:
+        return self.encode(self.render(messages))
+
+    def render(self, messages: Sequence[Message]) -> str:
         # Templates trim and close a message, so one that is to be continued goes around them.
         opened = bool(messages) and messages[-1].role == "assistant"
         closed, opening = (messages[:-1], messages[-1].content) if opened else (messages, "")
@@ -35,11 +43,18 @@ class Tokenizer:
         except TemplateError as error:
             raise InputError(f"The model's chat template refuses this prompt: {error}") from None
         # A lone surrogate, which JSON can carry, has no bytes for the tokenizer to read.
-        return self._encode((text + opening).encode(errors="replace").decode())
+        return (text + opening).encode(errors="replace").decode()
 
-    def text(self, tokens: list[int]) -> str:
+    def encode(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def more(self, text: str) -> list[int]:
+        """The tokens that add this text to others: some tokenizers begin a text with a space."""
+        return self.encode(self.end_text + text)[bool(self.end_text) :]
+
+    def text(self, tokens: list[int], special: bool = False) -> str:
         """What these tokens add to a text."""
-        return self._decode(self._anchor + tokens)[self._anchor_length :]
+        return self._decode(self._anchor + tokens, special)[self._anchor_length :]
 
     def _spellings(self, words: tuple[str, ...]) -> dict[str, list[int]]:
         """The tokens that spell each word."""
@@ -53,9 +68,7 @@ class Tokenizer:
     def _vocabulary(self) -> list[str]:
         return [self._decode([token]) for token in range(len(self._tokenizer))]
 
-    def _encode(self, text: str) -> list[int]:
-        return list(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
-
-    def _decode(self, tokens: list[int]) -> str:
+    def _decode(self, tokens: list[int], special: bool = False) -> str:
         # The backend is many times faster than its wrapper, and never tidies spaces away.
-        return str(self._tokenizer.backend_tokenizer.decode(tokens, skip_special_tokens=True))
+        backend = self._tokenizer.backend_tokenizer
+        return str(backend.decode(tokens, skip_special_tokens=not special))

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from marsql_core.ports import Rollout
 from marsql_core.schema import Dialect, Schema
-from marsql_core.sql_tree import Names, parse, write
+from marsql_core.sql_tree import Names, parse_as_run, write
 from marsql_generation.revision.fit import Expectation
 from marsql_generation.revision.repair import Repairs
 
@@ -45,12 +45,4 @@ def fit(sql: str, rollout: Rollout) -> float | None:
 
 
 def _parse(sql: str, dialect: Dialect, names: Names) -> exp.Query | None:
-    tree = parse(sql, dialect) if len(sql) <= LONGEST else None
-    if tree and dialect == "sqlite":
-        # SQLite reads "text" as a string where it names no column.
-        for reference in list(names.references(tree)):
-            node = reference.node
-            compared = isinstance(node.parent, exp.Predicate) and node.arg_key != "this"
-            if reference.unknown and compared and not node.table and f'"{node.name}"' in sql:
-                node.replace(exp.Literal.string(node.name))
-    return tree
+    return parse_as_run(sql, dialect, names) if len(sql) <= LONGEST else None

@@ -1,0 +1,119 @@
+"""Running each gold query once, and deciding what its question is shown."""
+
+import asyncio
+from dataclasses import dataclass
+
+from marsql_core.answers import Grounding
+from marsql_core.errors import InputError, LimitExceeded, Unavailable
+from marsql_core.ports import Grounded, Grounder, Rollout, Sandbox, Search
+from marsql_core.results import Result, SandboxQuery
+from marsql_core.schema import Schema, Table
+from marsql_evaluation.gold import gold_columns
+from marsql_evaluation.records import Example
+from marsql_generation.views import WIDE, guided_view
+from marsql_grounding.agent import MOST_ASKED
+from marsql_trainer.data.drops import Unfit
+from marsql_trainer.data.tidy import tidy
+from marsql_trainer.plan import Plan
+from marsql_trainer.problems import Problem, covers
+
+INDEX_PAUSE_S = 2
+
+
+@dataclass(frozen=True)
+class Preparer:
+    plan: Plan
+    sandbox: Sandbox
+    grounder: Grounder
+
+    async def problems(self, example: Example, number: int) -> list[Problem]:
+        """One, or for grounding one for each table. Raises `Unfit`."""
+        if not example.sql:
+            raise Unfit("no_gold", "It has no gold SQL.")
+        whole = await self.sandbox.schema(example.database)
+        sql, fingerprint = await self._gold(example, whole)
+        columns = _needed(sql, whole)
+        if not columns and (self.plan.job == "grounding" or self.plan.shown == "gold"):
+            raise Unfit("gold_unread", "No table could be found in its gold SQL.")
+        grounded = await self._ground(example, whole, columns)
+        rollout = Rollout(
+            task=example.task,
+            grounded_schema=whole.with_keys(grounded.joins).only(grounded.grounding.tables),
+            values=grounded.values,
+            relevance=grounded.relevance,
+            number=number,
+            seed=0,
+            max_turns=self.plan.max_turns,
+            may_decline=False,
+        )
+        if not covers(guided_view(rollout), columns):
+            rollout = rollout.replace(number=WIDE)
+        problem = Problem(
+            id=example.id, rollout=rollout, sql=sql, fingerprint=fingerprint, columns=columns
+        )
+        return _by_table(problem, whole) if self.plan.job == "grounding" else [problem]
+
+    async def _gold(self, example: Example, schema: Schema) -> tuple[str, str]:
+        result = await self._run(example.database, example.sql)
+        if result.error or result.fingerprint is None:
+            cause = result.error.message if result.error else result.status
+            raise Unfit("gold_failed", f"Its gold SQL fails: {cause}")
+        if result.empty and self.plan.judged_by_result:
+            raise Unfit("gold_empty", "Its gold SQL finds no rows, as many wrong queries would.")
+        tidied = tidy(example.sql, schema)
+        same = (await self._run(example.database, tidied)).fingerprint == result.fingerprint
+        return tidied if same else example.sql, result.fingerprint
+
+    async def _run(self, database: str, sql: str) -> Result:
+        try:
+            return await self.sandbox.execute(SandboxQuery(database=database, sql=sql, max_rows=1))
+        except LimitExceeded as error:
+            raise Unfit("too_long", str(error)) from None
+
+    async def _ground(
+        self, example: Example, whole: Schema, gold: dict[str, list[str]]
+    ) -> Grounded:
+        if self.plan.shown != "ranker":
+            tables = gold if self.plan.shown == "gold" else whole.column_names()
+            return Grounded(grounding=Grounding(tables=tables))
+        while True:
+            grounded = await self.grounder.ground(Search(task=example.task, grounder="ranker"))
+            warnings = {warning.code: warning.message for warning in grounded.warnings}
+            if "values_unavailable" in warnings:
+                raise Unavailable(warnings["values_unavailable"])
+            if "values_building" not in warnings:
+                return grounded
+            await asyncio.sleep(INDEX_PAUSE_S)
+
+
+async def absent_databases(sandbox: Sandbox, examples: list[Example], skip: bool) -> set[str]:
+    there = {database.name for database in await sandbox.databases()}
+    if (absent := {example.database for example in examples} - there) and not skip:
+        named = ", ".join(sorted(absent)[:5]) + (", …" if len(absent) > 5 else "")
+        raise InputError(
+            f"The questions name databases that are not there: {named}. "
+            "Add them, or leave those questions out with --skip-missing."
+        )
+    return absent
+
+
+def _needed(sql: str, schema: Schema) -> dict[str, list[str]]:
+    """A table that is only counted needs its key, as the grounding agent is told."""
+    tables = {table.name: table for table in schema.tables}
+    return {
+        name: columns or tables[name].primary_key or [c.name for c in tables[name].columns[:1]]
+        for name, columns in (gold_columns(sql, schema) or {}).items()
+    }
+
+
+def _by_table(problem: Problem, whole: Schema) -> list[Problem]:
+    """The gold tables, and those that would be likeliest to be mistaken for them."""
+    kept = problem.rollout.grounded_schema.column_names()
+
+    def about(table: Table) -> Problem:
+        alone = whole.replace(tables=[table.replace(foreign_keys=[])])
+        rollout = problem.rollout.replace(grounded_schema=alone, values=[], relevance={})
+        return problem.replace(rollout=rollout)
+
+    tables = sorted(whole.tables, key=lambda t: (t.name not in problem.columns, t.name not in kept))
+    return [about(table) for table in tables[:MOST_ASKED]]

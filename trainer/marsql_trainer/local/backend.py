@@ -1,0 +1,50 @@
+"""A whole run on this machine."""
+
+import asyncio
+import dataclasses
+from collections.abc import Callable
+from pathlib import Path
+
+import datasets
+
+from marsql_core.errors import InputError
+from marsql_trainer.course import Course
+from marsql_trainer.local import grpo, orpo, sft
+from marsql_trainer.local.fitting import Fitting, Report
+
+
+def train(
+    course: Course,
+    source: Path,
+    loop: asyncio.Runner,
+    prepared: Callable[[int], None],
+    report: Report,
+) -> None:
+    """`prepared` is told the number of examples, once they are made."""
+    datasets.disable_progress_bars()
+    plan = course.environment.plan
+    fitting = Fitting(plan, source, plan.out, course.workspace.folder, report)
+    if plan.objective == "sft":
+        prepared(len((lessons := loop.run(course.lessons())).train))
+        sft.train(fitting, lessons, course.tokenizer)
+    elif plan.objective == "grpo":
+        prepared(len(problems := loop.run(course.problems()).train))
+        grpo.train(fitting, problems, course.environment, course.tokenizer, loop)
+    else:
+        _in_rounds(fitting, course, loop, prepared)
+
+
+def _in_rounds(
+    whole: Fitting, course: Course, loop: asyncio.Runner, prepared: Callable[[int], None]
+) -> None:
+    """Each round draws its pairs from the model that the round before made."""
+    source, rounds = whole.source, whole.plan.tuning.rounds
+    for number in range(1, rounds + 1):
+        folder = whole.folder / f"round-{number}"
+        out = whole.out if number == rounds else folder / "model"
+        if not (whole.folder / f"pairs-{number + 1}.jsonl").exists():
+            if not (pairs := loop.run(course.pairs(number, str(source)))):
+                raise InputError(f"{source} gets every exercise right, so ORPO has no pair.")
+            prepared(len(pairs))
+            orpo.train(dataclasses.replace(whole, source=source, out=out, folder=folder), pairs)
+        source = out.resolve()

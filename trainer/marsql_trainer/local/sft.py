@@ -1,0 +1,44 @@
+"""Supervised training, with the loss on the model's own words alone."""
+
+from collections.abc import Sequence
+
+from datasets import Dataset
+from trl import SFTConfig, SFTTrainer
+
+from marsql_core.engines.embedded.tokenizer import Tokenizer
+from marsql_trainer.course import Split
+from marsql_trainer.local.fitting import Fitting
+from marsql_trainer.problems import TextLesson
+
+MOST_EVALUATED = 64
+IGNORED = -100
+
+
+def train(fitting: Fitting, lessons: Split[TextLesson], tokenizer: Tokenizer) -> None:
+    held_out = lessons.held_out[:: len(lessons.held_out) // MOST_EVALUATED + 1]
+    arguments = {
+        "max_length": None,
+        "dataset_kwargs": {"skip_prepare_dataset": True},
+        "train_sampling_strategy": "group_by_length",
+        "eval_strategy": "steps" if held_out else "no",
+        "eval_steps": fitting.plan.tuning.save_steps,
+    }
+    trainer = fitting.trainer(
+        SFTTrainer,
+        SFTConfig,
+        arguments,
+        train_dataset=_dataset(lessons.train, tokenizer),
+        eval_dataset=_dataset(held_out, tokenizer) if held_out else None,
+    )
+    fitting.run(trainer)
+
+
+def _dataset(lessons: Sequence[TextLesson], tokenizer: Tokenizer) -> Dataset:
+    """The prompt is encoded by itself, as it is when the model is served."""
+    parts = [(tokenizer.encode(one.prompt), tokenizer.more(one.completion)) for one in lessons]
+    return Dataset.from_dict(
+        {
+            "input_ids": [prompt + completion for prompt, completion in parts],
+            "labels": [[IGNORED] * len(prompt) + completion for prompt, completion in parts],
+        }
+    )

@@ -1,0 +1,77 @@
+"""What is to be trained, and how: the user's choices over the papers' settings."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from marsql_core.answers import RecipeName
+from marsql_core.choices import WRITERS
+from marsql_core.data import Data
+from marsql_core.errors import InputError
+from marsql_core.settings import Job, RoleName, Tuning
+from marsql_core.styles import Style
+
+Objective = Literal["sft", "grpo", "orpo"]
+Backend = Literal["local", "openrlhf"]
+Shown = Literal["ranker", "gold", "whole"]
+Source = Literal["gold", "rollouts"]
+
+MATS: tuple[Job, ...] = ("planner", "critic", "fixer", "selector")
+TRAINS: dict[Objective, tuple[Job, ...]] = {
+    "sft": ("generation", "sql-r1", "grounding", "validation", *MATS),
+    "grpo": ("generation", "sql-r1", "grounding"),
+    "orpo": MATS,
+}
+
+PAPERS: dict[Objective, dict[str, Any]] = {
+    "grpo": {},
+    "sft": {"learning_rate": 2e-5, "gradient_clip": 1, "rollouts": 8, "save_steps": 100},
+    "orpo": {"learning_rate": 5e-6, "gradient_clip": 1, "rollouts": 8, "temperature": 1},
+}
+SQL_R1_GRPO = {"learning_rate": 3e-7, "rollouts": 8, "kl": 0.001, "temperature": 1.1, "top_p": 1}
+ONE_MACHINE = {"batch_size": 8, "lora_rank": 32}
+ADAPTER_PACE = 10
+"""An adapter learns best at about this many times the rate that suits all the weights."""
+
+
+class Plan(Data):
+    objective: Objective
+    job: Job
+    model: str
+    style: Style
+    out: Path
+    tuning: Tuning
+    max_turns: int = 5
+    shown: Shown = "ranker"
+    """Which part of the schema a question is shown."""
+    source: Source = "gold"
+    """Where a writer's lessons come from."""
+    steps: int | None = None
+    """In place of `tuning.epochs`."""
+    resume: bool = False
+
+    @property
+    def judged_by_result(self) -> bool:
+        """Its labels or rewards come from running queries, and not from the gold query's text."""
+        copies_gold = self.objective == "sft" and self.job in WRITERS.values()
+        return self.job != "grounding" and not (copies_gold and self.source == "gold")
+
+
+def job_of(objective: Objective, agent: RoleName, recipe: RecipeName) -> Job:
+    job = WRITERS[recipe] if agent == "generation" else agent
+    if (agent, recipe) == ("validation", "mats"):
+        job = "critic"  # which the paper calls the validator
+    if job not in TRAINS[objective]:
+        others = " or ".join(name for name, jobs in TRAINS.items() if job in jobs)
+        raise InputError(f"{objective} does not train the {job} agent; use {others}.")
+    return job
+
+
+def tune(objective: Objective, job: Job, backend: Backend, chosen: Tuning) -> Tuning:
+    given = chosen.model_dump(include=chosen.model_fields_set & Tuning.model_fields.keys())
+    defaults = SQL_R1_GRPO if (objective, job) == ("grpo", "sql-r1") else PAPERS[objective]
+    tuning = Tuning(**defaults | (ONE_MACHINE if backend == "local" else {}) | given)
+    if objective == "grpo" and tuning.rollouts < 2:
+        raise InputError("GRPO compares rollouts, so training.rollouts must be 2 or more.")
+    if tuning.lora_rank and "learning_rate" not in given:
+        return tuning.model_copy(update={"learning_rate": tuning.learning_rate * ADAPTER_PACE})
+    return tuning

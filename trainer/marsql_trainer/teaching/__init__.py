@@ -1,0 +1,19 @@
+"""What each agent is taught. Every job has a function from a problem to its exercises."""
+
+from collections.abc import Awaitable, Callable
+
+from marsql_core.settings import Job
+from marsql_trainer.problems import Problem
+from marsql_trainer.teaching import grounding, judges, writers
+from marsql_trainer.teaching.exercises import Classroom, Exercise
+
+EXERCISES: dict[Job, Callable[[Classroom, Problem], Awaitable[list[Exercise]]]] = {
+    "grounding": grounding.choosing,
+    "generation": writers.writing,
+    "sql-r1": writers.writing,
+    "planner": writers.writing,
+    "fixer": writers.fixing,
+    "validation": judges.verifying,
+    "critic": judges.criticising,
+    "selector": judges.selecting,
+}

@@ -1,0 +1,28 @@
+"""ORPO's pairs: a reply to prefer, and a wrong one that the model itself gave."""
+
+from marsql_core.concurrency import all_of
+from marsql_core.data import Data
+from marsql_core.engines.embedded.tokenizer import Tokenizer
+from marsql_core.engines.port import Engine
+from marsql_trainer.teaching.exercises import Exercise
+
+
+class Pair(Data):
+    prompt: str
+    chosen: str
+    rejected: str
+
+
+async def pair(
+    exercise: Exercise, engine: Engine, tokenizer: Tokenizer, seeds: range
+) -> Pair | None:
+    """The model's own right reply is preferred if it gave one, and otherwise the lesson's."""
+    assert exercise.attempt is not None
+    attempts = list(filter(None, await all_of(exercise.attempt(engine, seed) for seed in seeds)))
+    chosen = next((each.lesson for each in attempts if each.right), exercise.lesson)
+    wrong = (each.lesson for each in attempts if not each.right)
+    if not (rejected := next((each for each in wrong if each.reply != chosen.reply), None)):
+        return None
+    return Pair(
+        prompt=tokenizer.render(chosen.messages), chosen=chosen.reply, rejected=rejected.reply
+    )

@@ -1,0 +1,139 @@
+"""Exercises for the jobs that write SQL.
+
+A script of replies is played through the agent, against the sandbox. What the agent asks on the
+way is the prompts, and a script that does not end in the gold result is not taught.
+"""
+
+from collections.abc import Sequence
+
+from marsql_core.answers import Critique, Trajectory, Turn
+from marsql_core.engines.port import Engine, Message
+from marsql_core.ports import Draft
+from marsql_core.prompts import escape
+from marsql_core.settings import Job
+from marsql_generation.single_turn import FORMS
+from marsql_generation.views import guided_view
+from marsql_trainer.data.drops import Unfit
+from marsql_trainer.problems import Lesson, Problem, covers
+from marsql_trainer.standins import Script
+from marsql_trainer.teaching.exercises import Attempt, Classroom, Exercise
+from marsql_trainer.teaching.outline import Outline, critique, gold_outline, outline, reasoning
+
+CONFIRMATION = "That is what was asked for."
+MOST_DRAFTS = 2
+
+
+async def writing(room: Classroom, problem: Problem) -> list[Exercise]:
+    plan = room.environment.plan
+    if plan.source == "rollouts":
+        return await _from_a_rollout(room, problem)
+    return await _replay(room, problem, await _from_gold(room, problem))
+
+
+async def fixing(room: Classroom, problem: Problem) -> list[Exercise]:
+    """Each of a few wrong queries is rewritten as the gold one."""
+    replies, schema = await _from_gold(room, problem), await room.schema(problem)
+    gold = gold_outline(problem.sql, schema)
+    wrong = [draft for draft in await room.drafts(problem) if not problem.reached_by(draft)]
+    exercises = []
+    for trajectory in wrong[:MOST_DRAFTS]:
+        assert trajectory.sql is not None
+        assert trajectory.result is not None
+        written = outline(trajectory.sql, schema) if trajectory.runs else None
+        faults = [
+            Critique(aspect=aspect, text=critique(aspect, written, gold), correct=False)
+            for aspect in gold
+            if written and written[aspect] != gold[aspect]
+        ]
+        draft = Draft(sql=trajectory.sql, result=trajectory.result, faults=faults)
+        exercises += await _replay(room, problem, replies, draft)
+    return exercises
+
+
+async def _from_gold(room: Classroom, problem: Problem) -> list[str]:
+    rollout, job = problem.rollout, room.environment.plan.job
+    if not covers(
+        guided_view(rollout) if room.guided else rollout.grounded_schema, problem.columns
+    ):
+        raise Unfit("not_grounded", "Its gold SQL names a column that the model is not shown.")
+    if room.guided and job == "generation":
+        return _episode([Turn(action="solution", sql=problem.sql)], guided=True)
+    aspects = gold_outline(problem.sql, await room.schema(problem))
+    if job == "generation":
+        turns = [
+            Turn(thought=escape(reasoning(aspects)), action="sql", sql=problem.sql),
+            Turn(thought=CONFIRMATION, action="solution", sql=problem.sql),
+        ]
+        return _episode(turns, guided=False)
+    return _one_turn(job, problem.sql, aspects, room)
+
+
+async def _from_a_rollout(room: Classroom, problem: Problem) -> list[Exercise]:
+    """The shortest of the right ones."""
+    right = [t for t in await room.rollouts(problem) if problem.solved_by(t) and _orderly(t, room)]
+    if not right:
+        raise Unfit("no_example", "None of its rollouts was right.")
+    best, job = min(right, key=lambda t: len(t.text)), room.environment.plan.job
+    problem = problem.replace(rollout=problem.rollout.replace(number=best.number))
+    if job == "generation":
+        return await _replay(room, problem, _episode(best.turns, room.guided))
+    if room.guided:
+        aspects = gold_outline(best.sql or "", await room.schema(problem))
+        return await _replay(room, problem, _one_turn(job, best.sql or "", aspects, room))
+    begun = _begun(await room.environment.opening(problem))
+    return await _replay(room, problem, [best.text.removeprefix(begun)])
+
+
+def _orderly(trajectory: Trajectory, room: Classroom) -> bool:
+    return room.guided or all(turn.action and turn.thought for turn in trajectory.turns)
+
+
+def _episode(turns: Sequence[Turn], guided: bool) -> list[str]:
+    if guided:  # it has no thoughts, so a failed query would teach only the failure
+        return [f"{escape(turns[-1].sql)}\n</sql>"]
+    return [
+        f"<think>{turn.thought}</think>\n<{turn.action}>{escape(turn.sql)}</{turn.action}>"
+        for turn in turns
+    ]
+
+
+def _one_turn(job: Job, sql: str, aspects: Outline, room: Classroom) -> list[str]:
+    form, sql = FORMS[job], escape(sql)
+    parts = {aspect: escape(part) for aspect, part in aspects.items()}
+    lines = {
+        "planner": [parts["selection"], parts["conditions"], parts["joins"]],
+        "sql-r1": [f"{parts['selection']} from {parts['joins']}."],
+    }.get(job, [])
+    if room.guided:
+        return [*(f" {line}" for line in lines), sql]
+    plan = "".join(f"{blank} {line}\n" for blank, line in zip(form.blanks, lines, strict=True))
+    if job == "sql-r1":
+        opening = "" if room.environment.plan.style.inline else form.opening
+        plan = f"{opening}{escape(reasoning(aspects))}\n"
+    return [plan + sql.join(form.around_query)]
+
+
+async def _replay(
+    room: Classroom, problem: Problem, replies: list[str], draft: Draft | None = None
+) -> list[Exercise]:
+    environment, script = room.environment, Script(replies)
+    played = await environment.write(problem, environment.role(script), draft=draft)
+    if not problem.solved_by(played):
+        raise Unfit("gold_unread", "Its query does not survive being written in this style.")
+    if environment.plan.job == "generation":
+        return [Exercise(lesson) for lesson in script.lessons]
+
+    messages = script.asked[0]
+
+    def lesson(trajectory: Trajectory) -> Lesson:
+        return Lesson(messages, trajectory.text.removeprefix(_begun(messages)))
+
+    async def attempt(engine: Engine, seed: int) -> Attempt:
+        tried = await environment.write(problem, environment.role(engine), seed, draft)
+        return Attempt(lesson(tried), problem.solved_by(tried))
+
+    return [Exercise(lesson(played), attempt)]
+
+
+def _begun(messages: list[Message]) -> str:
+    return messages[-1].content if messages[-1].role == "assistant" else ""
