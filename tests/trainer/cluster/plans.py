@@ -39,7 +39,8 @@ async def problem_of(sandbox, question, sql=GOLD, table=None):
 
 LOOK = "<think>Look.</think>\n<sql>SELECT name FROM genres WHERE id = 2</sql>"
 SOLVE = f"<think>All of them.</think>\n<solution>{GOLD}</solution>"
-FENCED = f"<think>Easy.</think>\n<answer>```sql\n{GOLD}\n```</answer>"
+FENCED = f"Easy.</think>\n<answer>```sql\n{GOLD}\n```</answer>"
+"""The agent opens the think block itself."""
 SCRIPT = {
     "Who explores?": [LOOK, SOLVE],
     "Who runs on?": [f"{LOOK}\n<observation>Made up</observation>", SOLVE],
