@@ -25,7 +25,7 @@ format: .venv/dev
 verify: .venv/dev  ## The slow tests: real models, servers and installs
 	$(BIN)/pytest -m slow
 
-verify-vllm: .venv/dev  ## Opt-in: the HTTP engine against a third party's CPU build of vLLM
+verify-vllm: .venv/dev  ## Opt-in: the HTTP engine and OpenRLHF's rollouts on a third party's CPU build of vLLM
 	.ci/install-vllm
 	.ci/install-openrlhf
 	$(BIN)/pytest -m vllm

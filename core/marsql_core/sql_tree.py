@@ -120,8 +120,9 @@ def _may_be_derived(scope: Scope | None, node: exp.Column) -> bool:
     if scope is None:
         return False
     query, name = scope.expression, node.name.casefold()
-    if isinstance(query, exp.SetOperation):
-        return True
+    if isinstance(query, exp.SetOperation):  # whose own ORDER BY names its output
+        own = node.find_ancestor(exp.Select, exp.SetOperation) is query
+        return own or _may_be_derived(scope.parent, node)
     aliases = [item for item in query.expressions if isinstance(item, exp.Alias)]
     if not node.table and any(
         item.alias.casefold() == name and node.find_ancestor(exp.Alias) is not item

@@ -1,5 +1,6 @@
 """Live progress on standard error."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -9,6 +10,8 @@ from rich.text import Text
 from marsql.cli.display import err
 from marsql_core.answers import Progress, Started, StopReason
 from marsql_core.ports import Listener
+
+LINE_EVERY_S = 10
 
 _STAGES = {
     "grounding": "Choosing tables",
@@ -54,7 +57,7 @@ def live_progress() -> Iterator[Listener]:
 
 @contextmanager
 def counting(what: str, total: int, done: int) -> Iterator[Callable[[object], None]]:
-    """A bar with the time left; in a log, a line for each step, or each hundredth."""
+    """A bar with the time left; in a log, a line now and then."""
     bar = progress.Progress(
         what,
         progress.BarColumn(),
@@ -64,11 +67,13 @@ def counting(what: str, total: int, done: int) -> Iterator[Callable[[object], No
         speed_estimate_period=3600,
     )
     bar.add_task(what, total=total, completed=done)
-    [task] = bar.tasks
+    [task], told = bar.tasks, time.monotonic()
 
     def step(_: object) -> None:
+        nonlocal told
         bar.advance(task.id)
-        if not err.is_terminal and task.completed % (total // 100 or 1) == 0:
+        if not err.is_terminal and (time.monotonic() - told > LINE_EVERY_S or task.finished):
+            told = time.monotonic()
             seconds = (task.elapsed or 0) / (task.completed - done) * (total - task.completed)
             err.print(f"{what}: {task.completed:.0f}/{total}, about {seconds / 60:.0f} min left")
 

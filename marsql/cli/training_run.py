@@ -61,8 +61,7 @@ class Training:
         from marsql_trainer.cluster import submission
 
         training, plan = self.settings.training, self.plan
-        if plan.objective == "grpo" and not training.sandbox_url:
-            raise InputError("Rollouts on a cluster need a sandbox service: give --sandbox-url.")
+        submission.check_plan(plan, url := training.sandbox_url and str(training.sandbox_url))
         if not self.dry_run:
             submission.check_cluster(str(training.ray_address))
         # The cluster may know its sandbox by a name that means nothing here.
@@ -72,7 +71,6 @@ class Training:
             course = self._course(assembly, examples, workspace, tokenizer)
             made = loop.run(course.problems() if plan.objective == "grpo" else course.lessons())
             _show_data(course, len(made.train))
-        url = training.sandbox_url and str(training.sandbox_url)
         job = submission.stage(
             plan, workspace.folder / "job", made.train, made.held_out, url, self._token
         )

@@ -11,7 +11,7 @@ from marsql_generation.revision.nodes import column, identifier
 def tidy(sql: str, schema: Schema) -> str:
     """One line, names as the schema spells them, and no alias that the query can do without.
 
-    A query that cannot be parsed comes back as it is. The caller checks that the result is the same.
+    What cannot be parsed comes back as it is. The caller checks that the result is the same.
     """
     tree = tidy_tree(sql, schema)
     return text(tree, schema.dialect) if tree else sql
@@ -35,7 +35,8 @@ def tidy_tree(sql: str, schema: Schema) -> exp.Query | None:
         if not _is_plain(scope, tables, paths):
             continue
         for reference in references:
-            if reference.scope is scope and reference.origins and not reference.derived:
+            here = reference.scope.expression is scope.expression
+            if here and reference.origins and not reference.derived:
                 [origin] = reference.origins
                 qualifier = paths[origin.table][-1] if len(tables) > 1 else ""
                 reference.node.replace(column(qualifier, origin.column, dialect))

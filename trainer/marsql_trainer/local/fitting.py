@@ -48,7 +48,11 @@ class Fitting:
             tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
             # Frozen weights can do with half precision; those that take small steps cannot.
             dtype = torch.bfloat16 if rank and settings.bf16 else torch.float32
-            model = AutoModelForCausalLM.from_pretrained(self.source, dtype=dtype)
+            # On a CPU, the fused attention's backward pass is the slower by far.
+            attention = "eager" if settings.use_cpu else None
+            model = AutoModelForCausalLM.from_pretrained(
+                self.source, dtype=dtype, attn_implementation=attention
+            )
             adapter = LoraConfig(
                 r=rank, lora_alpha=rank, target_modules="all-linear", task_type="CAUSAL_LM"
             )

@@ -87,7 +87,8 @@ class Lockstep:
                     replies[row] = new
             return torch.tensor([reply is not None for reply in replies], device=tokens.device)
 
-        assert (sampling := calls[0].sampling) is not None
+        sampling = calls[0].sampling
+        assert sampling is not None
         self._network.generate(
             tokens[rows],
             attention_mask=mask[rows],

@@ -1,10 +1,13 @@
 """Supervised training, with the loss on the model's own words alone."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from datasets import Dataset
+from transformers import Trainer
 from trl import SFTConfig, SFTTrainer
 
+from marsql_core.engines.embedded.model import best_device
 from marsql_core.engines.embedded.tokenizer import Tokenizer
 from marsql_trainer.course import Split
 from marsql_trainer.local.fitting import Fitting
@@ -24,13 +27,23 @@ def train(fitting: Fitting, lessons: Split[TextLesson], tokenizer: Tokenizer) ->
         "eval_steps": fitting.plan.tuning.save_steps,
     }
     trainer = fitting.trainer(
-        SFTTrainer,
+        _OnCpu if best_device() == "cpu" else SFTTrainer,
         SFTConfig,
         arguments,
         train_dataset=_dataset(lessons.train, tokenizer),
         eval_dataset=_dataset(held_out, tokenizer) if held_out else None,
     )
     fitting.run(trainer)
+
+
+class _OnCpu(SFTTrainer):  # type: ignore[misc]
+    """Without a GPU, TRL computes logits for the prompt too, which takes a third of a step."""
+
+    def compute_loss(self, model: Any, inputs: dict[str, Any], *more: Any, **named: Any) -> Any:
+        first = int((inputs["labels"] != IGNORED).any(0).nonzero()[0])
+        labels = inputs["labels"][:, first - 1 :]
+        inputs = inputs | {"labels": labels, "logits_to_keep": labels.shape[1], "use_cache": False}
+        return Trainer.compute_loss(self, model, inputs, *more, **named)
 
 
 def _dataset(lessons: Sequence[TextLesson], tokenizer: Tokenizer) -> Dataset:

@@ -1,0 +1,146 @@
+import json
+
+import pytest
+
+from marsql_core.settings import Tuning
+from marsql_trainer.data.split import held_out
+from marsql_trainer.data.tidy import tidy
+from marsql_trainer.plan import tune
+from tests.scripted import giving, solution
+from tests.trainer.lessons import COUNT, QUESTIONS, lines, write_questions
+
+
+@pytest.mark.parametrize(
+    ("gold", "tidied"),
+    [
+        ("select  T1.TITLE from Books as T1;", "SELECT title FROM books"),
+        (
+            'SELECT id FROM genres WHERE name = "Travel"',
+            "SELECT id FROM genres WHERE name = 'Travel'",
+        ),
+        (
+            "SELECT b.title FROM books b JOIN genres g ON b.genre_id = g.id",
+            "SELECT books.title FROM books JOIN genres ON books.genre_id = genres.id",
+        ),
+        ("SELECT id FROM genres WHERE id NOT IN (SELECT genre_id FROM books)", None),
+        ("SELECT a.id FROM books AS a JOIN books AS b ON a.year = b.year", None),
+        (
+            "SELECT g.id FROM genres g EXCEPT SELECT b.id FROM books b",
+            "SELECT id FROM genres EXCEPT SELECT id FROM books",
+        ),
+        ("SELECT (", None),
+    ],
+)
+async def test_gold_sql_is_taught_in_one_spelling(bookshop_sandbox, gold, tidied):
+    assert tidy(gold, await bookshop_sandbox.schema("bookshop")) == (tidied or gold)
+
+
+def test_databases_are_held_out_whole_whatever_their_order():
+    names = [f"db{number}" for number in range(40)]
+    assert (
+        held_out(names * 2, 0.1, 0) == held_out(reversed(names), 0.1, 0) != held_out(names, 0.1, 1)
+    )
+    assert len(held_out(names, 0.1, 0)) == 4
+
+
+def test_the_papers_settings_are_the_defaults_and_give_way():
+    mars = tune("grpo", "generation", "openrlhf", Tuning())
+    assert (mars.learning_rate, mars.batch_size, mars.rollouts, mars.kl) == (1e-6, 128, 3, 0)
+    r1 = tune("grpo", "sql-r1", "openrlhf", Tuning(rollouts=3))
+    assert (r1.learning_rate, r1.rollouts, r1.kl) == (3e-7, 3, 0.001)
+
+
+def test_each_dropped_question_is_reported_with_its_cause(train, tmp_path):
+    unfit = {
+        "Fails?": "SELECT absent FROM books",
+        "Empty?": "SELECT id FROM books WHERE id < 0",
+        "Long " * 700: COUNT,
+    }
+    questions = write_questions(tmp_path / "mixed.json", QUESTIONS | unfit)
+    ran = train("grpo", "generation", "--dry-run", questions=questions)
+    dropped = lines(tmp_path / "out/training/dropped.jsonl")
+    reasons = {drop["number"]: drop["reason"] for drop in dropped}
+    assert reasons == {5: "gold_failed", 6: "gold_empty", 7: "too_long"}
+    assert "no such column" in ran.err
+    assert len(lines(tmp_path / "out/training/problems.jsonl")) == len(QUESTIONS)
+    assert json.loads(ran.out)["objective"] == "grpo"
+
+
+def test_a_question_is_shown_the_gold_columns_only_if_asked(train, tmp_path):
+    def prompt(*flags):
+        questions = write_questions(
+            tmp_path / "q.json", {"Name the genres.": "SELECT year FROM books"}
+        )
+        train("grpo", "generation", "--dry-run", *flags, questions=questions)
+        [problem] = lines(tmp_path / "out/training/problems.jsonl")
+        tables = problem["rollout"]["grounded_schema"]["tables"]
+        return {table["name"]: [c["name"] for c in table["columns"]] for table in tables}
+
+    assert "name" in prompt()["genres"]
+    assert prompt("--schema", "gold") == {"books": ["year"]}
+
+
+def test_a_cold_start_teaches_the_turns_and_not_the_observation(train, tmp_path):
+    questions = write_questions(tmp_path / "q.json", {"How many books?": COUNT})
+    assert train("sft", "generation", "--dry-run", questions=questions).status == 0
+    first, second = lines(tmp_path / "out/training/lessons.jsonl")
+    assert first["completion"].endswith(f"<sql>{COUNT}</sql>")
+    assert second["completion"].endswith(f"<solution>{COUNT}</solution>")
+    assert second["prompt"].startswith(first["prompt"] + first["completion"])
+    assert "10" in second["prompt"].rpartition("<observation>")[2]
+
+
+def test_the_verifier_is_taught_as_many_right_rollouts_as_wrong(train, cast, tmp_path):
+    cast.stage([solution(COUNT)], *([solution(giving(value))] for value in (1, 2, 3)))
+    questions = write_questions(tmp_path / "q.json", {"How many books?": COUNT})
+    train(
+        "sft", "validation", "--dry-run", "--engine-url", cast.url, questions=questions, rollouts=4
+    )
+    taught = lines(tmp_path / "out/training/lessons.jsonl")
+    verdicts = [(COUNT in one["prompt"], one["completion"].partition("<")[0]) for one in taught]
+    assert sorted(verdicts) == [(False, "No"), (True, "Yes")]
+
+
+def test_a_models_own_right_rollout_is_kept(train, cast, tmp_path):
+    cast.stage([solution(giving(1))], [solution("SELECT COUNT(id) FROM books")])
+    flags = ["--dry-run", "--from", "rollouts", "--engine-url", cast.url, "--generator", "scripted"]
+    train("sft", "generation", *flags, "--style", "chat", rollouts=2)
+    [lesson] = lines(tmp_path / "out/training/lessons.jsonl")
+    assert "COUNT(id)" in lesson["completion"]
+    assert {drop["reason"] for drop in lines(tmp_path / "out/training/dropped.jsonl")} == {
+        "no_example"
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["orpo", "grounding"], "use sft or grpo"),
+        (["orpo", "planner", "--backend", "openrlhf"], "no ORPO"),
+        (["grpo", "generation", "--set", "training.rollouts=1"], "2 or more"),
+        (["grpo", "generation", "--backend", "openrlhf"], "--sandbox-url"),
+        (["sft", "validation", "--from", "rollouts"], "--from rollouts"),
+    ],
+)
+def test_a_run_that_cannot_work_is_refused_at_once(train, tmp_path, arguments, cause):
+    ran = train(*arguments)
+    assert ran.status == 2
+    assert cause in " ".join(ran.err.split())
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_missing_database_stops_the_run(train, tmp_path):
+    ran = train(
+        "sft",
+        "generation",
+        "--dry-run",
+        questions=write_questions(tmp_path / "q.json", database="zoo"),
+    )
+    assert (ran.status, "zoo" in ran.err) == (2, True)
+
+
+def test_a_folder_in_use_is_left_alone(train, tmp_path):
+    (tmp_path / "out").mkdir()
+    (notes := tmp_path / "out/notes.txt").write_text("mine")
+    assert train("sft", "generation", "--dry-run").status == 2
+    assert list((tmp_path / "out").iterdir()) == [notes]

@@ -1,0 +1,133 @@
+import pytest
+
+from marsql_core.errors import InputError, Unavailable
+from marsql_trainer import rewards
+from marsql_trainer.environment import Environment
+from marsql_trainer.patience import PatientSandbox
+from marsql_trainer.tape import Tape
+from tests.scripted import ScriptedEngine, in_order
+from tests.trainer.lessons import COUNT, Reciter, counting_books, plan_for
+
+LOOK = "<think>look</think>\n<sql>SELECT title FROM books LIMIT 1</sql>"
+
+
+def solving(sql):
+    return f"<think>sure</think>\n<solution>{sql}</solution>"
+
+
+@pytest.fixture
+def play(bookshop_sandbox, byte_tokenizer):
+    async def run(*replies, context=8000, sandbox=bookshop_sandbox, **plan):
+        environment = Environment(plan_for(**plan), sandbox)
+        problem = await counting_books(environment.plan, bookshop_sandbox)
+        tape = Tape(model := Reciter(byte_tokenizer, *replies), byte_tokenizer, context)
+        return await environment.play(problem, tape), tape.track, model
+
+    return run
+
+
+@pytest.mark.parametrize("style", ["mars", "chat"])
+async def test_only_the_models_own_tokens_bear_the_loss(play, byte_tokenizer, style):
+    score, track, _ = await play(LOOK, solving(COUNT), style=style)
+    actions = [track.tokens[start:end] for start, end in track.action_ranges]
+    assert list(map(byte_tokenizer.text, actions)) == [LOOK, solving(COUNT)]
+    assert list(map(len, actions)) == [len(LOOK), len(solving(COUNT))]  # as they were sampled
+    assert "Dust Storms" in byte_tokenizer.text(track.tokens)
+    assert (score.reward, score.turns) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("style", "replies"),
+    [
+        ("mars", [LOOK, "<think>hm</think>\n<observation>made up", solving(COUNT)]),
+        ("chat", [LOOK, "no action", solving(COUNT)]),
+        ("guided", [" absent FROM books\n</sql>", " COUNT(*) FROM books\n</sql>"]),
+    ],
+)
+async def test_training_and_serving_show_the_model_the_same_text(
+    play, bookshop_sandbox, byte_tokenizer, style, replies
+):
+    _, _, trained = await play(*replies, style=style)
+    served = ScriptedEngine(in_order(*replies), lambda messages: {})
+    environment = Environment(plan_for(style=style), bookshop_sandbox)
+    problem = await counting_books(environment.plan, bookshop_sandbox)
+    await environment.write(problem, environment.role(served))
+    asked = [byte_tokenizer.render(messages) for messages, sampling in served.calls if sampling]
+    assert trained.prompts == asked
+    assert len(asked) == len(replies)
+
+
+@pytest.mark.parametrize(
+    ("replies", "reward", "outcome"),
+    [
+        ([solving("SELECT COUNT(id) * 1.0 FROM books")], 1, "right"),
+        ([solving("SELECT COUNT(*) FROM genres")], 0, "wrong"),
+        ([solving("SELEKT")], 0, "wrong"),
+        ([solving("SELECT COUNT(*) FROM book")], 0, "wrong"),  # which serving would repair
+        ([f"<solution>{COUNT}</solution>"], -1, "bad_format"),
+        ([LOOK, f"<solution>{COUNT}</solution>"], -1, "bad_format"),
+        ([LOOK] * 3, -1, "unfinished"),
+    ],
+)
+async def test_mars_pays_for_the_right_rows_in_good_form(play, replies, reward, outcome):
+    score, _, _ = await play(*replies, max_turns=2)
+    assert (score.reward, score.outcome) == (reward, outcome)
+
+
+async def test_an_episode_that_runs_out_of_context_is_unfinished(play):
+    _, whole, _ = await play(LOOK, solving(COUNT))
+    score, track, _ = await play(LOOK, solving(COUNT), context=len(whole.tokens) - 5)
+    assert (score.reward, score.outcome) == (-1, "unfinished")
+    assert len(track.tokens) <= len(whole.tokens) - 5
+
+
+async def test_a_long_prompt_is_refused_and_not_cut(play):
+    with pytest.raises(InputError, match="never cut"):
+        await play(solving(COUNT), context=100)
+
+
+def answering(sql):
+    return f"why\n</think>\n<answer>\n```sql\n{sql}\n```\n</answer>"
+
+
+@pytest.mark.parametrize(
+    ("reply", "reward"),
+    [
+        (f"```sql\n{COUNT}\n```", -1),
+        (answering("SELEKT"), 1 - 2),
+        (answering("SELECT id FROM books"), 1 + 2 - 3),
+        (answering(COUNT), 1 + 2 + 3 + 0.5 * 40 / 2048 + 26 / 37),
+    ],
+)
+async def test_sql_r1_pays_for_format_execution_result_and_length(play, reply, reward):
+    score, _, _ = await play(reply, job="sql-r1")
+    assert score.reward == pytest.approx(reward)
+
+
+def test_grounding_minds_a_missing_column_more_than_any_spare_ones():
+    answers = ["ab", "abc", "abcde", "a", "", None]
+    earned = [rewards.grounding(named, "ab", width=5).reward for named in answers]
+    assert earned == sorted(set(earned), reverse=True)
+    assert (earned[0], earned[-1]) == (1, -1)
+    assert earned[2] > 0 > earned[3]
+
+
+class Flaky:
+    def __init__(self, sandbox, outages):
+        self.sandbox, self.outages = sandbox, outages
+
+    async def execute(self, query):
+        if self.outages:
+            self.outages -= 1
+            raise Unavailable("down")
+        return await self.sandbox.execute(query)
+
+
+async def test_an_outage_is_waited_out_or_raised_and_is_never_a_reward(play, bookshop_sandbox):
+    def patient(outages):
+        return PatientSandbox(Flaky(bookshop_sandbox, outages), pauses=[0, 0])
+
+    score, _, _ = await play(solving(COUNT), sandbox=patient(2))
+    assert score.reward == 1
+    with pytest.raises(Unavailable):
+        await play(solving(COUNT), sandbox=patient(3))
