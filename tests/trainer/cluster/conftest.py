@@ -11,7 +11,7 @@ from marsql_sandbox.sandbox import LocalSandbox
 from marsql_trainer.cluster.manifest import SANDBOX_TOKEN, SANDBOX_URL
 from tests.engines.tiny import build_tiny_model
 from tests.servers import serving
-from tests.trainer.cluster.plans import SCRIPT, TOKEN
+from tests.trainer.cluster.plans import GOLD, SCRIPT, TOKEN
 
 
 @pytest.fixture(scope="session")
@@ -49,3 +49,21 @@ def service(_served_sandbox):
 def job_variables(service, monkeypatch):
     monkeypatch.setenv(SANDBOX_URL, service.url)
     monkeypatch.setenv(SANDBOX_TOKEN, TOKEN)
+
+
+@pytest.fixture
+def train(marsql, bookshop, service, tmp_path, monkeypatch):
+    """Runs `marsql train` for the generation agent, on one GPU, into `tmp_path/out`."""
+    monkeypatch.setenv("MARSQL_TRAINING__SANDBOX_TOKEN", TOKEN)
+
+    def run(objective, questions, *flags, database=bookshop, **tuning):
+        file = tmp_path / "questions.json"
+        file.write_text(json.dumps([{"question": each, "sql": GOLD} for each in questions]))
+        tuning = {"gpus": 1, "batch_size": len(questions), "rollouts": 2} | tuning
+        return marsql(
+            *("train", objective, file, "--agent", "generation", "--out", tmp_path / "out"),
+            *("--db", f"bookshop={database}", "--sandbox-url", service.url, *flags),
+            *(f"--set=training.{name}={value}" for name, value in tuning.items()),
+        )
+
+    return run

@@ -1,6 +1,7 @@
 """A real Ray head on loopback, in the environment that `.ci/install-openrlhf` leaves."""
 
 import os
+import shlex
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,16 @@ from tests.needs import missing
 from tests.servers import answers, free_port, running, wait_until
 
 STAND_INS = Path(__file__).parent / "stand_ins"
+
+# Jobs need no Ray Client server, and no flag leaves it out. If the head takes over 30 s to start,
+# as on a busy core, that server gives up and takes the head with it.
+RAY = """
+from ray._private.node import Node
+from ray.scripts.scripts import main
+
+Node.start_ray_client_server = lambda node: None
+main()
+"""
 
 
 def openrlhf_python():
@@ -32,8 +43,8 @@ def openrlhf_variables(*paths):
 
 
 @contextmanager
-def ray_head(variables, gpus):
-    """Its GPUs are only numbers in Ray's books."""
+def ray_head(variables):
+    """Its one GPU is only a number in Ray's books, so OpenRLHF's two trainers have stand-ins."""
     ports = {
         option: free_port()
         for option in (
@@ -47,19 +58,40 @@ def ray_head(variables, gpus):
     # Not pytest's folder, whose path is too long for a socket.
     with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as home:
         command = [
-            *(openrlhf_python(), "-m", "ray.scripts.scripts", "start", "--head", "--block"),
+            *(openrlhf_python(), "-c", RAY, "start", "--head", "--block"),
             *("--node-ip-address=127.0.0.1", "--dashboard-host=127.0.0.1", "--disable-usage-stats"),
-            *("--num-cpus=3", f"--num-gpus={gpus}", "--object-store-memory=100000000"),
+            *("--num-cpus=3", "--num-gpus=1", "--object-store-memory=100000000"),
             *(f"--temp-dir={home}", *(f"--{option}={port}" for option, port in ports.items())),
         ]
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("RAY_")}
         everything = inherited | _kept_on_loopback(Path(home)) | variables
+        everything["PATH"] = f"{_diverted(Path(home, 'bin'))}{os.pathsep}{everything['PATH']}"
         everything["RAY_metrics_report_interval_ms"] = "1000"
+        # Nine modules start at once, which on one busy core takes more than Ray's 30 s.
+        everything["RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT"] = "120"
         with running(command, f"{address}/api/version", 120, env=everything):
             agent = f"http://127.0.0.1:{ports['dashboard-agent-listen-port']}/api/healthz"
             wait_until(lambda: answers(agent), 120)
             metrics = f"http://127.0.0.1:{ports['metrics-export-port']}/metrics"
             yield SimpleNamespace(address=address, metrics=lambda: httpx.get(metrics).text)
+
+
+def _diverted(folder):
+    """A `python` and a `deepspeed` that run `stand_ins` in place of the programs that train."""
+    python = shlex.quote(str(openrlhf_python()))
+    scripts = {
+        "python": f"""
+            [ "$2" = openrlhf.cli.train_ppo_ray ] && shift 2 && set -- -m without_gpu "$@"
+            exec {python} "$@"
+        """,
+        # With no `exec`, the rank is a grandchild of Ray's worker, as under DeepSpeed's launcher.
+        "deepspeed": f'{python} -m idle_rank "$@"; exit $?',
+    }
+    folder.mkdir()
+    for name, script in scripts.items():
+        (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+        (folder / name).chmod(0o755)
+    return folder
 
 
 def _kept_on_loopback(home):

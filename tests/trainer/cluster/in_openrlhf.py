@@ -1,12 +1,12 @@
 """Tests that import the real OpenRLHF. `test_openrlhf.py` runs them in its environment."""
 
 import copy
-import math
 from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
 import ray
+from deepspeed.launcher import runner
 from openrlhf.datasets import SFTDataset
 from openrlhf.datasets.utils import blending_datasets
 from openrlhf.trainer.ppo_trainer import prepare_datasets
@@ -149,10 +149,11 @@ async def test_a_short_outage_costs_no_reward(play, service):
     assert service.failures == 0
 
 
-async def test_a_long_outage_is_raised(play, service):
-    service.failures = math.inf
+async def test_a_long_outage_is_retried_and_then_raised(play, service):
+    service.failures = 100
     with pytest.raises(Unavailable, match="sandbox"):
         await play("Who explores?")
+    assert 100 - service.failures >= 3, "one of the two rollouts has used both of its pauses"
 
 
 async def test_an_aborted_request_is_raised(play):
@@ -224,6 +225,13 @@ def test_openrlhfs_parsers_take_every_command(kind, choices, held_out):
     assert bool(flags.logger.wandb.key) != bool(flags.logger.tensorboard_dir)
 
 
+def test_deepspeeds_launcher_hands_every_flag_to_openrlhf():
+    words = command(plan_of("sft"), "name", held_out=True)
+    launch = runner.parse_args(words[1:])
+    assert (launch.module, launch.user_script) == (True, "openrlhf.cli.train_sft")
+    assert launch.user_args == words[words.index(launch.user_script) + 1 :]
+
+
 def test_the_parser_takes_the_overrides_that_the_manual_shows():
     extra = {
         "algo": {"dynamic_filtering_enable": True},
@@ -233,6 +241,7 @@ def test_the_parser_takes_the_overrides_that_the_manual_shows():
     }
     flags = flags_of(command(plan_of(extra=extra, nodes=2), "name", held_out=False))
     assert flags.algo.dynamic_filtering_enable
+    assert tuple(flags.algo.dynamic_filtering_range) == (0, 1), "the scores of wrong and right"
     assert flags.actor.eps_clip_low_high == [0.2, 0.28]
     assert (flags.vllm.enforce_eager, flags.vllm.gpu_memory_utilization) == (False, 0.7)
     assert flags.vllm.num_engines == 16

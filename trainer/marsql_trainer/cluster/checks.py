@@ -81,9 +81,13 @@ def _sandbox() -> SandboxClient:
 
 
 async def _check_sandbox() -> None:
-    async with aclosing(_sandbox()) as sandbox:
-        if problems := await sandbox.ready():
-            raise Unavailable(f"The sandbox is not ready: {' '.join(problems)}")
+    try:
+        async with aclosing(_sandbox()) as sandbox:
+            problems = await sandbox.ready()
+    except Unavailable as error:
+        raise Unavailable(f"{error} Check --sandbox-url and training.sandbox_token.") from None
+    if problems:
+        raise Unavailable(f"The sandbox is not ready: {' '.join(problems)}")
 
 
 def _check_openrlhf() -> None:
