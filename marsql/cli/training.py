@@ -99,6 +99,8 @@ def _train(
         resume=order.resume,
     )
     settings.limits.enforce("max_turns", plan.max_turns, "The number of turns")
+    if backend == "local" and plan.tuning.tracker == "wandb" and not find_spec("wandb"):
+        raise InputError("training.tracker=wandb needs its client: pip install wandb")
     if plan.source == "rollouts" and not (objective == "sft" and job in WRITERS.values()):
         raise InputError("--from rollouts is for the SFT of the generation agent or the planner.")
 

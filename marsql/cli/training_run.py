@@ -1,6 +1,7 @@
 """Carrying out a plan: hands the trainer its sandbox and agents, and tells the user how it goes."""
 
 import asyncio
+import shlex
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from pathlib import Path
 from marsql.assembly import Assembly
 from marsql.cli.display import counted, err, plain
 from marsql.cli.progress import counting
+from marsql_core.choices import WRITERS
 from marsql_core.clients import SandboxClient
 from marsql_core.engines.embedded.checkpoint import find_checkpoint
 from marsql_core.engines.embedded.tokenizer import Tokenizer
@@ -28,6 +30,16 @@ from marsql_trainer.workspace import Workspace, beside_checkpoint
 
 SHOWN_FIGURES = ("loss", "eval_loss", "reward", "right", "bad_format", "unfinished", "turns")
 SHOWN_DROPS = 10
+CALLED_BY: dict[Job, str] = {
+    "generation": "",
+    "sql-r1": "--recipe sql-r1",
+    "planner": "--recipe mats",
+    "grounding": "--grounder agent",
+    "validation": "--selector weighted",
+    "critic": "--recipe mats",
+    "fixer": "--recipe mats",
+    "selector": "--recipe mats --selector tournament",
+}
 
 
 @dataclass(frozen=True)
@@ -54,8 +66,8 @@ class Training:
             from marsql_trainer.local.backend import train
 
             train(course, source, loop, lambda count: _show_data(course, count), _Steps())
-        out = self.plan.out
-        err.print(plain(f"{out} has the trained model. Use it with --model {out}"), soft_wrap=True)
+        out, flags = self.plan.out, shlex.join(serving_flags(self.plan))
+        err.print(plain(f"{out} has the trained model. Use it with {flags}"), soft_wrap=True)
 
     def on_cluster(self, tokenizer: str) -> None:
         from marsql_trainer.cluster import submission
@@ -136,6 +148,15 @@ class Training:
             examples,
             self.skip_missing,
         )
+
+
+def serving_flags(plan: Plan) -> list[str]:
+    """`--model` reaches every agent, so a model that does not write the queries gets an engine."""
+    job, called = plan.job, CALLED_BY[plan.job].split()
+    if job in WRITERS.values():
+        return ["--model", str(plan.out), *called]
+    own = [f"engines.{job}.model={plan.out}", f"agents.{job}.engine={job}"]
+    return [*(f"--set={setting}" for setting in own), *called]
 
 
 def _show_data(course: Course, examples: int) -> None:

@@ -2,12 +2,13 @@ import json
 
 import pytest
 
+from marsql.cli.training_run import serving_flags
 from marsql_core.settings import Tuning
 from marsql_trainer.data.split import held_out
 from marsql_trainer.data.tidy import tidy
 from marsql_trainer.plan import tune
 from tests.scripted import giving, solution
-from tests.trainer.lessons import COUNT, QUESTIONS, lines, write_questions
+from tests.trainer.lessons import COUNT, QUESTIONS, lines, plan_for, write_questions
 
 
 @pytest.mark.parametrize(
@@ -99,6 +100,43 @@ def test_the_verifier_is_taught_as_many_right_rollouts_as_wrong(train, cast, tmp
     taught = lines(tmp_path / "out/training/lessons.jsonl")
     verdicts = [(COUNT in one["prompt"], one["completion"].partition("<")[0]) for one in taught]
     assert sorted(verdicts) == [(False, "No"), (True, "Yes")]
+
+
+def test_rollouts_outlast_a_fresh_start_and_not_a_change_of_what_made_them(train, cast, tmp_path):
+    def rollouts(*flags, **settings):
+        cast.stage([solution(COUNT)], [solution(giving(1))])
+        flags = ["--dry-run", "--engine-url", cast.url, *flags]
+        train("sft", "validation", *flags, questions=questions, rollouts=2, **settings)
+        return {path: path.stat().st_ino for path in tmp_path.glob("out/training/rollouts/*")}
+
+    questions = write_questions(tmp_path / "q.json", {"How many books?": COUNT})
+    first = rollouts()
+    assert len(first) == 1
+    assert rollouts("--model", tmp_path / "absent") == rollouts(learning_rate=1) == first
+    assert (tmp_path / "out/training/lessons.jsonl").exists()
+    assert len(rollouts("--set", "agents.generation.temperature=0.1")) == 2
+
+
+def test_a_run_may_resume_in_smaller_pieces(train):
+    assert train("sft", "generation", "--dry-run").status == 0
+    assert train("sft", "generation", "--dry-run", "--resume", micro_batch_size=1).status == 0
+
+
+def test_a_model_whose_checkpoints_were_deleted_is_not_trained_over(train, tmp_path):
+    train("sft", "generation", "--dry-run")
+    (tmp_path / "out/config.json").write_text("{}")
+    assert "trained model" in " ".join(train("sft", "generation", "--resume").err.split())
+
+
+def test_a_judge_is_not_offered_as_the_model_of_every_agent():
+    assert serving_flags(plan_for("sql-r1")) == ["--model", "out", "--recipe", "sql-r1"]
+    assert "--model" not in serving_flags(plan_for("validation"))
+
+
+def test_wandb_is_missed_before_any_data_is_prepared(train, tmp_path, monkeypatch):
+    monkeypatch.setattr("marsql.cli.training.find_spec", lambda name: name != "wandb")
+    assert train("sft", "generation", tracker="wandb").status == 2
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_models_own_right_rollout_is_kept(train, cast, tmp_path):

@@ -1,5 +1,10 @@
+import asyncio
+import signal
+
 import pytest
 
+from marsql_core.concurrency import all_of
+from marsql_core.engines.port import Sampling
 from marsql_core.errors import InputError, Unavailable
 from marsql_trainer import rewards
 from marsql_trainer.environment import Environment
@@ -66,6 +71,7 @@ async def test_training_and_serving_show_the_model_the_same_text(
         ([solving("SELECT COUNT(*) FROM book")], 0, "wrong"),  # which serving would repair
         ([f"<solution>{COUNT}</solution>"], -1, "bad_format"),
         ([LOOK, f"<solution>{COUNT}</solution>"], -1, "bad_format"),
+        ([solving(f"<solution>{COUNT}")], -1, "bad_format"),
         ([LOOK] * 3, -1, "unfinished"),
     ],
 )
@@ -110,6 +116,23 @@ def test_grounding_minds_a_missing_column_more_than_any_spare_ones():
     assert earned == sorted(set(earned), reverse=True)
     assert (earned[0], earned[-1]) == (1, -1)
     assert earned[2] > 0 > earned[3]
+
+
+def test_ctrl_c_during_a_batch_of_rollouts_is_a_plain_interrupt(monkeypatch):
+    from marsql_trainer.local.lockstep import Lockstep
+
+    def interrupted(self, calls):
+        signal.raise_signal(signal.SIGINT)
+        return [[0]] * len(calls)
+
+    monkeypatch.setattr(Lockstep, "_generate", interrupted)
+    model = Lockstep(None, None, episodes=2)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
+    try:
+        with asyncio.Runner() as loop, pytest.raises(KeyboardInterrupt):
+            loop.run(all_of(model.sample([n], Sampling(max_tokens=1), ()) for n in range(2)))
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 class Flaky:

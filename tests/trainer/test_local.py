@@ -1,5 +1,6 @@
 """Every objective takes real steps on a tiny model, and its checkpoint then serves."""
 
+import shutil
 import subprocess
 import sys
 import time
@@ -61,6 +62,58 @@ def test_a_model_learns_its_lessons_and_is_served_in_their_style(taught, untrain
     assert ask(taught, "-n", 4)["sql"] == COUNT
     assert 'base = "guided"' in (taught / "marsql-style/style.toml").read_text()
     assert list((taught / "training/tensorboard").rglob("events.*"))
+
+
+def test_one_small_step_reaches_the_weights_and_follows_from_the_seed(
+    train, untrained, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("marsql_trainer.local.fitting.has_bfloat16", lambda device: True)
+    questions = write_questions(tmp_path / "one.json", {QUESTION: COUNT})
+    name = "model.layers.0.mlp.up_proj.weight"
+
+    def trained():
+        ran = train("sft", "generation", *GUIDED, questions=questions, learning_rate=1e-5)
+        assert ran.status == 0, ran.err
+        found = weights(tmp_path / "out")[name].clone()
+        shutil.rmtree(tmp_path / "out")
+        return found
+
+    first = trained()
+    moved = (first - weights(untrained)[name]).abs()
+    assert 0 < moved.median() < moved.max() < 2e-5  # less than bfloat16 can tell apart
+    assert first.equal(trained())
+
+
+def test_a_finished_run_that_is_resumed_takes_no_further_step(train, tmp_path):
+    flags = ("sft", "generation", *GUIDED, "--steps", 1)
+    assert train(*flags, batch_size=1).status == 0
+    before = {name: tensor.clone() for name, tensor in weights(tmp_path / "out").items()}
+    resumed = train(*flags, "--resume", batch_size=1)
+    assert (resumed.status, "Step 2/" in resumed.err) == (0, False)
+    assert all(tensor.equal(before[name]) for name, tensor in weights(tmp_path / "out").items())
+
+
+def test_damaged_weights_are_named(train, untrained, tmp_path):
+    damaged = shutil.copytree(untrained, tmp_path / "damaged")
+    (damaged / "model.safetensors").write_text("not weights")
+    assert "Cannot load the model" in train("sft", "generation", model=damaged).err
+
+
+def test_orpo_keeps_its_model_when_a_later_round_has_no_pair(train, tmp_path, monkeypatch):
+    from marsql_trainer.course import Course
+    from marsql_trainer.teaching.pairs import Pair
+
+    async def pairs(self, number, model):
+        found = [Pair(prompt="Q ", chosen="Yes", rejected="No")] if number == 1 else []
+        self.workspace.write(f"pairs-{number}", found)
+        return found
+
+    monkeypatch.setattr(Course, "pairs", pairs)
+    for flags in [(), ("--resume",)]:
+        ran = train("orpo", "planner", *flags)
+        assert ran.status == 0, ran.err
+        assert (tmp_path / "out/model.safetensors").exists()
+        assert (tmp_path / "out/marsql-style/planner").is_dir()
 
 
 def test_grpo_moves_a_model_whose_rollouts_differ(train, taught, ask, tmp_path):

@@ -5,6 +5,7 @@ import random
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager, aclosing
 from dataclasses import dataclass, field
+from hashlib import blake2b
 from typing import Generic, TypeVar
 
 from marsql_core.answers import Trajectory
@@ -24,7 +25,7 @@ from marsql_trainer.problems import Problem, TextLesson
 from marsql_trainer.teaching import EXERCISES
 from marsql_trainer.teaching.exercises import Classroom, Exercise, balanced
 from marsql_trainer.teaching.pairs import Pair, pair
-from marsql_trainer.workspace import Workspace
+from marsql_trainer.workspace import ROLLOUTS, Workspace
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -114,13 +115,16 @@ class Course:
 
     async def _rollouts(self, problem: Problem) -> list[Trajectory]:
         """Kept question by question, since they can take hours."""
-        if kept := self.workspace.read(name := f"rollouts/{problem.id}", Rollouts):
-            return kept[0].trajectories
         seeds = random.Random(f"{self._tuning.seed} {problem.id}")
         orders = [
             problem.rollout.replace(job=self.writer, number=number, seed=seeds.getrandbits(31))
             for number in range(self._tuning.rollouts)
         ]
+        causes = [await self.generator.setup(self.writer), *orders]
+        text = problem.fingerprint + "".join(cause.model_dump_json() for cause in causes)
+        name = f"{ROLLOUTS}/{blake2b(text.encode(), digest_size=12).hexdigest()}"
+        if kept := self.workspace.read(name, Rollouts):
+            return kept[0].trajectories
         trajectories = await all_of(self.generator.generate(o, lambda turn: None) for o in orders)
         self.workspace.write(name, [Rollouts(trajectories=trajectories)])
         return trajectories

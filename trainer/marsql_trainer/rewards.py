@@ -54,7 +54,8 @@ def mars(problem: Problem, trajectory: Trajectory, last_words: str | None) -> Sc
         return Score(-1, "unfinished", right, len(turns))
     if last_words is not None:
         thinks = all(turn.thought for turn in turns[1:] or turns)
-        if not (thinks and _CLEAN_SOLUTION.search(last_words)):
+        solutions = last_words.rpartition("</think>")[2].count("<solution>")
+        if not (thinks and solutions == 1 and _CLEAN_SOLUTION.search(last_words)):
             return Score(-1, "bad_format", right, len(turns))
     return Score(float(right), "right" if right else "wrong", right, len(turns))
 

@@ -16,7 +16,11 @@ from marsql_trainer.plan import Plan
 D = TypeVar("D", bound=Data)
 
 FOLDER = "training"
-MAY_CHANGE = {"steps", "resume", "out", "folder", "epochs", "save_steps", "tracker", "extra"}
+ROLLOUTS = "rollouts"
+MAY_CHANGE = {
+    *("steps", "resume", "out", "folder"),
+    *("epochs", "micro_batch_size", "save_steps", "tracker", "extra"),
+}
 
 
 class Identity(Data):
@@ -36,7 +40,7 @@ class Workspace:
         fields = fields.pop("style") | fields.pop("tuning") | fields | {"questions": questions}
         now = Identity(settings={k: v for k, v in fields.items() if k not in MAY_CHANGE})
         for then in self.read("run", Identity) or []:
-            if changed := [k for k, v in then.settings.items() if now.settings.get(k) != v]:
+            if changed := [k for k, v in now.settings.items() if then.settings.get(k, v) != v]:
                 raise InputError(
                     f"The run to resume was begun with another {', '.join(changed)}. "
                     "Repeat its command, or give another --out."
@@ -44,7 +48,14 @@ class Workspace:
         self.write("run", [now])
 
     def clear(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+        """Rollouts stay: they can take hours, and are named after all that they depend on."""
+        for path in self.folder.glob("*"):
+            if path == self.path("run"):
+                self.write("run", [])  # which still marks the folder as ours
+            elif not path.is_dir():
+                path.unlink()
+            elif path.name != ROLLOUTS:
+                shutil.rmtree(path, ignore_errors=True)
 
     def path(self, name: str) -> Path:
         return self.folder / f"{name}.jsonl"
@@ -67,8 +78,8 @@ def beside_checkpoint(plan: Plan) -> Workspace:
         raise InputError(f"{out} holds a run. Go on with --resume, or give another --out.")
     if not workspace.path("run").exists() and (out.is_file() or any(out.glob("*"))):
         raise InputError(f"{out} is not empty, and holds no run. Give another --out.")
+    if not begun and (out / "config.json").exists():
+        raise InputError(f"{out} holds a trained model, and no checkpoint. Give another --out.")
     if not plan.resume:
-        if (out / "config.json").exists():
-            raise InputError(f"{out} holds a trained model. Give another --out.")
         workspace.clear()
     return workspace

@@ -2,15 +2,20 @@
 
 import asyncio
 import dataclasses
+import logging
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
 import datasets
+import torch
 
 from marsql_core.errors import InputError
 from marsql_trainer.course import Course
 from marsql_trainer.local import grpo, orpo, sft
 from marsql_trainer.local.fitting import Fitting, Report
+
+log = logging.getLogger(__name__)
 
 
 def train(
@@ -24,14 +29,20 @@ def train(
     datasets.disable_progress_bars()
     plan = course.environment.plan
     fitting = Fitting(plan, source, plan.out, course.workspace.folder, report)
-    if plan.objective == "sft":
-        prepared(len((lessons := loop.run(course.lessons())).train))
-        sft.train(fitting, lessons, course.tokenizer)
-    elif plan.objective == "grpo":
-        prepared(len(problems := loop.run(course.problems()).train))
-        grpo.train(fitting, problems, course.environment, course.tokenizer, loop)
-    else:
-        _in_rounds(fitting, course, loop, prepared)
+    try:
+        if plan.objective == "sft":
+            prepared(len((lessons := loop.run(course.lessons())).train))
+            sft.train(fitting, lessons, course.tokenizer)
+        elif plan.objective == "grpo":
+            prepared(len(problems := loop.run(course.problems()).train))
+            grpo.train(fitting, problems, course.environment, course.tokenizer, loop)
+        else:
+            _in_rounds(fitting, course, loop, prepared)
+    except torch.OutOfMemoryError:
+        raise InputError(
+            "The GPU ran out of memory. Lower training.micro_batch_size and add --resume, "
+            "or begin again with a lower training.batch_size or a smaller model."
+        ) from None
 
 
 def _in_rounds(
@@ -44,7 +55,11 @@ def _in_rounds(
         out = whole.out if number == rounds else folder / "model"
         if not (whole.folder / f"pairs-{number + 1}.jsonl").exists():
             if not (pairs := loop.run(course.pairs(number, str(source)))):
-                raise InputError(f"{source} gets every exercise right, so ORPO has no pair.")
+                if number == 1:
+                    raise InputError(f"{source} gets every exercise right, so ORPO has no pair.")
+                log.warning("Round %d finds no wrong reply, so training ends here.", number)
+                shutil.copytree(source, whole.out, dirs_exist_ok=True)
+                return
             prepared(len(pairs))
             orpo.train(dataclasses.replace(whole, source=source, out=out, folder=folder), pairs)
         source = out.resolve()

@@ -1,6 +1,7 @@
 """What the objectives share: loading a model, TRL's arguments, resuming and saving."""
 
 import json
+import math
 import os
 import shutil
 from collections.abc import Callable
@@ -9,9 +10,17 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from peft import LoraConfig
-from transformers import AutoModelForCausalLM, AutoTokenizer, PrinterCallback, TrainerCallback
+from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft_model_state_dict
+from safetensors import SafetensorError
+from transformers import (
+    AutoModelForCausalLM,
+    AutoTokenizer,
+    PrinterCallback,
+    TrainerCallback,
+    set_seed,
+)
 
+from marsql_core.engines.embedded.checkpoint import unavailable
 from marsql_core.engines.embedded.model import best_device, has_bfloat16, quietly
 from marsql_core.errors import SettingsError
 from marsql_evaluation.files import replace_file
@@ -36,9 +45,9 @@ class Fitting:
     report: Report
 
     def trainer(self, kind: Any, config: Any, arguments: dict[str, Any], **parts: Any) -> Any:
-        tuning = self.plan.tuning
+        tuning, examples = self.plan.tuning, len(parts["train_dataset"])
         try:
-            settings = config(**self._arguments() | arguments | tuning.extra)
+            settings = config(**self._arguments(examples) | arguments | tuning.extra)
         except (TypeError, ValueError) as error:
             raise SettingsError(f"TRL refuses the training settings: {error}") from None
         os.environ["TENSORBOARD_LOGGING_DIR"] = str(self.folder / "tensorboard")
@@ -50,9 +59,8 @@ class Fitting:
             dtype = torch.bfloat16 if rank and settings.bf16 else torch.float32
             # On a CPU, the fused attention's backward pass is the slower by far.
             attention = "eager" if settings.use_cpu else None
-            model = AutoModelForCausalLM.from_pretrained(
-                self.source, dtype=dtype, attn_implementation=attention
-            )
+            model = self._load(dtype=dtype, attn_implementation=attention)
+            set_seed(tuning.seed)  # TRL does so only after it has drawn the adapter
             adapter = LoraConfig(
                 r=rank, lora_alpha=rank, target_modules="all-linear", task_type="CAUSAL_LM"
             )
@@ -70,10 +78,11 @@ class Fitting:
     def run(self, trainer: Any) -> None:
         with quietly():
             last = self._last_checkpoint()
-            trainer.train(resume_from_checkpoint=last and str(last))
-            model = (
-                trainer.model.merge_and_unload() if self.plan.tuning.lora_rank else trainer.model
-            )
+            if last and 0 < trainer.args.max_steps <= _step(last):
+                trainer._load_from_checkpoint(str(last))  # `train` would take one step too many
+            else:
+                trainer.train(resume_from_checkpoint=last and str(last))
+            model = self._merged(trainer.model) if self.plan.tuning.lora_rank else trainer.model
             model.config.use_cache = True
             write_style(self.out, self.plan)
             trainer.processing_class.save_pretrained(self.out)
@@ -91,12 +100,28 @@ class Fitting:
             "gradient_accumulation_steps": size // part,
         }
 
-    def _arguments(self) -> dict[str, Any]:
+    def _load(self, **options: Any) -> Any:
+        try:
+            return AutoModelForCausalLM.from_pretrained(self.source, **options)
+        except (OSError, SafetensorError) as error:
+            raise unavailable(str(self.source), str(error)) from None
+
+    def _merged(self, model: Any) -> Any:
+        """A CPU serves in float32, and bfloat16 would round most of a small update away."""
+        if model.device.type == "cpu" and model.dtype != torch.float32:
+            exact = get_peft_model(self._load(dtype=torch.float32), model.peft_config["default"])
+            set_peft_model_state_dict(exact, get_peft_model_state_dict(model))
+            model = exact
+        return model.merge_and_unload()
+
+    def _arguments(self, examples: int) -> dict[str, Any]:
         tuning, device = self.plan.tuning, best_device()
+        steps = self.plan.steps or tuning.epochs * math.ceil(examples / tuning.batch_size)
         return {
             "output_dir": str(self.folder / "checkpoints"),
             "learning_rate": tuning.learning_rate,
-            "warmup_steps": WARMUP,
+            # A warm-up's first step learns nothing, which a short run cannot spare.
+            "warmup_steps": WARMUP if steps * WARMUP >= 1 else 0,
             "max_grad_norm": tuning.gradient_clip,
             **self.batches(tuning.batch_size),
             "num_train_epochs": tuning.epochs,
@@ -118,7 +143,11 @@ class Fitting:
         """A checkpoint's state is written last, so one that a kill cut short is passed over."""
         states = self.folder.glob("checkpoints/checkpoint-*/trainer_state.json")
         whole = [state.parent for state in states if state.read_bytes().endswith(b"}\n")]
-        return max(whole, key=lambda path: int(path.name.partition("-")[2]), default=None)
+        return max(whole, key=_step, default=None)
+
+
+def _step(checkpoint: Path) -> int:
+    return int(checkpoint.name.partition("-")[2])
 
 
 class _Curve(TrainerCallback):

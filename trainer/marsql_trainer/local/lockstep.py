@@ -67,7 +67,8 @@ class Lockstep:
         self._waiting = [call for call in self._waiting if call not in calls]
         replies = self._likeliest(calls) if asking else self._generate(calls)
         for call, reply in zip(calls, replies, strict=True):
-            call.reply.set_result(reply)
+            if not call.reply.cancelled():  # by Ctrl-C, while the network ran
+                call.reply.set_result(reply)
 
     def _likeliest(self, calls: list[_Call]) -> list[Any]:
         tokens, mask, rows = self._distinct(calls)

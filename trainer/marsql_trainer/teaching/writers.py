@@ -72,7 +72,7 @@ async def _from_a_rollout(room: Classroom, problem: Problem) -> list[Exercise]:
     """The shortest of the right ones."""
     right = [t for t in await room.rollouts(problem) if problem.solved_by(t) and _orderly(t, room)]
     if not right:
-        raise Unfit("no_example", "None of its rollouts was right.")
+        raise Unfit("no_example", "None of its rollouts was right and in good form.")
     best, job = min(right, key=lambda t: len(t.text)), room.environment.plan.job
     problem = problem.replace(rollout=problem.rollout.replace(number=best.number))
     if job == "generation":
