@@ -10,7 +10,7 @@ from typing import Any, Self
 from marsql.assembly import Assembly
 from marsql.background import BackgroundLoop
 from marsql.configuration import configure, with_one_database
-from marsql_core.answers import Answer, Question
+from marsql_core.answers import Answer, Feedback, KeptFeedback, Question
 from marsql_core.clients import PipelineClient
 from marsql_core.errors import InputError
 from marsql_core.ports import Pipeline
@@ -52,6 +52,15 @@ class _Session:
     ) -> Result:
         return await self._loop.wait_async(self._execute(sql, database, options))
 
+    def feedback(self, answer: Answer | str, correct: bool, **options: Any) -> KeptFeedback:
+        """Judge an Answer, or the one with that id. `options` are the right `sql` and a `note`."""
+        return self._loop.wait(self._feedback(answer, correct, options))
+
+    async def feedback_async(
+        self, answer: Answer | str, correct: bool, **options: Any
+    ) -> KeptFeedback:
+        return await self._loop.wait_async(self._feedback(answer, correct, options))
+
     def schema(self, *, database: str | None = None) -> Schema:
         return self._loop.wait(self._schema(database))
 
@@ -82,6 +91,14 @@ class _Session:
     async def _execute(self, sql: str, database: str | None, options: dict[str, Any]) -> Result:
         query = Query.checked(database=await self._pick(database), sql=sql, **options)
         return await self._pipeline.execute(query)
+
+    async def _feedback(
+        self, answer: Answer | str, correct: bool, options: dict[str, Any]
+    ) -> KeptFeedback:
+        given = Feedback.checked(correct=correct, **options)
+        return await self._pipeline.feedback(
+            answer if isinstance(answer, str) else answer.id, given
+        )
 
     async def _schema(self, database: str | None) -> Schema:
         return await self._pipeline.schema(await self._pick(database))

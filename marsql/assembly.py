@@ -1,26 +1,31 @@
 """Wires the parts together from settings: objects in one process, or clients between many."""
 
 import json
+import logging
 from collections.abc import Container
 from contextlib import AsyncExitStack
 from functools import cached_property
 from hashlib import blake2b
-from typing import Literal, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Literal, Protocol, Self, TypeVar
 
 from marsql_core.choices import choose
 from marsql_core.clients import GeneratorClient, GrounderClient, SandboxClient, ValidatorClient
 from marsql_core.engines.embedded import EmbeddedEngine
 from marsql_core.engines.http import HttpEngine
 from marsql_core.engines.port import Engine
+from marsql_core.errors import StoreTooNew, StoreUnavailable
 from marsql_core.ports import Generator, Grounder, Sandbox, Validator
 from marsql_core.roles import Role
 from marsql_core.settings import AGENTS, AgentName, Job, RoleName, Settings, role_for
 from marsql_core.styles import load_style
 from marsql_generation.agent import GenerationAgent
 from marsql_orchestrator.inquiry import Agents
-from marsql_orchestrator.orchestrator import Orchestrator
 from marsql_sandbox.sandbox import LocalSandbox
 from marsql_validation.agent import ValidationAgent
+
+if TYPE_CHECKING:  # SQLAlchemy is slow to import, and most commands do without it
+    from marsql_orchestrator.history import History
+    from marsql_orchestrator.orchestrator import Orchestrator
 
 Service = Literal["all", "orchestrator", "grounding", "generation", "validation", "sandbox"]
 PORTS: dict[Service, int] = {
@@ -31,6 +36,8 @@ PORTS: dict[Service, int] = {
     "validation": 8403,
     "sandbox": 8404,
 }
+
+log = logging.getLogger(__name__)
 
 
 class Closable(Protocol):
@@ -85,9 +92,20 @@ class Assembly:
         return ValidationAgent(roles["validation"], roles, needed)
 
     @cached_property
-    def pipeline(self) -> Orchestrator:
-        agents = Agents(self.grounder, self.generator, self.validator)
-        return Orchestrator(self.sandbox, agents, self.settings.pipeline, self.settings.limits)
+    def history(self) -> "History | None":
+        if not (store := self.settings.store).enabled:
+            return None
+        from marsql_orchestrator.history import History
+        from marsql_orchestrator.store import Store
+
+        return self.own(History(Store(store, self.settings.home), self.sandbox, store.timeout_s))
+
+    @cached_property
+    def pipeline(self) -> "Orchestrator":
+        from marsql_orchestrator.orchestrator import Orchestrator
+
+        agents, settings = Agents(self.grounder, self.generator, self.validator), self.settings
+        return Orchestrator(self.sandbox, agents, settings.pipeline, settings.limits, self.history)
 
     async def verify_databases(self, only: Container[str] | None = None) -> None:
         """Refuse a database that is missing or is none, before anything slow begins."""
@@ -95,6 +113,16 @@ class Assembly:
             for name in self.settings.databases:
                 if only is None or name in only:
                     await self.sandbox.verify(name)
+
+    async def verify_store(self) -> None:
+        """Refuse a store from a newer release. One that is down is only logged."""
+        try:
+            if self.history:
+                await self.history.check()
+        except StoreTooNew:
+            raise
+        except StoreUnavailable as error:
+            log.warning("%s", error)
 
     async def load_models(self) -> None:
         """Load the embedded models of the parts built so far, outside any question's deadline."""

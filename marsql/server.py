@@ -8,6 +8,7 @@ import socket
 
 import uvicorn
 from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 import marsql_generation.app
 import marsql_grounding.app
@@ -58,7 +59,22 @@ def create_app(assembly: Assembly, service: Service, gate: Gate) -> FastAPI:
 async def serve(settings: Settings, service: Service, host: str, port: int) -> None:
     if service in ("all", "sandbox") and not settings.databases:
         raise InputError("There is no database to serve. Give --db NAME=DB or --db-dir DIR.")
-    gate = Gate(keys_for(service, settings))
+    gate = gate_for(service, settings, host)
+    with listen(host, port) as listener:
+        log_as_json(service, settings.log_level)
+        async with Assembly(settings, service) as assembly:
+            app = create_app(assembly, service, gate)
+            if isinstance(assembly.sandbox, LocalSandbox):
+                await assembly.sandbox.verify_at_start()
+            if service in ("all", "orchestrator"):
+                await assembly.verify_store()
+            await assembly.load_models()
+            await run(app, listener, settings.limits.drain_s)
+        log.info("stopped")
+
+
+def gate_for(service: Service, settings: Settings, host: str) -> Gate:
+    gate = Gate(keys_for(service, settings), local=not settings.allow_keyless)
     if gate.is_open and not settings.allow_keyless and not _is_loopback(host):
         secret = (
             "MARSQL_API_KEY" if service in ("all", "orchestrator") else "MARSQL_SERVICES__TOKEN"
@@ -67,28 +83,24 @@ async def serve(settings: Settings, service: Service, host: str, port: int) -> N
             f"Anyone who can reach {host} could use this service. Set {secret}, "
             "or allow that with --set allow_keyless=true."
         )
-    with _listen(host, port) as listener:
-        log_as_json(service, settings.log_level)
-        async with Assembly(settings, service) as assembly:
-            app = create_app(assembly, service, gate)
-            if isinstance(assembly.sandbox, LocalSandbox):
-                await assembly.sandbox.verify_at_start()
-            await assembly.load_models()
-            config = uvicorn.Config(
-                app,
-                log_config=None,
-                access_log=False,
-                proxy_headers=False,
-                server_header=False,
-                timeout_graceful_shutdown=settings.limits.drain_s,
-            )
-            gc.freeze()  # all that was imported stays, so the collector need not walk it again
-            log.info("listening on http://%s:%d", host, port)
-            # uvicorn drains, and then raises the signal again; that must not cut our closing short.
-            signal.signal(signal.SIGTERM, lambda *_: None)
-            copies = [listener.dup() for _ in range(ACCEPTS_A_TURN - 1)]
-            await uvicorn.Server(config).serve([listener, *copies])
-        log.info("stopped")
+    return gate
+
+
+async def run(app: ASGIApp, listener: socket.socket, drain_s: int) -> None:
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=drain_s,
+    )
+    gc.freeze()  # all that was imported stays, so the collector need not walk it again
+    log.info("listening on http://%s:%d", *listener.getsockname()[:2])
+    # uvicorn drains, and then raises the signal again; that must not cut our closing short.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    copies = [listener.dup() for _ in range(ACCEPTS_A_TURN - 1)]
+    await uvicorn.Server(config).serve([listener, *copies])
 
 
 def _is_loopback(host: str) -> bool:
@@ -98,7 +110,7 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     """Take the port first, so that a busy one is reported before a model is loaded."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET

@@ -28,6 +28,10 @@ class Question(Request):
     timeout_s: float | None = Field(None, gt=0)
     max_rows: int | None = Field(None, ge=0)
     include_trajectories: bool = False
+    conversation_id: str | None = Field(None, pattern=r"^[A-Za-z0-9_.:-]{1,128}$")
+    """That of an earlier Answer, to follow it up. A new one begins a conversation."""
+    memory: bool = True
+    """Use what was confirmed about this database."""
 
     recipe: RecipeName | None = None
     trajectories: int | None = Field(None, ge=1)
@@ -138,11 +142,29 @@ class Usage(Tokens):
     seconds: float
 
 
+class Feedback(Request):
+    correct: bool
+    sql: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] | None = None
+    """The right query, where the answer's is not."""
+    note: str | None = Field(None, max_length=1000)
+    """Why. The model reads it beside the right query."""
+
+
+class KeptFeedback(Data):
+    correct: bool
+    sql: str | None
+    """The query that was learned: the correction, or else the answer's own if that is correct."""
+    note: str | None
+    created_at: datetime
+
+
 class Answer(Data):
     id: str
     created_at: datetime
     database: str
     question: str
+    evidence: str | None = None
+    conversation_id: str | None = None
     model: str
     status: Literal["answered", "no_answer"]
     source: Literal["model", "memory"] = "model"
@@ -161,6 +183,7 @@ class Answer(Data):
     usage: Usage
     trajectories: list[Trajectory] | None = None
     """Present if `include_trajectories` was set."""
+    feedback: KeptFeedback | None = None
 
 
 class Started(Data):

@@ -9,6 +9,17 @@ from marsql_core.schema_text import DIALECT_NAMES, SchemaFormat, literal, quote,
 from marsql_core.values import StoredValue
 
 
+def knowledge(task: Task) -> str:
+    """What a template shows as `evidence`, so that any style has a place for all of it."""
+    lines = [task.evidence]
+    for example in task.examples:
+        lines += [f"A similar question: {example.question}", f"Its confirmed query: {example.sql}"]
+        lines.append(example.note)
+    for turn in task.earlier:
+        lines += [f"The user asked earlier: {turn.question}", f"That was answered by: {turn.sql}"]
+    return "\n".join(filter(None, lines))
+
+
 def briefing(
     task: Task, schema: Schema, values: Sequence[StoredValue], form: SchemaFormat
 ) -> dict[str, Any]:
@@ -36,6 +47,6 @@ def briefing(
             if column.has_nulls
         ],
         "question": task.question,
-        "evidence": task.evidence,
+        "evidence": knowledge(task),
         "today": task.today,
     }

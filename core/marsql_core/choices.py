@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from marsql_core.answers import GrounderName, RecipeName, SelectorName
+from marsql_core.answers import GrounderName, Question, RecipeName, SelectorName
 from marsql_core.data import Data, Request
-from marsql_core.settings import Job, PipelineSettings
+from marsql_core.settings import Job, Limits, PipelineSettings
 
 
 class Method(Request):
@@ -64,3 +64,18 @@ def choose(chosen: PipelineSettings, guided: bool = False) -> Choices:
     if chosen.min_confidence is None:
         given["min_confidence"] = LEAST_UNDER_FIT if given["selector"] == "fit" else 0
     return Choices(**given)
+
+
+def resolve_choices(
+    question: Question, defaults: PipelineSettings, limits: Limits
+) -> PipelineSettings:
+    """The question's choices over the defaults, refused if past a limit."""
+    chosen = question.model_dump(include=set(PipelineSettings.model_fields), exclude_none=True)
+    choices = defaults.model_copy(update=chosen)
+    size = len(question.question.encode()) + len((question.evidence or "").encode())
+    limits.enforce("question_bytes", size, "The size in bytes of the question and its evidence")
+    limits.enforce("max_trajectories", choose(choices).trajectories, "The number of trajectories")
+    limits.enforce("max_turns", choices.max_turns, "The number of turns")
+    limits.enforce("max_question_timeout_s", question.timeout_s, "timeout_s")
+    limits.enforce("max_rows", question.max_rows, "max_rows")
+    return choices

@@ -11,7 +11,16 @@ from urllib.parse import quote, urlencode
 import httpx
 from pydantic import HttpUrl, ValidationError
 
-from marsql_core.answers import Answer, Progress, Question, Started, Trajectory, Turn
+from marsql_core.answers import (
+    Answer,
+    Feedback,
+    KeptFeedback,
+    Progress,
+    Question,
+    Started,
+    Trajectory,
+    Turn,
+)
 from marsql_core.choices import Method
 from marsql_core.connections import http_client, under
 from marsql_core.context import outgoing_headers
@@ -171,8 +180,7 @@ class CatalogueClient(ServiceClient):
     async def schema(self, database: str) -> Schema:
         known = self._schemas.get(database)
         headers = {"If-None-Match": f'"{known.version}"'} if known else None
-        segment = quote(database, safe="").replace(".", "%2E")  # or `..` would be a step up
-        async with self._send(f"/v1/databases/{segment}/schema", None, headers) as reply:
+        async with self._send(f"/v1/databases/{_segment(database)}/schema", None, headers) as reply:
             body = await reply.aread()
             if known is None or reply.status_code != httpx.codes.NOT_MODIFIED:
                 known = self._schemas[database] = Schema.model_validate_json(body)
@@ -244,3 +252,11 @@ class PipelineClient(CatalogueClient):
 
         # Always the stream: its heartbeats keep proxies from dropping a long question.
         return await self._stream("/v1/ask/stream", question, on_event, "answer", Answer)
+
+    async def feedback(self, answer_id: str, feedback: Feedback) -> KeptFeedback:
+        path = f"/v1/answers/{_segment(answer_id)}/feedback"
+        return await self._call(path, feedback, KeptFeedback)
+
+
+def _segment(name: str) -> str:
+    return quote(name, safe="").replace(".", "%2E")  # or `..` would be a step up

@@ -45,6 +45,17 @@ class UnknownDatabase(InputError):
     status = 404
 
 
+class UnknownAnswer(InputError):
+    code = "unknown_answer"
+    status = 404
+
+
+class InvalidCorrection(InputError):
+    """A query that does not run is not learned."""
+
+    code = "invalid_correction"
+
+
 class InvalidDatabase(InputError):
     """A database was named that is missing, or is no database."""
 
@@ -85,6 +96,14 @@ class ModelUnavailable(EngineUnavailable):
 
 class DatabaseUnavailable(Unavailable):
     code = "database_unavailable"
+
+
+class StoreUnavailable(Unavailable):
+    code = "store_unavailable"
+
+
+class StoreTooNew(StoreUnavailable):
+    code = "store_too_new"
 
 
 class Overloaded(Unavailable):

@@ -15,7 +15,9 @@ from marsql_core.answers import (
     Answer,
     Candidate,
     Critique,
+    Feedback,
     Grounding,
+    KeptFeedback,
     Progress,
     Question,
     Started,
@@ -52,15 +54,32 @@ class Sandbox(Catalogue, Protocol):
     async def find_values(self, search: ValueSearch) -> FoundValues: ...
 
 
+class Precedent(Request):
+    """Another question, and the query that answered it."""
+
+    question: str
+    sql: str
+    note: str = ""
+
+
 class Task(Request):
     """A question as the agents see it."""
 
     database: str
     question: str
     evidence: str = ""
+    earlier: list[Precedent] = []
+    """The conversation that the question follows, oldest first."""
+    examples: list[Precedent] = []
+    """Confirmed answers to similar questions, the most similar first."""
     today: date | None = None
     affinity: str = ""
     """Calls with one key go to one engine, to share its prefix cache."""
+
+    @property
+    def background(self) -> str:
+        """The evidence and the conversation, without which the question may mean nothing."""
+        return "\n".join([self.evidence, *(turn.question for turn in self.earlier)]).strip()
 
 
 class AgentSetup(Data):
@@ -211,3 +230,5 @@ class Pipeline(Catalogue, Protocol):
     async def ask(self, question: Question, listener: Listener | None = None) -> Answer: ...
 
     async def execute(self, query: Query) -> Result: ...
+
+    async def feedback(self, answer_id: str, feedback: Feedback) -> KeptFeedback: ...

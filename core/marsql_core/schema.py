@@ -48,12 +48,23 @@ class Table(Data):
         return (self.namespace, self.name.removeprefix(f"{self.namespace}."))
 
 
+class Note(Data):
+    """A line of a database's knowledge file."""
+
+    text: str
+    phrases: list[str]
+    """It bears on a question that has all the words of one of these."""
+    term: bool = False
+    """It defines a business term, and does not describe a table or a column."""
+
+
 class Schema(Data):
     database: str
     dialect: Dialect
     version: str
     """Changes whenever the description does."""
     tables: list[Table]
+    notes: list[Note] = []
 
     def column_names(self) -> dict[str, list[str]]:
         return {table.name: [column.name for column in table.columns] for table in self.tables}
@@ -75,7 +86,8 @@ class Schema(Data):
                 ],
             )
 
-        return self.replace(tables=[narrow(table) for table in self.tables if table.name in kept])
+        tables = [narrow(table) for table in self.tables if table.name in kept]
+        return self.replace(tables=tables, notes=[])
 
     def with_keys(self, keys: Mapping[str, list[ForeignKey]]) -> "Schema":
         """The schema as if it declared these keys too."""

@@ -83,6 +83,7 @@ def _sendable(secret: SecretStr) -> SecretStr:
 
 
 Bearer = Annotated[SecretStr, AfterValidator(_sendable)]
+UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser())]
 
 
 class Section(BaseModel):
@@ -113,6 +114,7 @@ class DatabaseSettings(Section):
     schemas: Annotated[list[str], BeforeValidator(_from_list)] = []
     hide: Annotated[list[str], BeforeValidator(_from_list)] = []
     example_values: bool = True
+    knowledge: UserPath | None = None
     unchanging: bool = False
     max_connections: PositiveInt = 8
 
@@ -164,7 +166,7 @@ class PipelineSettings(Section):
 
 
 class GroundingSettings(Section):
-    weights: Annotated[Path, AfterValidator(lambda path: path.expanduser())] | None = None
+    weights: UserPath | None = None
     schema_tokens: PositiveInt = 3_000
 
 
@@ -244,6 +246,15 @@ class Limits(Section):
             raise LimitExceeded(f"{what} is {value:,}; the most is {most:,} (limits.{limit}).")
 
 
+class StoreSettings(Section):
+    enabled: bool = True
+    url: SecretStr | None = None
+    password: SecretStr | None = None
+    retention_days: float = Field(90, ge=0, le=100_000)
+    keep_rows: bool = True
+    timeout_s: PositiveFloat = 5
+
+
 class Services(Section):
     sandbox: HttpUrl | None = None
     grounding: HttpUrl | None = None
@@ -253,9 +264,7 @@ class Services(Section):
 
 
 class Settings(Section):
-    home: Annotated[Path, AfterValidator(lambda path: path.expanduser())] = Field(
-        Path("~/.marsql"), validate_default=True
-    )
+    home: UserPath = Field(Path("~/.marsql"), validate_default=True)
     api_key: Bearer | None = None
     keys: dict[str, KeySettings] = {}
     allow_keyless: bool = False
@@ -268,6 +277,7 @@ class Settings(Section):
     training: TrainingSettings = TrainingSettings()
     limits: Limits = Limits()
     services: Services = Services()
+    store: StoreSettings = StoreSettings()
 
     def agent(self, role: RoleName) -> AgentSettings:
         """A role that names no engine has that of its agent's main role."""
@@ -280,6 +290,9 @@ class Settings(Section):
 
     def engine(self, name: str) -> EngineSettings:
         return self.engines.get(name, EngineSettings())
+
+    def without_store(self) -> Self:
+        return self.model_copy(update={"store": StoreSettings(enabled=False)})
 
     @model_validator(mode="after")
     def _agents_name_real_engines(self) -> Self:

@@ -28,6 +28,12 @@ def normalise(sql: str) -> str:
     return " ".join(tokens).rstrip("; ")
 
 
+def literals(sql: str) -> list[str]:
+    """Its strings and runs of digits. SQLite takes "text" for a string too."""
+    tokens = (token[0] for token in TOKEN.finditer(sql))
+    return [text.strip("'\"%") for text in tokens if text[0] in "'\"" or text.isdigit()]
+
+
 def reads_a_table(sql: str) -> bool:
     """Whether a query reads from anything but constants, functions and its own CTEs.
 

@@ -90,6 +90,12 @@ class Names:
                     origins = self.origins(scope, node.table, node.name)
                     yield Reference(node, scope, origins, _may_be_derived(scope, node))
 
+    def lacks_any(self, tree: exp.Query) -> bool:
+        """Whether a query names a table or a column that is not there."""
+        sources = [source for scope in traverse_scope(tree) for source in scope.sources.values()]
+        tables = [source for source in sources if isinstance(source, exp.Table) and source.name]
+        return not all(map(self.table, tables)) or any(r.unknown for r in self.references(tree))
+
     def named(self, tree: exp.Query) -> dict[str, set[str]]:
         """Every table that a query reads, with the columns that it names, join keys included."""
         found: dict[str, set[str]] = {}

@@ -143,6 +143,7 @@ class Runner:
             evidence=example.evidence,
             include_trajectories=True,
             max_rows=0,
+            memory=False,  # which may hold these very questions
             **self.fields,
         )
         answer = await self.pipeline.ask(question)

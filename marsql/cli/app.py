@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from marsql.cli import asking, doctor, evaluating, jobs, ranker, serving, training
+from marsql.cli import asking, doctor, evaluating, feedback, jobs, mcp, ranker, serving, training
 from marsql.cli.display import complain
 from marsql.cli.options import Config, grouped
 from marsql_core.errors import InputError, MarsqlError
@@ -18,8 +18,10 @@ app.command()(grouped(asking.ask))
 # A query may begin with a `--` comment, which is no option.
 app.command(context_settings={"ignore_unknown_options": True})(grouped(asking.sql))
 app.command()(grouped(serving.serve))
+app.command()(grouped(mcp.mcp))
 app.command()(grouped(doctor.doctor))
 app.add_typer(evaluating.app, name="eval")
+app.add_typer(feedback.app, name="feedback")
 train = typer.Typer(help="Train marsql's models on questions with gold SQL.")
 for command in (training.sft, training.grpo, training.orpo, ranker.ranker):
     train.command()(grouped(command))

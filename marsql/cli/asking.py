@@ -15,12 +15,12 @@ from marsql.cli.display import err, plain, show_answer, show_result
 from marsql.cli.progress import live_progress
 from marsql.configuration import with_one_database
 from marsql_core.answers import Answer, Question
+from marsql_core.choices import resolve_choices
 from marsql_core.clients import PipelineClient
 from marsql_core.errors import InputError
 from marsql_core.ports import Grounder, Pipeline
 from marsql_core.results import Result, SandboxQuery
 from marsql_core.settings import DEMO_MODEL, EngineSettings, Settings
-from marsql_orchestrator.orchestrator import resolve_choices
 
 
 @asynccontextmanager
@@ -65,7 +65,7 @@ def demo(config: options.Config, as_json: options.Json = False) -> None:
     except OSError as error:
         raise InputError(f"Cannot write the sample database ({error}). Set MARSQL_HOME.") from None
     # The demo is the same everywhere, whatever engines and agents are configured.
-    laptop = Settings(engines={"default": EngineSettings(model=DEMO_MODEL)})
+    laptop = Settings(engines={"default": EngineSettings(model=DEMO_MODEL)}).without_store()
     settings, name = with_one_database(laptop, str(path))
     err.print(f"{DEMO_MODEL} is only a taste: small, and often wrong.")
     err.print(plain(f"\n{sample.QUESTION}\n", "bold"))
@@ -80,6 +80,10 @@ def ask(
     pipeline: options.Pipeline,
     config: options.Config,
     evidence: Annotated[str | None, typer.Option(help="Knowledge that the question needs.")] = None,
+    conversation: Annotated[
+        str | None, typer.Option(metavar="ID", help="Any name: its questions follow each other.")
+    ] = None,
+    memory: Annotated[bool, typer.Option(help="Use what was confirmed before.")] = True,
     show_trajectories: Annotated[
         bool, typer.Option("--include-trajectories", help="With --json, add every trajectory.")
     ] = False,
@@ -94,6 +98,8 @@ def ask(
         database=db,
         question=question,
         evidence=evidence,
+        conversation_id=conversation,
+        memory=memory,
         include_trajectories=show_trajectories,
         **(pipeline.request_fields() if server else {}),
     )

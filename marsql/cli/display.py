@@ -99,10 +99,14 @@ def show_answer(answer: Answer) -> None:
     if answer.reason:
         complain("No answer", answer.reason.message)
     if answer.sql and answer.result:
-        _show_reasons(answer.candidates[0])
+        for winner in answer.candidates[:1]:
+            _show_reasons(winner)
         sql = Syntax("", "sql", theme="ansi_dark").highlight(plain(answer.sql).plain)
         out.print(sql, soft_wrap=True)
         show_result(answer.result)
+        if answer.source == "memory":
+            out.print("From memory: this query was confirmed before.", style="green")
+            return
         usage = answer.usage
         votes = answer.candidates[0].votes
         agreed = f"{votes} of {counted(usage.trajectories, 'trajectory', 'trajectories')} agreed"

@@ -72,7 +72,7 @@ def run(
         async with open_testbed(settings) as testbed:
             await missing_databases(testbed, examples, skip=False)
             oracle = OracleGrounder(examples, testbed.sandbox) if oracle_schema else None
-            async with open_pipeline(settings, server, oracle) as opened:
+            async with open_pipeline(settings.without_store(), server, oracle) as opened:
                 header = Header(
                     questions_file=questions.name,
                     questions_hash=questions_hash(everything),

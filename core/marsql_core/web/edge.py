@@ -48,7 +48,9 @@ class Edge:
         body_bytes: int,
         most_requests: int,
         screen: Screen | None = None,
+        prefix: str = "/v1/",
     ) -> None:
+        self._prefix = prefix
         self._screen = screen
         self._app = app
         self._service = service
@@ -58,7 +60,7 @@ class Edge:
         self._in_flight = IN_FLIGHT.labels(service)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or not scope["path"].startswith("/v1/"):
+        if scope["type"] != "http" or not scope["path"].startswith(self._prefix):
             return await self._app(scope, receive, send)
         headers, started, status = Headers(scope=scope), time.perf_counter(), HUNG_UP
         given = headers.get(ID_HEADER, "")
@@ -76,7 +78,7 @@ class Edge:
         self._room -= 1
         self._in_flight.inc()
         try:
-            self._gate.admit(headers.get("Authorization", ""))
+            self._gate.admit(headers)
             if self._room < 0:
                 raise Overloaded(f"The {self._service} service is full (limits.requests).")
             if self._screen:

@@ -1,6 +1,7 @@
 """Who may call a service, for what, and how often."""
 
 import math
+import re
 import time
 from collections.abc import Mapping
 from contextvars import ContextVar
@@ -9,6 +10,8 @@ from hashlib import sha256
 
 from marsql_core.errors import Forbidden, RateLimited, Unauthorized
 from marsql_core.settings import Action, KeySettings
+
+_OWN_HOST = re.compile(r"(localhost|[0-9.]+|\[[0-9a-f:]+\])(:[0-9]+)?")
 
 
 @dataclass
@@ -50,7 +53,9 @@ caller: ContextVar[Caller] = ContextVar("caller")
 class Gate:
     """With no keys it lets everyone in."""
 
-    def __init__(self, keys: Mapping[str, KeySettings]) -> None:
+    def __init__(self, keys: Mapping[str, KeySettings], local: bool = False) -> None:
+        """A `local` gate with no keys is meant for this machine alone."""
+        self._local = local
         # Looked up by digest, so that the time taken tells nothing about a secret.
         self._callers = {
             sha256(key.secret.get_secret_value().encode()).digest(): Caller(name, key)
@@ -68,13 +73,28 @@ class Gate:
         digest = sha256(secret.strip().encode("latin-1")).digest()
         return self._callers.get(digest) if scheme.lower() == "bearer" else None
 
-    def admit(self, authorization: str) -> Caller:
-        known = self.identify(authorization)
+    def admit(self, headers: Mapping[str, str]) -> Caller:
+        if self.is_open:
+            self._refuse_other_pages(headers)
+        known = self.identify(headers.get("Authorization", ""))
         if known is None:
             raise Unauthorized("Send a valid key as `Authorization: Bearer KEY` (MARSQL_API_KEY).")
         caller.set(known)  # first, so that the log names a key that is over its rate
         known.count_request()
         return known
+
+    def _refuse_other_pages(self, headers: Mapping[str, str]) -> None:
+        """With no key to lack, any page in the user's browser could otherwise call us."""
+        host, origin = headers.get("Host", "").lower(), headers.get("Origin")
+        foreign = origin is not None and origin.lower().partition("://")[2] != host
+        if foreign or headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
+            raise Forbidden("A server with no key takes no calls from a page of another origin.")
+        # A page can point its own name at 127.0.0.1, and is then of the same origin.
+        if self._local and not _OWN_HOST.fullmatch(host):
+            raise Forbidden(
+                "A server with no key answers only as localhost or by its address. "
+                "Set MARSQL_API_KEY, or allow_keyless."
+            )
 
 
 OPEN = Gate({})

@@ -4,7 +4,6 @@ Model text goes in and a step comes out; a result goes in and observation text c
 drives it, serving or training, produces the same text.
 """
 
-import re
 from dataclasses import dataclass
 
 from marsql_core.answers import StopReason, Turn
@@ -15,7 +14,7 @@ from marsql_core.prompts import Prompts, escape, unescape
 from marsql_core.result_text import observation_text
 from marsql_core.results import Result
 from marsql_generation.replies import Reply, pending_close, read_reply
-from marsql_generation.views import guided_view
+from marsql_generation.views import guided_task, guided_view, lead_in
 
 STOPS = ("</sql>", "</solution>", "<observation>")
 # A guided model does not know the closing tags, so its query ends wherever it turns to prose.
@@ -47,12 +46,6 @@ class Finish:
 Step = Explore | Continue | Finish
 
 
-def as_comment(question: str) -> str:
-    """The line that a guided query follows: a small model heeds what stands nearest."""
-    line = re.sub("`+", "`", " ".join(question.split()))  # which can open or close no fence
-    return f"-- {escape(line)}\n"
-
-
 class Episode:
     def __init__(self, prompts: Prompts, rollout: Rollout) -> None:
         self.style = prompts.style
@@ -63,13 +56,15 @@ class Episode:
         self._prompts = prompts
         self._task = rollout.task
         self._max_turns = rollout.max_turns
-        schema = guided_view(rollout) if self.style.guided else rollout.grounded_schema
+        task, schema = rollout.task, rollout.grounded_schema
+        if self.style.guided:
+            task, schema = guided_task(task), guided_view(rollout)
         self._messages = prompts.opening(
-            **briefing(rollout.task, schema, rollout.values, self.style.schema_text),
+            **briefing(task, schema, rollout.values, self.style.schema_text),
             max_turns=rollout.max_turns,
         )
         self._draft = ""
-        self._comment = as_comment(rollout.task.question) if self.style.guided else ""
+        self._comment = lead_in(rollout) if self.style.guided else ""
         self._resumes = 0
 
     @property

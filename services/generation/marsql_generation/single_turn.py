@@ -10,10 +10,10 @@ from marsql_core.ports import Rollout
 from marsql_core.prompts import Prompts, unescape
 from marsql_core.schema_text import SchemaFormat
 from marsql_core.settings import Job
-from marsql_generation.episode import GUIDED_STOPS, GUIDED_TOKENS, Finish, as_comment
+from marsql_generation.episode import GUIDED_STOPS, GUIDED_TOKENS, Finish
 from marsql_generation.fenced import read_fenced
 from marsql_generation.policy import Policy
-from marsql_generation.views import guided_view
+from marsql_generation.views import guided_task, guided_view, lead_in
 
 BLANK_TOKENS = 16
 
@@ -53,13 +53,12 @@ class SingleTurn:
     def __init__(self, prompts: Prompts, rollout: Rollout, **shown: Any) -> None:
         self._form = FORMS[rollout.job]
         self._style = style = prompts.style
-        self._comment = as_comment(rollout.task.question)
+        self._comment = lead_in(rollout)
         schema, form = rollout.grounded_schema, self._form.schema_text or style.schema_text
+        task = rollout.task
         if style.guided:
-            schema, form = guided_view(rollout), style.schema_text
-        self._prompt = prompts.opening(
-            **briefing(rollout.task, schema, rollout.values, form), **shown
-        )
+            task, schema, form = guided_task(task), guided_view(rollout), style.schema_text
+        self._prompt = prompts.opening(**briefing(task, schema, rollout.values, form), **shown)
         self.turns: list[Turn] = []
         self.text = self._form.opening if style.inline or style.guided else ""
 

@@ -1,18 +1,41 @@
-"""What a guided trajectory is shown of the grounded schema.
+"""What a guided trajectory is shown.
 
 A very small model reaches for whatever stands last and uses any column in sight. So the likeliest
 table goes last, and most trajectories see only what the ranker is fairly sure of. Every fourth
-sees all, in case the ranker is wrong.
+sees all, in case the ranker is wrong, and no example, in case that misleads.
 """
 
+import re
 from collections.abc import Mapping
 
-from marsql_core.ports import Relevance, Rollout
+from marsql_core.ports import Relevance, Rollout, Task
+from marsql_core.prompts import escape
 from marsql_core.schema import Schema
 
 LIKELY_TABLE, LIKELY_COLUMN = 0.3, 0.08
 WIDE = 1
 """The first trajectory that sees all."""
+
+
+def guided_task(task: Task) -> Task:
+    """Its precedents are shown by `lead_in`."""
+    return task.replace(earlier=[], examples=[])
+
+
+def lead_in(rollout: Rollout) -> str:
+    """The lines that a guided query follows: the nearest precedent, and then the question."""
+    task = rollout.task
+    precedents = task.earlier[-1:] or task.examples[: rollout.number % 4 != WIDE]
+    shown = "".join(f"{_comment(p.question)}{_fenceless(p.sql).rstrip(';')};\n" for p in precedents)
+    return shown + _comment(task.question)
+
+
+def _comment(question: str) -> str:
+    return f"-- {_fenceless(' '.join(question.split()))}\n"
+
+
+def _fenceless(text: str) -> str:
+    return escape(re.sub("`+", "`", text))
 
 
 def guided_view(rollout: Rollout) -> Schema:

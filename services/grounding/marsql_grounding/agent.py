@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 
+from marsql_core.briefing import knowledge
 from marsql_core.concurrency import all_of
 from marsql_core.data import Notice, Tokens
 from marsql_core.engines.port import Message, ModelInfo, Sampling
@@ -129,7 +130,7 @@ def table_prompt(prompts: Prompts, task: Task, schema: Schema, table: Table) -> 
     alone = schema.replace(tables=[table.replace(foreign_keys=[])])
     return prompts.opening(
         question=task.question,
-        evidence=task.evidence,
+        evidence=knowledge(task),
         today=task.today,
         name=table.name,
         table=schema_text(alone, prompts.style.schema_text),

@@ -39,7 +39,7 @@ class Assessor:
         values, warnings = await self._values(task)
         index = await asyncio.shield(indexing)  # other questions may be waiting for it too
         ranking = await asyncio.to_thread(
-            lambda: rank(read(index, task.question, task.evidence, values), self._weights)
+            lambda: rank(read(index, task.question, task.background, values), self._weights)
         )
         return Assessment(index, ranking, values, warnings, self._budget)
 

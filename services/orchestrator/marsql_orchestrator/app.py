@@ -12,6 +12,7 @@ from marsql_core.ports import Setup
 from marsql_core.results import Query, Result
 from marsql_core.settings import Limits
 from marsql_core.web import Emit, Gate, add_catalogue_routes, caller, create_service, stream_events
+from marsql_orchestrator.history_routes import add_history_routes, owner_who_may
 from marsql_orchestrator.metrics import counting_failures
 from marsql_orchestrator.orchestrator import Orchestrator
 
@@ -26,12 +27,12 @@ def create_app(pipeline: Orchestrator, limits: Limits, gate: Gate) -> FastAPI:
     # The gate checks keys; this only tells OpenAPI of them.
     app.router.dependencies.append(Security(HTTPBearer(auto_error=False)))
     add_catalogue_routes(app, pipeline)
+    add_history_routes(app, pipeline)
 
     @app.post("/v1/ask")
     async def ask(question: Question) -> Answer:
         """Answer a question with SQL that has been run and checked."""
-        caller.get().require("ask", database=question.database)
-        return await pipeline.ask(question)
+        return await pipeline.ask(question, owner=owner_who_may("ask", database=question.database))
 
     @app.post(
         "/v1/ask/stream",
@@ -40,13 +41,13 @@ def create_app(pipeline: Orchestrator, limits: Limits, gate: Gate) -> FastAPI:
     )
     async def ask_stream(question: Question) -> Response:
         """The same, as server-sent events: `started`, `progress`, then `answer` or `error`."""
-        caller.get().require("ask", database=question.database)
+        owner = owner_who_may("ask", database=question.database)
 
         async def work(emit: Emit) -> None:
             def listener(event: Started | Progress) -> None:
                 emit("started" if isinstance(event, Started) else "progress", event)
 
-            emit("answer", await pipeline.ask(question, listener))
+            emit("answer", await pipeline.ask(question, listener, owner))
 
         return await stream_events(work)
 

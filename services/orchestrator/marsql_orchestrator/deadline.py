@@ -12,6 +12,7 @@ from marsql_core.errors import DeadlineExceeded
 class Until(float, Enum):
     """How much of the budget may be gone when a stage ends, so that the later ones get a turn."""
 
+    RECALL = 0.25
     QUEUE = 0.5
     GROUNDING = 0.6
     PLANNING = 0.65

@@ -8,7 +8,7 @@ from typing import get_args
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from marsql_core.answers import Answer, Critique, Stage, Trajectory
+from marsql_core.answers import Answer, Critique, Feedback, Stage, Trajectory
 from marsql_core.data import Tokens
 from marsql_core.errors import MarsqlError
 from marsql_core.metrics import SECONDS
@@ -28,6 +28,8 @@ AGREEMENT = Histogram(
 )
 CRITIQUES = Counter("marsql_critiques", "Critiques", ["aspect", "verdict"])
 FIXES = Counter("marsql_fixes", "Rewrites by the fixer: `kept` or `dropped`", ["outcome"])
+FEEDBACK = Counter("marsql_feedback", "`right`, `wrong` or `corrected`", ["verdict"])
+REMEMBERED = Counter("marsql_remembered", "Questions answered from memory")
 WARNINGS = Counter("marsql_warnings", "Warnings on answers", ["code"])
 
 for _stage in get_args(Stage):
@@ -65,10 +67,16 @@ def count_critiques(critiques: list[Critique]) -> None:
         CRITIQUES.labels(critique.aspect, verdicts[critique.correct]).inc()
 
 
+def count_feedback(feedback: Feedback) -> None:
+    FEEDBACK.labels("right" if feedback.correct else "corrected" if feedback.sql else "wrong").inc()
+
+
 def count_answer(answer: Answer) -> None:
     QUESTIONS.labels(answer.status).inc()
     STAGE_SECONDS.labels("question").observe(answer.usage.seconds)
-    if answer.sql:
+    if answer.source == "memory":
+        REMEMBERED.inc()
+    elif answer.sql:
         AGREEMENT.observe(answer.candidates[0].votes / answer.usage.trajectories)
     warnings = [warning.code for warning in answer.warnings]
     for code in warnings:

@@ -14,6 +14,7 @@ from marsql_core.schema import Schema
 from marsql_core.settings import DatabaseSettings, Limits
 from marsql_sandbox import metrics
 from marsql_sandbox.cache import ResultCache
+from marsql_sandbox.knowledge import read_knowledge, stamp
 from marsql_sandbox.link import Link
 from marsql_sandbox.pool import Pool
 from marsql_sandbox.process import WorkerLost
@@ -106,6 +107,8 @@ class RegisteredDatabase:
             )
         if self.settings.hide:
             await self._access.get()
+        if self.settings.knowledge:
+            await self.schema()
 
     @property
     def outage(self) -> str | None:
@@ -152,7 +155,7 @@ class RegisteredDatabase:
 
     async def _revision(self) -> object:
         beside = () if self.source.is_server else description_files(self.source.address)
-        return (await self.survey()).revision, beside
+        return (await self.survey()).revision, beside, stamp(self.settings.knowledge)
 
     async def structure(self) -> str:
         survey = await self.survey()
@@ -166,6 +169,8 @@ class RegisteredDatabase:
         schema = Schema.model_validate(
             {"database": self.name, "dialect": self.source.dialect, "version": "", "tables": tables}
         )
+        if settings.knowledge:
+            schema = read_knowledge(settings.knowledge).laid_over(schema, bool(settings.hide))
         digest = blake2b(schema.model_dump_json().encode(), digest_size=8)
         return schema.replace(version=digest.hexdigest())
 

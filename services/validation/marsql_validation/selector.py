@@ -2,6 +2,7 @@
 
 import re
 
+from marsql_core.briefing import knowledge
 from marsql_core.engines.port import Message, Sampling
 from marsql_core.errors import ContextFull
 from marsql_core.ports import Match, Pick
@@ -27,7 +28,7 @@ async def pick(role: Role, prompts: Prompts, match: Match) -> Pick:
     task = match.task
     messages = prompts.opening(
         question=task.question,
-        evidence=task.evidence,
+        evidence=knowledge(task),
         today=task.today,
         rivals=[
             {"sql": rival.sql, "result": result_text(rival.result, prompts.style.guided)}

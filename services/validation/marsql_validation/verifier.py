@@ -1,6 +1,7 @@
 """MARS-SQL's verifier: each candidate's score is the probability of Yes."""
 
 from marsql_core.answers import Trajectory
+from marsql_core.briefing import knowledge
 from marsql_core.concurrency import all_of
 from marsql_core.data import Tokens
 from marsql_core.ports import Review, Scores
@@ -19,7 +20,7 @@ async def score(role: Role, prompts: Prompts, review: Review) -> Scores:
     async def judge(trajectory: Trajectory) -> Verdict:
         messages = prompts.opening(
             question=task.question,
-            evidence=task.evidence,
+            evidence=knowledge(task),
             today=task.today,
             thoughts=[turn.thought for turn in trajectory.turns if turn.thought][-THOUGHTS:],
             sql=trajectory.sql,

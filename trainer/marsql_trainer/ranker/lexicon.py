@@ -11,9 +11,9 @@ from functools import cache
 
 import numpy as np
 
+from marsql_core.words import words
 from marsql_grounding.ranker.arrays import Flags, Floats
 from marsql_grounding.ranker.lexicon import Habits, Lexicon
-from marsql_grounding.ranker.words import words
 from marsql_trainer.ranker.lessons import Lesson
 
 DATABASES_A_WORD, DATABASES_A_HINT = 2, 3

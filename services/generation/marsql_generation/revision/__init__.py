@@ -38,8 +38,7 @@ def fit(sql: str, rollout: Rollout) -> float | None:
     """From 0 to 1; None without the ranker's probabilities."""
     if not rollout.relevance:
         return None
-    task = rollout.task
-    expected = Expectation(f"{task.question}\n{task.evidence}", rollout.relevance, rollout.values)
+    expected = Expectation(rollout.task, rollout.relevance, rollout.values)
     tree = _parse(sql, rollout.grounded_schema.dialect, expected.names)
     return float(f"{expected.fit(tree):.3g}")
 

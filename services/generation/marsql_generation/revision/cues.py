@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from marsql_core.words import NEGATION
+
 
 @dataclass(frozen=True)
 class Cue:
@@ -53,7 +55,6 @@ _UP = r"ascending|increasing|(?<!at )least|fewest|lowest|smallest|shortest|cheap
 _COMPARISON = (
     r"than|before|after|between|above|below|over|under|at least|at most|or more|since|exceed\w*"
 )
-_NEGATION = r"not|no|never|without|except|excluding|other than|\w+n't|cannot|neither|outside"
 _RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 
 ENGLISH = re.compile(
@@ -83,7 +84,7 @@ CUES = {
         r"at least|at most|or more|(?:more|less|fewer) than|exactly", _has(exp.Having), 4.5, 0.1
     ),
     "comparison": Cue(_COMPARISON, _has(*_RANGES), 3.7, 2.0),
-    "negation": Cue(_NEGATION, _has(exp.Not, exp.NEQ, exp.Except), 4.6, 0.9),
+    "negation": Cue(NEGATION, _has(exp.Not, exp.NEQ, exp.Except), 4.6, 0.9),
     "or": Cue(r"or(?! more| less)|either", _has(exp.Or, exp.Union), 5.0, 0.8),
     "pattern": Cue(
         r"contain\w*|substring|letter|word|starts? with|ends? with",
@@ -93,7 +94,7 @@ CUES = {
     ),
     "null": Cue(r"null|missing|unknown", _has(exp.Null), 4.3, 0.0),
     "subquery": Cue(
-        rf"{_NEGATION}|both|than (?:the|any|all|that)|(?:above|below|than) average",
+        rf"{NEGATION}|both|than (?:the|any|all|that)|(?:above|below|than) average",
         _nests,
         2.9,
         0.7,

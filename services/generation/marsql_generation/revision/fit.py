@@ -10,7 +10,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from sqlglot import exp
 
-from marsql_core.ports import Relevance
+from marsql_core.ports import Relevance, Task
+from marsql_core.sql_text import literals
 from marsql_core.sql_tree import Names
 from marsql_core.values import StoredValue
 from marsql_generation.revision import nodes
@@ -35,19 +36,23 @@ class Expectation:
     """What a question leads one to expect of its query."""
 
     def __init__(
-        self, text: str, relevance: Mapping[str, Relevance], values: Sequence[StoredValue]
+        self, task: Task, relevance: Mapping[str, Relevance], values: Sequence[StoredValue]
     ) -> None:
+        text = f"{task.question}\n{task.evidence}"
         self._values = values
         self.names = Names({table: known.columns for table, known in relevance.items()})
-        self._text = text.casefold()
         self._relevance = relevance
-        self._asked = {name: cue.asked(text) for name, cue in CUES.items() if ENGLISH.search(text)}
-        written = re.findall(
-            r"(?<![A-Za-z\d_.])\d+(?:\.\d+)?", re.sub(r"(?<=\d),(?=\d{3})", "", text)
-        )
-        self._written = set(map(float, written))
+        # A follow-up may keep any part of what was asked before, so only its own cues are owed.
+        before = " ".join(turn.question for turn in task.earlier)
+        self._asked = {
+            name: cue.asked(text)
+            for name, cue in CUES.items()
+            if ENGLISH.search(text + before) and (cue.asked(text) or not cue.asked(before))
+        }
+        self._written = _numbers_in(text)
+        self._text = " ".join([text, *_inherited(task)]).casefold()
         spelled = {_NUMBERS[word] for word in re.findall(r"\w+", self._text) if word in _NUMBERS}
-        self._numbers = self._written | spelled
+        self._numbers = _numbers_in(self._text) | spelled
 
     def fit(self, tree: exp.Query | None) -> float:
         """1 for a query that raises no doubt. One that cannot be read keeps a small vote."""
@@ -97,6 +102,21 @@ class Expectation:
             return 0 if name in (None, *(v.column.casefold() for v in holders)) else MISPLACED
         # A word's beginning counts, since 'F' may stand for female.
         return 0 if text and re.search(rf"(?<![a-z]){re.escape(text)}", self._text) else INVENTED
+
+
+def _numbers_in(text: str) -> set[float]:
+    plain = re.sub(r"(?<=\d),(?=\d{3})", "", text)
+    return set(map(float, re.findall(r"(?<![A-Za-z\d_.])\d+(?:\.\d+)?", plain)))
+
+
+def _inherited(task: Task) -> Iterator[str]:
+    """Literals that a query may use unasked: the conversation's, and those that an example's
+    query has and its question lacks, such as the code that stands for "active"."""
+    for turn in task.earlier:
+        yield from literals(turn.sql)
+    for example in task.examples:
+        said = example.question.casefold()
+        yield from (text for text in literals(example.sql) if text.casefold() not in said)
 
 
 def _against(chance: float, named: bool) -> float:

@@ -3,7 +3,8 @@
 from pydantic import field_serializer
 
 from marsql_core.data import Data
-from marsql_grounding.ranker.words import pieces, stem, words
+from marsql_core.words import stem, words
+from marsql_grounding.ranker.words import pieces
 
 
 class Habits(Data):

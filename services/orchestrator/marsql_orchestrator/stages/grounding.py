@@ -2,6 +2,7 @@
 
 from marsql_core.ports import Search
 from marsql_orchestrator.inquiry import Inquiry, explain
+from marsql_orchestrator.precedents import widened
 
 
 async def ground(inquiry: Inquiry) -> None:
@@ -16,6 +17,8 @@ async def ground(inquiry: Inquiry) -> None:
         inquiry.lost_grounding = explain(error)
         inquiry.warn("grounding_unavailable", f"The full schema was used. {inquiry.lost_grounding}")
         return
+    task = inquiry.task
+    grounded = widened(grounded, [*task.earlier[-1:], *task.examples[:1]], inquiry.schema)
     inquiry.grounded = grounded
     inquiry.schema = inquiry.schema.with_keys(grounded.joins).only(grounded.grounding.tables)
     inquiry.warnings += grounded.warnings

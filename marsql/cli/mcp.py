@@ -1,0 +1,69 @@
+"""`marsql mcp`."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from importlib.util import find_spec
+from typing import Annotated
+
+from typer import Option
+
+from marsql.assembly import Assembly
+from marsql.cli import options
+from marsql_core.answers import Answer, Question
+from marsql_core.clients import PipelineClient
+from marsql_core.errors import InputError
+from marsql_core.logs import log_as_json
+from marsql_core.ports import Pipeline
+from marsql_core.settings import Settings
+
+
+def mcp(
+    *,
+    databases: options.Databases,
+    http: Annotated[bool, Option("--http", help="Serve /mcp, in place of stdio.")] = False,
+    host: Annotated[str, Option(help="With --http, the address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=1, max=65535, help="With --http.")] = 8405,
+    server: options.Server = None,
+    pipeline: options.Pipeline,
+    config: options.Config,
+) -> None:
+    """Offer the databases to an assistant, over the Model Context Protocol."""
+    if find_spec("mcp") is None:
+        raise InputError('This needs the `mcp` extra: pip install ".[mcp]"')
+    settings = databases.added_to(config.settings(pipeline))
+    if not (server or settings.databases):
+        raise InputError("There is no database to serve. Give --db NAME=DB, or --server URL.")
+    choices = pipeline.request_fields() if server else {}
+    asyncio.run(_serve(settings, server, choices, (host, port) if http else None))
+
+
+async def _serve(
+    settings: Settings, url: str | None, choices: dict[str, object], address: tuple[str, int] | None
+) -> None:
+    from marsql import mcp_server, server
+    from marsql_orchestrator.history_routes import owner_who_may
+
+    async with AsyncExitStack() as stack:
+        assembly = await stack.enter_async_context(Assembly(settings))
+        pipeline: Pipeline
+        if url:
+            key = settings.api_key and settings.api_key.get_secret_value()
+            pipeline = assembly.own(PipelineClient(url, key or None))
+        else:
+            pipeline = assembly.pipeline
+            await assembly.verify_databases()
+            await assembly.verify_store()
+
+        async def ask(question: Question) -> Answer:
+            if url:
+                return await pipeline.ask(question.replace(**choices))
+            await assembly.load_models()  # not at the start, where a client would time out
+            return await assembly.pipeline.ask(question, owner=owner_who_may("ask"))
+
+        if address is None:
+            return await mcp_server.create_server(pipeline, ask).run_stdio_async()
+        gate, limits = server.gate_for("all", settings, address[0]), settings.limits
+        listener = stack.enter_context(server.listen(*address))
+        log_as_json("mcp", settings.log_level)
+        app = mcp_server.create_app(mcp_server.create_server(pipeline, ask, gate), gate, limits)
+        return await server.run(app, listener, limits.drain_s)

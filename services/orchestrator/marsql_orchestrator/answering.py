@@ -1,0 +1,162 @@
+"""The two ways to an Answer: from memory, and from a recipe."""
+
+import uuid
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from typing import Any
+
+from marsql_core.answers import Answer, Candidate, Grounding, Question, Started, Usage
+from marsql_core.choices import Choices
+from marsql_core.data import Notice, Tokens
+from marsql_core.errors import Unavailable
+from marsql_core.ports import Listener, Precedent, Sandbox, Task
+from marsql_core.results import Result, SandboxQuery
+from marsql_core.schema import Schema
+from marsql_orchestrator.deadline import Deadline, Until
+from marsql_orchestrator.inquiry import Agents, Inquiry
+from marsql_orchestrator.knowledge import relevant
+from marsql_orchestrator.memory.recall import Recalled
+from marsql_orchestrator.precedents import needs
+from marsql_orchestrator.reasons import too_doubtful, why_none
+from marsql_orchestrator.recipes import RECIPES
+
+PRECEDENT_CHARACTERS = 4_000
+"""A longer one could crowd the question out of the model's context."""
+
+
+@dataclass
+class Errand:
+    """A question that was let in, and what is known before any model is asked."""
+
+    question: Question
+    schema: Schema
+    sandbox: Sandbox
+    deadline: Deadline
+    listener: Listener
+
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    recalled: Recalled = field(default_factory=Recalled)
+    warnings: list[Notice] = field(default_factory=list)
+
+    async def run(self, sql: str, until: Until) -> Result:
+        asked = self.question
+        async with self.deadline.allow(until):
+            return await self.sandbox.execute(
+                SandboxQuery(database=asked.database, sql=sql, max_rows=asked.max_rows)
+            )
+
+    def answer(self, spent: Tokens, count: int, **fields: Any) -> Answer:
+        seconds = round(self.deadline.elapsed, 3)
+        return Answer(
+            id=self.id,
+            created_at=self.created_at,
+            conversation_id=self.question.conversation_id or self.id,
+            warnings=self.warnings,
+            usage=Usage(**spent.model_dump(), trajectories=count, seconds=seconds),
+            **self.question.model_dump(include={"database", "question", "evidence"}),
+            **fields,
+        )
+
+
+async def from_memory(errand: Errand) -> Answer | None:
+    """The query that was confirmed for this very question, run afresh, if it still runs."""
+    if (sql := errand.recalled.sql) is None:
+        return None
+    try:
+        result = await errand.run(sql, Until.QUEUE)
+    except TimeoutError:
+        result = Result(status="timeout")
+    if not result.ok:
+        message = f"The confirmed query no longer runs ({result.status}), so the model answered."
+        errand.warnings.append(Notice(code="memory_stale", message=message))
+        errand.recalled = Recalled(examples=[e for e in errand.recalled.examples if e.sql != sql])
+        return None
+    errand.listener(Started(id=errand.id, trajectories=0))
+    named = needs(Precedent(question="", sql=sql), errand.schema) or {}
+    return errand.answer(
+        Tokens(),
+        0,
+        model="memory",
+        status="answered",
+        source="memory",
+        sql=sql,
+        result=result,
+        confidence=None,
+        grounding=Grounding(tables=errand.schema.only(named).column_names()),
+        candidates=[],
+        trajectories=[],
+    )
+
+
+async def from_model(errand: Errand, agents: Agents, choices: Choices, model: str) -> Answer:
+    task, schema = _task(errand, choices), errand.schema.replace(notes=[])
+    inquiry = Inquiry(agents, task, schema, choices, errand.deadline, errand.listener)
+    inquiry.warnings = errand.warnings
+    inquiry.listener(Started(id=errand.id, trajectories=choices.trajectories))
+    candidates = await RECIPES[choices.recipe](inquiry)
+    winner = next((candidate for candidate in candidates if candidate.votes), None)
+    sure = inquiry.confidence_in(winner) if winner else None
+    reason = None
+    if sure is None:
+        if inquiry.outage:
+            raise inquiry.outage
+        reason = why_none(inquiry.trajectories)
+    elif sure < choices.min_confidence:
+        winner, reason = None, too_doubtful(sure, choices.min_confidence)
+    if winner and winner.repairs:
+        inquiry.warn("repaired", f"The model's query was changed: {'; '.join(winner.repairs)}.")
+    result = await _fetch(errand, winner) if winner else None
+    return errand.answer(
+        Tokens.total(inquiry.spent),
+        len(inquiry.trajectories),
+        model=model,
+        status="answered" if winner else "no_answer",
+        sql=winner.sql if winner else None,
+        result=result,
+        explanation=winner.explanation if winner else None,
+        confidence=sure,
+        grounding=Grounding(tables=inquiry.schema.column_names()),
+        candidates=candidates,
+        reason=reason,
+        trajectories=inquiry.trajectories,
+    )
+
+
+async def _fetch(errand: Errand, winner: Candidate) -> Result:
+    """Run the winner for its rows: trajectories carry only the first few, with cells cut."""
+    try:
+        result = await errand.run(winner.sql, Until.ANSWER)
+        if result.error is None:
+            return result
+        cause = result.error.message
+    except TimeoutError:
+        cause = "Time ran out."
+    except Unavailable as error:
+        cause = str(error)
+    message = f"The result is a preview, with long cells cut. {cause}"
+    errand.warnings.append(Notice(code="preview_only", message=message))
+    rows = winner.result.rows[: errand.question.max_rows]
+    truncated = winner.result.truncated or len(rows) < len(winner.result.rows)
+    return winner.result.replace(rows=rows, truncated=truncated)
+
+
+def _task(errand: Errand, choices: Choices) -> Task:
+    question, schema, recalled = errand.question, errand.schema, errand.recalled
+
+    def usable(precedent: Precedent) -> bool:
+        short = len(precedent.question + precedent.sql + precedent.note) <= PRECEDENT_CHARACTERS
+        return short and needs(precedent, schema) is not None
+
+    today = question.now.date() if isinstance(question.now, datetime) else question.now
+    task = Task(
+        database=question.database,
+        question=question.question,
+        evidence=question.evidence or "",
+        earlier=list(filter(usable, recalled.earlier)),
+        examples=list(filter(usable, recalled.examples)),
+        today=today or (date.today() if choices.state_date else None),
+        affinity=errand.id,
+    )
+    notes = relevant(schema.notes, f"{task.question}\n{task.background}")
+    return task.replace(evidence="\n".join(filter(None, [task.evidence, *notes])))

@@ -1,0 +1,1 @@
+"""Confirmed answers, and finding those that bear on a new question."""

@@ -1,0 +1,64 @@
+"""What the store holds that bears on a question. Like the store, this blocks."""
+
+import threading
+from dataclasses import dataclass, field
+
+from marsql_core.answers import Question
+from marsql_core.ports import Precedent
+from marsql_orchestrator.memory.index import Index
+from marsql_orchestrator.memory.wording import identity, is_negated, is_timeless
+from marsql_orchestrator.store import Pair, Store
+
+MOST_EARLIER = 3
+MOST_EXAMPLES = 3
+LOOKED_AT = 64
+"""Matches that are fetched, since some will have been withdrawn."""
+SIMILAR = 0.35
+
+
+@dataclass(frozen=True)
+class Recalled:
+    earlier: list[Precedent] = field(default_factory=list)
+    examples: list[Precedent] = field(default_factory=list)
+    sql: str | None = None
+    """What was confirmed for this very question."""
+
+
+class Memory:
+    """Each replica has its own indexes, and catches up with the store before it looks in one."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._indexes: dict[str, tuple[Index, threading.Lock]] = {}
+
+    def recall(self, question: Question, owner: str) -> Recalled:
+        database, text, evidence = question.database, question.question, question.evidence or ""
+        if question.conversation_id and (
+            earlier := self._store.conversation(
+                owner, database, question.conversation_id, MOST_EARLIER
+            )
+        ):
+            examples = self.similar(database, text) if question.memory else []
+            return Recalled(earlier, examples)
+        if not question.memory:
+            return Recalled()
+        same = self._store.pair(database, identity(text, evidence))
+        sql = same.sql if same and is_timeless(f"{text}\n{evidence}", same.sql) else None
+        return Recalled([], self.similar(database, text), sql)
+
+    def similar(self, database: str, question: str) -> list[Precedent]:
+        """A negated twin is no example: it reads alike, and its query means the opposite."""
+        index, lock = self._indexes.setdefault(database, (Index(), threading.Lock()))
+        with lock:
+            index.add(self._store.questions(database, after=index.last))
+            nearest = index.nearest(question, LOOKED_AT)
+        serials = [serial for serial, similarity in nearest if similarity >= SIMILAR]
+        pairs = self._store.pairs(serials) if serials else []
+        alike = [pair for pair in pairs if is_negated(pair.question) == is_negated(question)]
+        alike.sort(key=lambda pair: serials.index(pair.serial))
+        return list(map(_example, alike[:MOST_EXAMPLES]))
+
+
+def _example(pair: Pair) -> Precedent:
+    note = " ".join(filter(None, [pair.evidence, pair.note]))
+    return Precedent(question=pair.question, sql=pair.sql, note=note)

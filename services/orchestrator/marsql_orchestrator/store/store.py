@@ -1,0 +1,217 @@
+"""The store's queries."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+
+from marsql_core.answers import Answer, Feedback, KeptFeedback
+from marsql_core.data import Page
+from marsql_core.errors import UnknownAnswer
+from marsql_core.ports import Precedent
+from marsql_core.settings import StoreSettings
+from marsql_orchestrator.memory.wording import identity
+from marsql_orchestrator.store import redaction
+from marsql_orchestrator.store.connection import Connector
+from marsql_orchestrator.store.tables import answers, feedback
+
+_PRECEDENTS = TypeAdapter(list[Precedent])
+_later = feedback.alias("later")
+_STANDS = sa.and_(
+    feedback.c.confirmed.is_not(None),
+    ~sa.exists().where(
+        _later.c.identity == feedback.c.identity,
+        _later.c.database == feedback.c.database,
+        _later.c.serial > feedback.c.serial,
+        _later.c.confirmed.is_not(None) | (_later.c.rejected == feedback.c.confirmed),
+    ),
+)
+"""A confirmed query stands until later feedback on its question replaces or rejects it."""
+
+
+@dataclass(frozen=True)
+class Owner:
+    """Whose history is meant."""
+
+    id: str = "default"
+    databases: Collection[str] | None = None
+    """Those that it may still see; None for all."""
+
+    @property
+    def sees(self) -> sa.ColumnElement[bool]:
+        own = answers.c.owner == self.id
+        return own if self.databases is None else own & answers.c.database.in_(self.databases)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A question with the query that was confirmed for it."""
+
+    serial: int
+    database: str
+    question: str
+    evidence: str
+    sql: str
+    note: str | None
+    earlier: list[Precedent]
+
+
+class Store:
+    def __init__(self, settings: StoreSettings, home: Path) -> None:
+        self._settings = settings
+        self._connector = Connector(settings, home)
+        self._transaction = self._connector.transaction
+
+    def check(self) -> None:
+        self._rows(sa.select(1))
+
+    def close(self) -> None:
+        self._connector.close()
+
+    def keep(self, owner: str, answer: Answer, earlier: list[Precedent]) -> None:
+        whole = redaction.whole(answer).model_dump_json() if self._settings.keep_rows else None
+        row = {
+            **answer.model_dump(include={"id", "database", "created_at"}),
+            "owner": owner,
+            "conversation": answer.conversation_id or answer.id,
+            "question": _storable(answer.question),
+            "evidence": _storable(answer.evidence) or "",
+            "sql": _storable(answer.sql),
+            "earlier": _PRECEDENTS.dump_json(earlier).decode() if earlier else None,
+            "bare": redaction.bare(answer).model_dump_json(),
+            "whole": whole,
+        }
+        with self._transaction() as connection:
+            connection.execute(answers.insert(), row)
+
+    def answer(self, owner: Owner, answer_id: str) -> Answer:
+        document = sa.func.coalesce(answers.c.whole, answers.c.bare)
+        for row in self._rows(_with_feedback(document).where(_one(owner, answer_id))):
+            return _answer(row)
+        raise _unknown()
+
+    def answers(
+        self, owner: Owner, most: int, before: int | None, **equal: str | None
+    ) -> Page[Answer]:
+        """The newest first, bare and without trajectories."""
+        query = _with_feedback(answers.c.bare).where(owner.sees)
+        query = query.where(*(answers.c[k] == _storable(v) for k, v in equal.items() if v))
+        if before is not None:
+            query = query.where(answers.c.serial < before)
+        rows = self._rows(query.order_by(answers.c.serial.desc()).limit(most + 1))
+        items = [_answer(row).replace(trajectories=None) for row in rows[:most]]
+        return Page(items=items, next_cursor=str(rows[most - 1].serial) if rows[most:] else None)
+
+    def delete(self, owner: Owner, answer_id: str) -> None:
+        with self._transaction() as connection:
+            if not connection.execute(answers.delete().where(_one(owner, answer_id))).rowcount:
+                raise _unknown()
+
+    def judge(self, owner: Owner, answer_id: str, given: Feedback | None) -> None:
+        """Replace an answer's feedback, or with None withdraw it."""
+        asked = sa.select(*answers.c["database", "question", "evidence", "sql", "earlier"])
+        with self._transaction(alone=True) as connection:
+            if not (
+                row := connection.execute(
+                    asked.where(_one(owner, answer_id)).with_for_update()
+                ).first()
+            ):
+                raise _unknown()
+            connection.execute(feedback.delete().where(feedback.c.answer == answer_id))
+            if given:
+                verdict = {
+                    "answer": answer_id,
+                    "database": row.database,
+                    "identity": None if row.earlier else identity(row.question, row.evidence),
+                    "correct": given.correct,
+                    "confirmed": _storable(given.sql) or (row.sql if given.correct else None),
+                    "rejected": None if given.correct else row.sql,
+                    "note": _storable(given.note),
+                    "created_at": datetime.now(UTC),
+                }
+                connection.execute(feedback.insert(), verdict)
+
+    def conversation(self, owner: str, database: str, name: str, most: int) -> list[Precedent]:
+        """Its last turns that have a query, as corrected, and oldest first."""
+        sql = sa.func.coalesce(feedback.c.confirmed, answers.c.sql)
+        query = (
+            sa.select(answers.c.question, sql)
+            .outerjoin(feedback)
+            .where(Owner(owner, [database]).sees, answers.c.conversation == name, sql.is_not(None))
+            .order_by(answers.c.serial.desc())
+            .limit(most)
+        )
+        return [Precedent(question=row[0], sql=row[1]) for row in reversed(self._rows(query))]
+
+    def questions(self, database: str, after: int) -> Sequence[Any]:
+        """The serial number and question of each that was confirmed since."""
+        return self._rows(
+            sa.select(feedback.c.serial, answers.c.question)
+            .join(answers)
+            .where(feedback.c.database == database, feedback.c.serial > after)
+            .where(feedback.c.confirmed.is_not(None), feedback.c.identity.is_not(None))
+            .order_by(feedback.c.serial)
+        )
+
+    def pair(self, database: str, identity: str) -> Pair | None:
+        found = self._pairs(feedback.c.identity == identity)
+        return next((pair for pair in found if pair.database == database), None)
+
+    def pairs(self, serials: Collection[int] | None = None) -> list[Pair]:
+        """Those that stand, of these or of all."""
+        return self._pairs(sa.true() if serials is None else feedback.c.serial.in_(serials))
+
+    def expire(self) -> None:
+        """An old answer that has feedback loses only its rows, since it is what was learned."""
+        if days := self._settings.retention_days:
+            old = answers.c.created_at < datetime.now(UTC) - timedelta(days=days)
+            judged = sa.exists().where(feedback.c.answer == answers.c.id)
+            with self._transaction(alone=True) as connection:
+                connection.execute(answers.delete().where(old, ~judged))
+                full = answers.c.whole.is_not(None)
+                connection.execute(answers.update().where(old, full).values(whole=None))
+
+    def _pairs(self, condition: sa.ColumnElement[bool]) -> list[Pair]:
+        columns = *answers.c["database", "question", "evidence"], *feedback.c["confirmed", "note"]
+        query = sa.select(feedback.c.serial, *columns, answers.c.earlier).select_from(
+            feedback.join(answers)
+        )
+        return [
+            Pair(*row[:-1], _PRECEDENTS.validate_json(row.earlier or "[]"))
+            for row in self._rows(query.where(condition, _STANDS).order_by(feedback.c.serial))
+        ]
+
+    def _rows(self, query: sa.Executable) -> Sequence[Any]:
+        with self._transaction() as connection:
+            return connection.execute(query).all()
+
+
+def _storable(text: str | None) -> str | None:
+    """PostgreSQL's text holds no NUL."""
+    return text and text.replace("\0", "\ufffd")
+
+
+def _one(owner: Owner, answer_id: str) -> sa.ColumnElement[bool]:
+    return owner.sees & (answers.c.id == _storable(answer_id))
+
+
+def _unknown() -> UnknownAnswer:
+    return UnknownAnswer("This key has no such answer. It may have expired or been deleted.")
+
+
+def _with_feedback(document: sa.ColumnElement[str]) -> Any:
+    verdict = feedback.c["correct", "confirmed", "note", "created_at"]
+    return sa.select(answers.c.serial, document.label("document"), *verdict).outerjoin(feedback)
+
+
+def _answer(row: Any) -> Answer:
+    answer = Answer.model_validate_json(row.document)
+    if row.correct is None:
+        return answer
+    when = row.created_at.replace(tzinfo=row.created_at.tzinfo or UTC).astimezone(UTC)
+    kept = KeptFeedback(correct=row.correct, sql=row.confirmed, note=row.note, created_at=when)
+    return answer.replace(feedback=kept)

@@ -1,0 +1,194 @@
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from marsql_core.answers import Feedback, Question
+from marsql_core.errors import SettingsError, StoreTooNew, UnknownAnswer
+from marsql_core.results import Result
+from marsql_core.settings import StoreSettings
+from marsql_orchestrator.memory.recall import Memory
+from marsql_orchestrator.store import Owner, Store
+from marsql_orchestrator.store.tables import metadata
+from tests.history.answers import ME, RIGHT, SECRET, WRONG, keep
+from tests.needs import ROOT
+
+
+def opened(url, **settings):
+    return closing(Store(StoreSettings(url=url, **settings), Path()))
+
+
+@contextmanager
+def directly(url):
+    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+        yield connection
+
+
+def everything_in(url):
+    with directly(url) as connection:
+        return str([connection.execute(table.select()).all() for table in metadata.sorted_tables])
+
+
+def test_an_answer_comes_back_as_it_was(store):
+    answer = keep(store, "Wie viele Bücher?\0 '; --")
+    assert store.answer(ME, answer.id) == answer
+
+
+def test_a_large_result_is_kept_in_part(store):
+    answer = keep(store, result=Result(status="ok", rows=[["x" * 2000]] * 3000, total_rows=3000))
+    result = store.answer(ME, answer.id).result
+    assert (len(result.rows), result.truncated, result.total_rows) == (500, True, 3000)
+
+
+def test_history_is_paged_newest_first(store):
+    ids = [keep(store).id for _ in range(4)]
+    first = store.answers(ME, 2, None)
+    keep(store)
+    second = store.answers(ME, 2, int(first.next_cursor))
+    assert [answer.id for answer in first.items + second.items] == ids[::-1]
+    assert second.next_cursor is None
+
+
+@pytest.mark.parametrize("other", [Owner("other"), Owner("default", ["zoo"])])
+def test_a_key_reaches_only_its_own_answers_on_its_own_databases(store, other):
+    answer = keep(store)
+    assert store.answers(other, 10, None).items == []
+    for call in (store.answer, store.delete, lambda *which: store.judge(*which, RIGHT)):
+        with pytest.raises(UnknownAnswer):
+            call(other, answer.id)
+    assert store.answer(ME, answer.id) == answer
+
+
+def test_deleting_an_answer_deletes_what_every_replica_learned(store, store_url):
+    answer = keep(store, feedback=RIGHT)
+    with opened(store_url) as replica:
+        memory = Memory(replica)
+        assert memory.similar("bookshop", "Count the books.")
+        store.delete(ME, answer.id)
+        assert memory.similar("bookshop", "Count the books.") == []
+        keep(store, "How many shops?", feedback=RIGHT)
+        assert memory.similar("bookshop", "Count the shops.")[0].question == "How many shops?"
+    assert "How many books" not in everything_in(store_url)
+
+
+def test_the_latest_feedback_on_a_question_decides(store):
+    def standing():
+        return [pair.sql for pair in store.pairs()]
+
+    keep(store, sql="SELECT 1", feedback=RIGHT)
+    keep(store, sql="SELECT 3", feedback=WRONG)
+    assert standing() == ["SELECT 1"]
+    later = keep(
+        store, "how many  BOOKS?", "SELECT 1", feedback=Feedback(correct=False, sql="SELECT 2")
+    )
+    assert standing() == ["SELECT 2"]
+    store.judge(ME, later.id, WRONG)
+    assert standing() == []
+    store.judge(ME, later.id, None)
+    assert standing() == ["SELECT 1"]
+
+
+def test_rows_and_observations_can_be_kept_out(store_url):
+    with opened(store_url, keep_rows=False) as store:
+        answer = store.answer(ME, keep(store).id)
+    assert SECRET not in everything_in(store_url)
+    assert answer.trajectories[0].turns[0].sql == answer.sql
+    assert answer.result.truncated
+
+
+@pytest.mark.parametrize(("days", "left"), [(30, 2), (0, 3)])
+def test_old_answers_expire_but_not_what_was_learned(store_url, days, left):
+    old = datetime.now(UTC) - timedelta(days=31)
+    with opened(store_url, retention_days=days) as store:
+        keep(store, created_at=old)
+        learned, fresh = keep(store, created_at=old, feedback=RIGHT), keep(store)
+        store.expire()
+        assert len(store.answers(ME, 10, None).items) == left
+        assert bool(store.answer(ME, learned.id).result.rows) == (days == 0)
+        assert (store.answer(ME, fresh.id), len(store.pairs())) == (fresh, 1)
+
+
+def test_replicas_that_start_together_migrate_once(store_url):
+    def start(_):
+        with opened(store_url, timeout_s=30) as store:
+            keep(store, feedback=RIGHT)
+
+    with ThreadPoolExecutor(6) as threads:
+        list(threads.map(start, range(6)))
+    with directly(store_url) as connection:
+        context = MigrationContext.configure(connection, opts={"version_table": "marsql_version"})
+        assert compare_metadata(context, metadata) == []
+        assert connection.scalar(sa.text("SELECT COUNT(*) FROM marsql_feedback")) == 6
+
+
+def test_a_store_from_a_newer_release_is_refused_and_left_alone(store, store_url, marsql, bookshop):
+    keep(store)
+    with directly(store_url) as connection:
+        connection.execute(sa.text("UPDATE marsql_version SET version_num = '99'"))
+    before = everything_in(store_url)
+    with pytest.raises(StoreTooNew, match="format 99, from a newer marsql"):
+        keep(store)
+    refused = marsql("mcp", "--db", bookshop, "--set", f"store.url={store_url}")
+    assert (refused.status, "Upgrade marsql" in refused.err) == (3, True)
+    assert everything_in(store_url) == before
+
+
+WRITER = """
+import sys
+from marsql_core.settings import StoreSettings
+from marsql_orchestrator.store import Store
+from tests.history.answers import RIGHT, keep
+store = Store(StoreSettings(url=sys.argv[1]), None)
+while True:
+    print(keep(store, feedback=RIGHT).id, flush=True)
+"""
+
+
+def test_what_was_acknowledged_survives_a_kill(store, store_url):
+    command = [sys.executable, "-c", WRITER, store_url]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=ROOT) as writer:
+        acknowledged = [writer.stdout.readline() for _ in range(20)]
+        writer.kill()
+        acknowledged += writer.stdout.readlines()
+    assert all(store.answer(ME, line.strip()).feedback.correct for line in acknowledged)
+
+
+@pytest.mark.parametrize("url", ["mysql://u:hunter2@h/d", "sqlite://", "postgresql:/oops"])
+def test_a_url_of_another_kind_is_refused_without_being_shown(url):
+    with pytest.raises(SettingsError, match=r"store\.url is") as refused:
+        opened(url)
+    assert "hunter2" not in str(refused.value)
+
+
+def test_format_1_opens_whole(store_url, tmp_path):
+    """The fixtures are what release 0.1 wrote. Never regenerate them."""
+    folder, kind = Path(__file__).parent / "v1", sa.make_url(store_url).get_backend_name()
+    (tmp_path / "new folder").mkdir()
+    with directly(store_url) as connection:
+        driver = connection.connection.driver_connection
+        getattr(driver, "executescript", driver.execute)((folder / f"{kind}.sql").read_text())
+    with opened(store_url, retention_days=0) as store:
+        for stored in json.loads((folder / "answers.json").read_text()):
+            found = store.answer(ME, stored["id"]).model_dump(mode="json")
+            assert within(stored, found)
+        asked = Question(database="bookshop", question="how many BOOKS?")
+        assert Memory(store).recall(asked, ME.id).sql == "SELECT COUNT(id) FROM books"
+        assert [len(pair.earlier) for pair in store.pairs()] == [0, 1]
+        keep(store, feedback=RIGHT)
+
+
+def within(old, new):
+    """A later release may add fields."""
+    if isinstance(old, dict):
+        return all(within(value, new[name]) for name, value in old.items())
+    if isinstance(old, list):
+        return all(within(*pair) for pair in zip(old, new, strict=True))
+    return old == new

@@ -1,0 +1,84 @@
+import pytest
+
+from marsql_core.errors import SettingsError
+from marsql_orchestrator.knowledge import relevant
+from marsql_sandbox.knowledge import read_knowledge
+
+CLEAN = """
+[tables.books]
+description = "One row for each edition"
+columns.price = "In euros, before tax"
+
+[joins]
+"books.year" = "shops.id"
+
+[terms]
+bargain = { means = "price < 10", also = ["cheap book"] }
+"""
+AS_TYPED = """\ufeff
+[Terms.bargain]
+Also = ["cheap book"]
+Means = '''
+price
+  < 10'''
+[JOINS]
+Books.Year = "SHOPS.id"
+[Tables.Books]
+Description = "One row for each edition"
+[Tables.Books.Columns]
+PRICE = "In euros, before tax"
+""".replace("\n", "\r\n")
+
+
+@pytest.fixture
+async def read(bookshop_sandbox, tmp_path):
+    schema = await bookshop_sandbox.schema("bookshop")
+
+    def laid_over(text):
+        (file := tmp_path / "knowledge.toml").write_bytes(text.encode())
+        return read_knowledge(file).laid_over(schema, hides=False)
+
+    return laid_over
+
+
+def test_descriptions_and_joins_become_part_of_the_schema(read):
+    books = next(table for table in read(CLEAN).tables if table.name == "books")
+    assert (books.description, books.columns[-1].description) == (
+        "One row for each edition",
+        "In euros, before tax",
+    )
+    assert (books.foreign_keys[-1].columns, books.foreign_keys[-1].table) == (["year"], "shops")
+    assert read(AS_TYPED) == read(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("question", "subjects"),
+    [
+        ("Which cheap books are there?", ["bargain", "books:"]),
+        ("Any BARGAINS?", ["bargain"]),
+        ("What did we take before tax?", ["books.price:"]),
+        ("Where are the shops?", []),
+    ],
+)
+def test_a_note_bears_on_a_question_that_has_its_words(read, question, subjects):
+    assert [line.split()[0] for line in relevant(read(CLEAN).notes, question)] == subjects
+
+
+def test_what_the_database_lacks_is_logged_and_never_shown(read, caplog):
+    schema = read('tables.books.columns.cost = "secret"\njoins."books.id" = "gone.id"')
+    assert "secret" not in schema.model_dump_json()
+    assert "books.cost, gone" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("terms:\n  a: b", "line 1"),
+        ("[glossary]", "glossary: unknown name"),
+        ("terms.a = 1", "terms.a"),
+        ('joins."books.id, year" = "shops.id"', "unequal sides"),
+    ],
+)
+def test_a_faulty_file_is_refused_with_its_cause(read, text, cause):
+    with pytest.raises(SettingsError, match=cause):
+        read(text)
