@@ -18,6 +18,7 @@ from tests.deploy.monitoring import DASHBOARDS, DEPLOY, prometheus, queries_of, 
 from tests.deploy.tools import compose, run, tool
 from tests.needs import ROOT
 from tests.servers import free_port, running, serving, wait_until
+from tests.trainer.cluster.head import RAY
 
 PREFIX = "ray_marsql_train_"
 QUERIES = queries_of("training")
@@ -103,7 +104,7 @@ class Cluster:
 
     def __init__(self, stack, folder):
         self.host = Host(compose(train=True), folder)
-        self.gcs, self.jobs = free_port(), free_port()
+        self.jobs = free_port()
         self.metrics = {}
         self._stack, self._folder = stack, folder
         self._nowhere = stack.enter_context(serving(FastAPI()))
@@ -123,34 +124,33 @@ class Cluster:
         self._start("tensorboard", command, port, self.host.options("tensorboard"))
 
     def start_head(self):
-        flags = [f"--port={self.gcs}", f"--dashboard-port={self.jobs}", f"--temp-dir={self._home}"]
-        self._start_node("ray-head", flags, self.jobs)
-
-    def start_worker(self):
-        (self._folder / "cards").mkdir()
-        flags = [f"--address=127.0.0.1:{self.gcs}", "--num-cpus=1", "--num-gpus=1"]
-        self._start_node("ray-worker", flags, CARDS="0")
-
-    def _start_node(self, name, flags, checked=None, **choices):
-        """Of two flags with one name, Ray takes the later."""
-        agent, self.metrics[name, 8080] = free_port(), free_port()
+        """Kept on loopback, Ray lets no worker join. So the head has the card, and is scraped as
+        both. Of two flags with one name, Ray takes the later."""
+        name, metrics = "ray-head", free_port()
+        self.metrics = {(name, 8080): metrics, ("ray-worker", 8080): metrics}
         command = [
-            *("bash", DEPLOY / "trainer/start-ray.sh", *self.host.command(name), *flags),
-            *("--node-ip-address=127.0.0.1", "--object-store-memory=100000000"),
+            *("bash", DEPLOY / "trainer/start-ray.sh", *self.host.command(name)),
+            *(f"--port={free_port()}", f"--dashboard-port={self.jobs}", f"--temp-dir={self._home}"),
+            *("--node-ip-address=127.0.0.1", "--dashboard-host=127.0.0.1"),
+            *("--num-cpus=1", "--num-gpus=1", "--object-store-memory=100000000"),
             *("--min-worker-port=0", "--max-worker-port=0"),
-            f"--dashboard-agent-listen-port={agent}",
-            f"--metrics-export-port={self.metrics[name, 8080]}",
+            f"--dashboard-agent-listen-port={free_port()}",
+            f"--metrics-export-port={metrics}",
         ]
-        variables = self.host.options(name)["env"] | choices
+        (ray := Path(self._home, "ray-program", "ray")).parent.mkdir()
+        ray.write_text(f"#!{sys.executable}{RAY}")
+        ray.chmod(0o755)
+        variables = self.host.options(name)["env"]
         variables |= {
-            "PATH": f"{Path(sys.executable).parent}:{os.defpath}",
+            "PATH": f"{ray.parent}:{Path(sys.executable).parent}:{os.defpath}",
             "HOME": self._home,
             "RAY_USAGE_STATS_REPORT_URL": self._nowhere,
             # Otherwise Ray finds its own address by a route to the internet.
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
             "RAY_metrics_report_interval_ms": "500",
+            "RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT": "120",
         }
-        self._start(name, command, checked or agent, {"env": variables})
+        self._start(name, command, self.jobs, {"env": variables})
 
     def _start(self, name, command, port, options):
         """Waits until the service passes its own health check."""
@@ -169,7 +169,6 @@ def test_the_profiles_services_are_healthy_and_every_query_has_data(tmp_path):
         cluster.start_sandbox()
         cluster.start_tensorboard()
         cluster.start_head()
-        cluster.start_worker()
         host = cluster.host
         job = {"entrypoint": 'python -c "$ROLLOUTS"'}
         job["runtime_env"] = {"env_vars": {"ROLLOUTS": ROLLOUTS}}
