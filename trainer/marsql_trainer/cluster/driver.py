@@ -38,14 +38,16 @@ def main() -> None:
 
 def _check_cluster(manifest: Manifest) -> None:
     plan = manifest.plan
-    nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("GPU")]
+    known = ray.nodes()  # type: ignore[no-untyped-call]
+    nodes = [node for node in known if node["Alive"] and node["Resources"].get("GPU")]
     checks.check_gpus(plan, [int(node["Resources"]["GPU"]) for node in nodes])
     with tempfile.NamedTemporaryFile(dir=plan.out) as marker:
         for node in nodes:
             _check_on(node, plan, Path(marker.name))
     if manifest.witnesses:
         asyncio.run(checks.check_databases(manifest.witnesses))
-    if ray.available_resources().get("GPU", 0) < plan.tuning.nodes * plan.tuning.gpus:
+    free = ray.available_resources()  # type: ignore[no-untyped-call]
+    if free.get("GPU", 0) < plan.tuning.nodes * plan.tuning.gpus:
         print("Other jobs hold the GPUs. This one will wait for them.")
 
 
