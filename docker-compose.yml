@@ -124,6 +124,7 @@ services:
       - /secrets/service-token/value
       - /secrets/engine-key/value
       - /secrets/grafana-password/value
+      - /secrets/store-password/value
       - /secrets/training-token/value
     volumes:
       - sample:/data
@@ -131,11 +132,15 @@ services:
       - service-token:/secrets/service-token
       - engine-key:/secrets/engine-key
       - grafana-password:/secrets/grafana-password
+      - store-password:/secrets/store-password
       - training-token:/secrets/training-token
 
   # Compose stops a service before those that it depends on, so questions drain from the top.
   orchestrator:
     <<: *marsql
+    build:
+      <<: *build
+      args: {EXTRAS: postgres}
     command: marsql serve orchestrator --host=0.0.0.0 --port=8400
     ports: ["${API_ADDRESS:-127.0.0.1:8400}:8400"]
     environment:
@@ -144,11 +149,33 @@ services:
       MARSQL_SERVICES__GROUNDING: http://grounding:8400
       MARSQL_SERVICES__GENERATION: http://generation:8400
       MARSQL_SERVICES__VALIDATION: http://validation:8400
+      MARSQL_STORE__URL: postgresql://marsql@store:5432/marsql
+      MARSQL_STORE__PASSWORD_FILE: /secrets/store-password/value
     volumes:
       - ${CONFIG_DIR:-./deploy/config}/orchestrator:/etc/marsql:ro
       - api-key:/secrets/api-key:ro
       - service-token:/secrets/service-token:ro
-    depends_on: {grounding: *healthy, generation: *healthy, validation: *healthy}
+      - store-password:/secrets/store-password:ro
+    networks: [default, store]
+    depends_on: {grounding: *healthy, generation: *healthy, validation: *healthy, store: *healthy}
+
+  store:
+    <<: *service
+    image: postgres:17.6-bookworm
+    user: postgres
+    group_add: *secret-readers
+    environment:
+      POSTGRES_USER: marsql
+      POSTGRES_PASSWORD_FILE: /secrets/store-password/value
+    volumes:
+      - store:/var/lib/postgresql/data
+      - store-password:/secrets/store-password:ro
+    networks: [store] # which the sandbox, where users' SQL runs, is not on
+    healthcheck:
+      test: [CMD, pg_isready, --quiet, --host=127.0.0.1, --username=marsql]
+      interval: 10s
+      start_period: 1m
+    depends_on: *after-init
 
   grounding:
     <<: *agent
@@ -328,6 +355,7 @@ services:
       - training-prometheus:/prometheus
 
 networks:
+  store: {internal: true}
   training:
 
 volumes:
@@ -336,9 +364,11 @@ volumes:
   service-token:
   engine-key:
   grafana-password:
+  store-password:
   training-token:
 
   sample:
+  store:
   models:
   sandbox-cache:
   prometheus:

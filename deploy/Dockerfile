@@ -15,7 +15,7 @@ RUN groupadd --gid 10001 marsql \
     && useradd --uid 10001 --gid marsql --home-dir /var/lib/marsql --no-create-home marsql \
     && install --directory --owner marsql --group marsql /data /var/lib/marsql \
         /secrets/api-key /secrets/service-token /secrets/engine-key /secrets/grafana-password \
-        /secrets/training-token
+        /secrets/store-password /secrets/training-token
 COPY --from=build /opt/marsql /opt/marsql
 ENV PATH=/opt/marsql/bin:$PATH
 USER 10001:10001

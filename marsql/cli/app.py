@@ -25,8 +25,8 @@ app.add_typer(feedback.app, name="feedback")
 train = typer.Typer(help="Train marsql's models on questions with gold SQL.")
 for command in (training.sft, training.grpo, training.orpo, ranker.ranker):
     train.command()(grouped(command))
-for command in (jobs.status, jobs.logs, jobs.stop):
-    train.command(rich_help_panel="Jobs on a Ray cluster")(grouped(command))
+for control in (jobs.status, jobs.logs, jobs.stop):
+    train.command(rich_help_panel="Jobs on a Ray cluster")(grouped(control))
 app.add_typer(train, name="train")
 
 

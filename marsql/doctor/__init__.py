@@ -9,6 +9,7 @@ from marsql.doctor.databases import database_checks
 from marsql.doctor.engines import engine_checks
 from marsql.doctor.findings import Caution, Check, Finding, advising, run
 from marsql.doctor.services import check_keys, check_server, service_checks
+from marsql.doctor.store import check_store
 from marsql_core.errors import InputError, SettingsError
 from marsql_core.settings import Settings
 
@@ -34,6 +35,7 @@ def _checks(settings: Settings, server: str | None) -> Iterator[tuple[str, Check
     yield from database_checks(settings)
     yield from engine_checks(settings)
     yield from service_checks(settings)
+    yield "store", check_store(settings)
     yield "keys", check_keys(settings)
 
 

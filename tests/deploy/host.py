@@ -11,6 +11,7 @@ from marsql.sample import QUESTION
 from marsql_core.settings import KeySettings
 from marsql_core.web import Gate
 from marsql_core.web.edge import Edge
+from tests.databases import postgres
 from tests.deploy.tools import run
 from tests.scripted import openai_app
 from tests.servers import free_port, running, serving
@@ -24,7 +25,9 @@ class Host:
 
     def __init__(self, services, volumes, programs=lambda _: Path(sys.executable).parent):
         self.services = services
-        self.ports = {name: free_port() for name in (*SERVICES, "training-sandbox", "engine")}
+        self.ports = {
+            name: free_port() for name in (*SERVICES, "training-sandbox", "engine", "store")
+        }
         self._volumes = volumes
         self._programs = programs
 
@@ -65,6 +68,7 @@ class Host:
         gate = Gate({"engine": KeySettings(secret=self.secret("engine-key"))})
         engine.add_middleware(Edge, "engine", gate, 2**25, 2**16)
         with ExitStack() as stack:
+            self._start_store(stack.enter_context(postgres()))
             stack.enter_context(serving(engine, self.ports["engine"]))
             for name in SERVICES:
                 ready = f"{self.url(name)}/readyz"
@@ -78,9 +82,19 @@ class Host:
             text = re.sub(rf"(?<![^=]){mount['target']}(?![^/])", folder, text)
         return text
 
+    def _start_store(self, server):
+        """As PostgreSQL's image does, from the same variables."""
+        variables = self.services["store"]["environment"]
+        password = Path(self.mounted("store", variables["POSTGRES_PASSWORD_FILE"])).read_text()
+        user = variables["POSTGRES_USER"]
+        server.run(None, f"CREATE USER {user} PASSWORD '{password.strip()}'")
+        server.run(None, f"CREATE DATABASE {user} OWNER {user}")
+        self.ports["store"] = server.port
+
     def _local(self, name, text):
         text = self.mounted(name, text)
         text = re.sub(r"http://[\w-]+-engine[\w-]*:8000", self.url("engine"), text)
         text = re.sub(r"http://(\w+):8400", lambda found: self.url(found[1]), text)
+        text = text.replace("@store:5432", f"@127.0.0.1:{self.ports['store']}")
         text = re.sub(r"^--port=\d+", f"--port={self.ports.get(name)}", text)
         return text.replace("host=0.0.0.0", "host=127.0.0.1")

@@ -32,7 +32,7 @@ def services(request):
 @pytest.fixture
 def settings_of(tmp_path):
     """Loads a service's settings from its variables and mounts. Each secret is its own name."""
-    for secret in ("api-key", "service-token", "engine-key"):
+    for secret in ("api-key", "service-token", "engine-key", "store-password"):
         (tmp_path / secret).mkdir()
         (tmp_path / secret / "value").write_text(secret)
 
@@ -79,12 +79,21 @@ def test_a_secret_reaches_only_those_that_need_it_and_only_init_writes_it(servic
         "service-token": set(SERVICES),
         "engine-key": ROLES.keys() | engines(services).keys(),
         "grafana-password": {"grafana"},
+        "store-password": {"orchestrator", "store"},
     }
     for secret, readers in needed_by.items():
         mounts = mounting(services, secret)
         assert mounts.keys() == {"init", *readers}
         assert {name for name, mount in mounts.items() if mount.get("read_only")} == readers
         assert all("build" in services[n] or services[n]["group_add"] == ["10001"] for n in readers)
+
+
+def test_only_the_orchestrator_can_reach_the_store(services):
+    [network] = services["store"]["networks"]
+    assert {n for n in services if network in services[n].get("networks", ())} == {
+        "orchestrator",
+        "store",
+    }
 
 
 def test_our_image_owns_every_folder_that_init_writes(services):

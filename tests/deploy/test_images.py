@@ -59,8 +59,8 @@ def test_each_service_starts_in_its_image_and_is_healthy_only_while_it_runs(
 
 
 @pytest.mark.parametrize("name", SERVICES)
-def test_only_the_sandbox_has_database_drivers_and_no_image_has_torch(programs, name):
+def test_an_image_has_only_the_drivers_that_it_needs_and_no_torch(programs, name):
     packages = programs(compose()[name]).parent.glob("lib/*/site-packages/*")
     drivers = {"psycopg", "pymysql", "duckdb"}
     heavy = {path.name for path in packages} & {*drivers, "torch", "pip"}
-    assert heavy == (drivers if name == "sandbox" else set())
+    assert heavy == {"sandbox": drivers, "orchestrator": {"psycopg"}}.get(name, set())

@@ -58,7 +58,7 @@ class Episode:
         self._max_turns = rollout.max_turns
         task, schema = rollout.task, rollout.grounded_schema
         if self.style.guided:
-            task, schema = guided_task(task), guided_view(rollout)
+            task, schema = guided_task(rollout), guided_view(rollout)
         self._messages = prompts.opening(
             **briefing(task, schema, rollout.values, self.style.schema_text),
             max_turns=rollout.max_turns,

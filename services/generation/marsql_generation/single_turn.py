@@ -57,7 +57,7 @@ class SingleTurn:
         schema, form = rollout.grounded_schema, self._form.schema_text or style.schema_text
         task = rollout.task
         if style.guided:
-            task, schema, form = guided_task(task), guided_view(rollout), style.schema_text
+            task, schema, form = guided_task(rollout), guided_view(rollout), style.schema_text
         self._prompt = prompts.opening(**briefing(task, schema, rollout.values, form), **shown)
         self.turns: list[Turn] = []
         self.text = self._form.opening if style.inline or style.guided else ""

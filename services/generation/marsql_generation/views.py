@@ -15,17 +15,23 @@ from marsql_core.schema import Schema
 LIKELY_TABLE, LIKELY_COLUMN = 0.3, 0.08
 WIDE = 1
 """The first trajectory that sees all."""
+VARIES = 3
 
 
-def guided_task(task: Task) -> Task:
-    """Its precedents are shown by `lead_in`."""
-    return task.replace(earlier=[], examples=[])
+def guided_task(rollout: Rollout) -> Task:
+    """It mostly copies an example in its prompt, and varies one that stands just above its query.
+
+    A paraphrase needs the first and a near miss the second, so trajectories take turns.
+    """
+    task = rollout.task
+    copies = rollout.number % 2 == 0 and not task.earlier
+    return task.replace(earlier=[], examples=task.examples[:copies])
 
 
 def lead_in(rollout: Rollout) -> str:
-    """The lines that a guided query follows: the nearest precedent, and then the question."""
+    """The lines that a guided query follows: any precedent to vary, and then the question."""
     task = rollout.task
-    precedents = task.earlier[-1:] or task.examples[: rollout.number % 4 != WIDE]
+    precedents = task.earlier[-1:] or task.examples[: rollout.number % 4 == VARIES]
     shown = "".join(f"{_comment(p.question)}{_fenceless(p.sql).rstrip(';')};\n" for p in precedents)
     return shown + _comment(task.question)
 

@@ -15,6 +15,7 @@ from marsql_core.web import Emit, Gate, add_catalogue_routes, caller, create_ser
 from marsql_orchestrator.history_routes import add_history_routes, owner_who_may
 from marsql_orchestrator.metrics import counting_failures
 from marsql_orchestrator.orchestrator import Orchestrator
+from marsql_orchestrator.page import add_page
 
 
 def create_app(pipeline: Orchestrator, limits: Limits, gate: Gate) -> FastAPI:
@@ -28,6 +29,7 @@ def create_app(pipeline: Orchestrator, limits: Limits, gate: Gate) -> FastAPI:
     app.router.dependencies.append(Security(HTTPBearer(auto_error=False)))
     add_catalogue_routes(app, pipeline)
     add_history_routes(app, pipeline)
+    add_page(app)
 
     @app.post("/v1/ask")
     async def ask(question: Question) -> Answer:

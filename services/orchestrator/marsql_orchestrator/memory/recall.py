@@ -13,7 +13,8 @@ MOST_EARLIER = 3
 MOST_EXAMPLES = 3
 LOOKED_AT = 64
 """Matches that are fetched, since some will have been withdrawn."""
-SIMILAR = 0.35
+SIMILAR = 0.45
+"""In Spider train, 96% of paraphrases are at least this similar."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Answers and feedback, on SQLite or PostgreSQL. Every call blocks until it is durable."""
 
+from marsql_orchestrator.store.connection import FILE
 from marsql_orchestrator.store.store import Owner, Pair, Store
 
-__all__ = ["Owner", "Pair", "Store"]
+__all__ = ["FILE", "Owner", "Pair", "Store"]

@@ -176,12 +176,16 @@ class Store:
                 connection.execute(answers.update().where(old, full).values(whole=None))
 
     def _pairs(self, condition: sa.ColumnElement[bool]) -> list[Pair]:
-        columns = *answers.c["database", "question", "evidence"], *feedback.c["confirmed", "note"]
+        columns = (
+            *answers.c["database", "question", "evidence"],
+            feedback.c.confirmed.label("sql"),
+            feedback.c.note,
+        )
         query = sa.select(feedback.c.serial, *columns, answers.c.earlier).select_from(
             feedback.join(answers)
         )
         return [
-            Pair(*row[:-1], _PRECEDENTS.validate_json(row.earlier or "[]"))
+            Pair(**row._asdict() | {"earlier": _PRECEDENTS.validate_json(row.earlier or "[]")})
             for row in self._rows(query.where(condition, _STANDS).order_by(feedback.c.serial))
         ]
 

@@ -1,0 +1,22 @@
+"""Opens the store, as the first question would."""
+
+import asyncio
+from contextlib import closing
+
+from marsql.doctor.findings import Check, advising
+from marsql_core.errors import StoreUnavailable
+from marsql_core.settings import Settings
+
+
+async def check_store(settings: Settings) -> Check:
+    from marsql_orchestrator.store import FILE, Store
+
+    if not settings.store.enabled:
+        yield "It is off, so nothing is kept or learned."
+    elif settings.store.url or (settings.home / FILE).exists():
+        with (
+            advising(StoreUnavailable, "Check store.url."),
+            closing(Store(settings.store, settings.home)) as store,
+        ):
+            await asyncio.to_thread(store.check)
+        yield "It opens."
