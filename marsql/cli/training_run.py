@@ -58,8 +58,7 @@ class Training:
             source = find_checkpoint(self.plan.model).folder
             course = self._course(assembly, examples, workspace, source)
             if self.dry_run:
-                made = course.problems() if self.plan.objective == "grpo" else course.lessons()
-                _show_data(course, len(loop.run(made).train))
+                _show_data(course, len(loop.run(course.material()).train))
                 print(self.plan.model_dump_json(indent=2))
                 return
 
@@ -73,7 +72,8 @@ class Training:
         from marsql_trainer.cluster import submission
 
         training, plan = self.settings.training, self.plan
-        submission.check_plan(plan, url := training.sandbox_url and str(training.sandbox_url))
+        url = str(training.sandbox_url) if training.sandbox_url else None
+        submission.check_plan(plan, url)
         if not self.dry_run:
             submission.check_cluster(str(training.ray_address))
         # The cluster may know its sandbox by a name that means nothing here.
@@ -81,7 +81,7 @@ class Training:
         with self._assembled(remote) as (loop, assembly, examples):
             workspace = self._for_cluster()
             course = self._course(assembly, examples, workspace, tokenizer)
-            made = loop.run(course.problems() if plan.objective == "grpo" else course.lessons())
+            made = loop.run(course.material())
             _show_data(course, len(made.train))
         job = submission.stage(
             plan, workspace.folder / "job", made.train, made.held_out, url, self._token

@@ -64,6 +64,9 @@ class Course:
         self._plan, self._tuning = self.environment.plan, self.environment.plan.tuning
         self.dropped = self.workspace.read("dropped", Dropped) or []
 
+    async def material(self) -> Split[Problem] | Split[TextLesson]:
+        return await self.problems() if self._plan.objective == "grpo" else await self.lessons()
+
     async def problems(self) -> Split[Problem]:
         """For GRPO."""
 
