@@ -1,0 +1,55 @@
+// The key's past answers about a database, newest first.
+
+import * as api from "./api.js";
+import { action, byId, fill, h, latest, report } from "./dom.js";
+import { badge, standing } from "./standing.js";
+import { dotted, when } from "./words.js";
+
+const PAGE = 30;
+const panel = byId("history");
+const loading = latest();
+let currentId;
+
+export async function showHistory(database) {
+  const signal = loading();
+  const [list, problems] = [h("ol"), h("div")];
+  const query = { database, limit: PAGE };
+
+  async function load() {
+    const { items, next_cursor } = await api.answers(query, signal);
+    const entries = items.map(entry);
+    list.append(...entries);
+    query.cursor = next_cursor;
+    older.hidden = !next_cursor;
+    return entries[0]?.firstChild;
+  }
+
+  const older = action("button", "Show older", problems, async () => (await load())?.focus());
+  try {
+    const any = await load();
+    fill(panel, any ? list : h("p.muted", "Nothing has been asked yet."), problems, older);
+  } catch (error) {
+    // A server with no store has no feedback or follow-ups to offer either.
+    if (error.code === "invalid_settings") document.body.classList.add("no-store");
+    report(panel, error);
+  }
+}
+
+export function markInHistory(id) {
+  currentId = id;
+  for (const link of panel.querySelectorAll("a")) link.ariaCurrent = String(link.hash === `#${id}`);
+}
+
+function entry(answer) {
+  const { id, question, conversation_id, created_at } = answer;
+  const facts = dotted(conversation_id !== id && "follow-up", when(created_at));
+  return h(
+    "li",
+    h(
+      "a",
+      { href: `#${id}`, "aria-current": id === currentId },
+      h("span.question", question),
+      h("span.row", badge(standing(answer)), h("small", facts)),
+    ),
+  );
+}

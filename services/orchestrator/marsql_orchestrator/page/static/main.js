@@ -1,0 +1,84 @@
+// Joins the parts. The page shows one database and at most one answer, whose id is in the URL.
+
+import { answerView } from "./answer.js";
+import * as api from "./api.js";
+import { offerFollowUp, startComposer } from "./composer.js";
+import { announce, byId, fill, h, latest, report } from "./dom.js";
+import { markInHistory, showHistory } from "./history.js";
+import { showSchema } from "./schema.js";
+import { closeSide } from "./side.js";
+import { standing } from "./standing.js";
+
+const LAST_DATABASE = `marsql database ${location.pathname}`;
+const [picker, problem] = ["database", "problem"].map(byId);
+const opening = latest();
+
+function pick(database) {
+  picker.value = database;
+  localStorage.setItem(LAST_DATABASE, database);
+  byId("question").placeholder = `Ask about ${database}`;
+  showSchema(database);
+  showHistory(database);
+}
+
+/** Shows an answer, or with null none. */
+function show(answer) {
+  opening();
+  if (answer && answer.database !== picker.value) pick(answer.database);
+  const changed = () => showHistory(picker.value);
+  const deleted = () => {
+    go(null);
+    changed();
+    announce("The answer was deleted.");
+    byId("question").focus();
+  };
+  fill(problem);
+  fill(byId("answer"), answer && answerView(answer, { changed, deleted }));
+  byId("answer").hidden = false;
+  document.title = answer ? `${answer.question} · marsql` : "marsql";
+  offerFollowUp(answer);
+  markInHistory(answer?.id);
+}
+
+/** The same, as a step that Back undoes. */
+function go(answer) {
+  const hash = answer ? `#${answer.id}` : "";
+  if (hash !== location.hash) history.pushState(null, "", hash || location.pathname);
+  show(answer);
+}
+
+async function followUrl() {
+  const id = location.hash.slice(1);
+  closeSide();
+  try {
+    show(id ? await api.answer(id, opening()) : null);
+    byId("answer").querySelector("h2")?.focus();
+  } catch (error) {
+    if (error.name !== "AbortError") show(null);
+    report(problem, error);
+  }
+}
+
+function answered(answer) {
+  go(answer);
+  showHistory(answer.database);
+  announce(`Finished. ${standing(answer).label}.`);
+}
+
+async function start() {
+  const names = (await api.databases()).items.map((database) => database.name);
+  if (!names.length) throw new Error("There is no database that you may use.");
+  fill(picker, names.map((name) => h("option", { value: name }, name)));
+  const last = localStorage.getItem(LAST_DATABASE);
+  pick(names.includes(last) ? last : names[0]);
+  addEventListener("hashchange", followUrl);
+  if (location.hash) await followUrl();
+  else byId("question").focus();
+}
+
+picker.addEventListener("change", () => {
+  pick(picker.value);
+  go(null);
+});
+startComposer({ database: () => picker.value, answered });
+start().catch((error) => report(problem, error));
