@@ -46,7 +46,7 @@ class Eloquent(Cast):
 
 
 async def photograph(browser, url, cast, folder):
-    page = await browser.new_page(viewport={"width": 1280, "height": 1060})
+    page = await browser.new_page(viewport={"width": 1280, "height": 1090})
     visitor = Visitor(page)
 
     async def shoot(name, page=page, **options):

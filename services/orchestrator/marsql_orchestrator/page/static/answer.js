@@ -60,7 +60,8 @@ function basis({ source, status, candidates, usage }) {
 }
 
 function caution({ reason, candidates }, { kind }) {
-  if (kind === "none") return notice("plain", reason.message, " Reword the question, or write the SQL.");
+  if (kind === "none")
+    return notice("plain", reason.message, " Reword the question, or write the SQL.");
   if (kind !== "doubtful") return null;
   const contested = candidates.filter((candidate) => candidate.votes).length > 1;
   const advice = `Read the SQL${contested ? " and the rival results" : ""} before you rely on it.`;

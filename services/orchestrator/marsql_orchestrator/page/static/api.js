@@ -40,7 +40,7 @@ export async function ask(question, listeners, signal) {
 async function* events(body) {
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();
   let unread = "";
-  for (let chunk; !(chunk = await reader.read().catch(lost)).done; ) {
+  for (let chunk; !(chunk = await reader.read().catch(lost)).done;) {
     const blocks = (unread + chunk.value).split("\n\n");
     unread = blocks.pop();
     for (const block of blocks) {
@@ -69,7 +69,10 @@ async function send(method, path, { body, signal } = {}) {
     throw new Problem({ detail: `The server replied with HTTP ${reply.status}.`, ...problem });
   }
   if (await askForKey()) return send(method, path, { body, signal });
-  throw new Problem({ ...problem, detail: "This server needs an API key. Choose Key to give one." });
+  throw new Problem({
+    ...problem,
+    detail: "This server needs an API key. Choose Key to give one.",
+  });
 }
 
 function lost(error) {

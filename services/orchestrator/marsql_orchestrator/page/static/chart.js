@@ -73,7 +73,8 @@ function line({ labels, times }, values) {
     if (value === null) return null; // a gap, and not a zero
     const before = values[place - 1] ?? null;
     return [
-      before !== null && svg("line", { x1: x(place - 1), y1: y(before), x2: x(place), y2: y(value) }),
+      before !== null &&
+        svg("line", { x1: x(place - 1), y1: y(before), x2: x(place), y2: y(value) }),
       svg("circle", { cx: x(place), cy: y(value), r }, tip(labels[place], value)),
     ];
   });

@@ -4,8 +4,12 @@ import * as api from "./api.js";
 import { announce, byId, fill, notice, report } from "./dom.js";
 import { progressView } from "./progress.js";
 
-const [form, question, evidence, problem] = ["composer", "question", "evidence", "problem"].map(byId);
-const [ask, followUp, cancel, addEvidence] = ["ask", "follow-up", "cancel", "add-evidence"].map(byId);
+const [form, question, evidence, problem] = ["composer", "question", "evidence", "problem"].map(
+  byId,
+);
+const [ask, followUp, cancel, addEvidence] = ["ask", "follow-up", "cancel", "add-evidence"].map(
+  byId,
+);
 let shown = null;
 let running = null;
 

@@ -6,7 +6,11 @@ import { sqlBlock } from "./sql.js";
 
 export function feedbackView(answer, { editor, isEdited }, changed) {
   const [prompt, saved, problems] = [h("p", { tabindex: -1 }), h("div.saved"), h("div")];
-  const note = h("input", { "aria-label": "Note", placeholder: "Why? (optional)", maxlength: 1000 });
+  const note = h("input", {
+    "aria-label": "Note",
+    placeholder: "Why? (optional)",
+    maxlength: 1000,
+  });
   let kept = answer.feedback;
 
   async function keep(call) {
@@ -26,7 +30,9 @@ export function feedbackView(answer, { editor, isEdited }, changed) {
   const correct = action("button.primary", "Save correction", problems, () =>
     give({ correct: true, sql: editor.sql }),
   );
-  const undo = action("button.quiet", "Undo", problems, () => keep(api.withdrawFeedback(answer.id)));
+  const undo = action("button.quiet", "Undo", problems, () =>
+    keep(api.withdrawFeedback(answer.id)),
+  );
 
   function draw() {
     const correcting = isEdited() && editor.sql !== "" && editor.sql !== kept?.sql;

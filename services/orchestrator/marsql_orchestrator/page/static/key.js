@@ -35,5 +35,6 @@ async function openDialog(reason) {
 button.hidden = !currentKey();
 button.addEventListener("click", async () => {
   // Another key has other databases and another history, so nothing on the page may stay.
-  if (await openDialog("A key has its own databases and history.")) location.assign(location.pathname);
+  if (await openDialog("A key has its own databases and history."))
+    location.assign(location.pathname);
 });

@@ -68,7 +68,10 @@ function answered(answer) {
 async function start() {
   const names = (await api.databases()).items.map((database) => database.name);
   if (!names.length) throw new Error("There is no database that you may use.");
-  fill(picker, names.map((name) => h("option", { value: name }, name)));
+  fill(
+    picker,
+    names.map((name) => h("option", { value: name }, name)),
+  );
   const last = localStorage.getItem(LAST_DATABASE);
   pick(names.includes(last) ? last : names[0]);
   addEventListener("hashchange", followUrl);

@@ -10,7 +10,11 @@ export function planView(result) {
   const isTree = names[1] === "parent";
   if (!isTree && names.length > 2) return table(result, "Query plan"); // MySQL
   const lines = isTree ? indented(result.rows) : result.rows.map((row) => asText(row.at(-1)));
-  return h("pre.plan", { tabindex: 0, role: "group", "aria-label": "Query plan" }, lines.join("\n"));
+  return h(
+    "pre.plan",
+    { tabindex: 0, role: "group", "aria-label": "Query plan" },
+    lines.join("\n"),
+  );
 }
 
 /** SQLite's steps name their parents. */

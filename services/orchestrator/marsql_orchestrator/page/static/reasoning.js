@@ -8,7 +8,10 @@ const ACTIONS = { sql: "Explored", solution: "Answered" };
 
 export function reasoning(trajectory) {
   const { number, turns, critiques, fix, repairs, error, score, fit } = trajectory;
-  const scores = dotted(score != null && `verifier ${percent(score)}`, fit != null && `fit ${percent(fit)}`);
+  const scores = dotted(
+    score != null && `verifier ${percent(score)}`,
+    fit != null && `fit ${percent(fit)}`,
+  );
   const title = `Trajectory ${number + 1}`;
   return h(
     "section.reasoning",
@@ -33,7 +36,12 @@ const turnStep = ({ action, thought, sql, status, observation }) =>
     ACTIONS[action] ?? "No action",
     thought && h("p.prose", thought),
     sql && sqlBlock(sql),
-    observation && h(status === "ok" ? "pre.observation" : "pre.observation.prose", { tabindex: 0 }, observation),
+    observation &&
+      h(
+        status === "ok" ? "pre.observation" : "pre.observation.prose",
+        { tabindex: 0 },
+        observation,
+      ),
   );
 
 function critiqueStep({ aspect, text, correct }) {

@@ -12,7 +12,10 @@ export function rivals(candidates, open) {
   return section(
     "Rival results",
     h("span.muted", "Best first"),
-    h("div.rivals", candidates.map((candidate, place) => rival(candidate, place, cast, open))),
+    h(
+      "div.rivals",
+      candidates.map((candidate, place) => rival(candidate, place, cast, open)),
+    ),
   );
 }
 
@@ -38,8 +41,14 @@ function rival({ sql, votes, score, fit, result, explanation, trajectories }, pl
       "div",
       explanation && h("p.prose", explanation),
       sqlBlock(sql),
-      result.error ? notice("warning", result.error.message) : table(result, `Result ${letter(place)}`),
-      h("div.row", h("span.muted", facts), h("button", { onclick: () => open(sql) }, "Open in the editor")),
+      result.error
+        ? notice("warning", result.error.message)
+        : table(result, `Result ${letter(place)}`),
+      h(
+        "div.row",
+        h("span.muted", facts),
+        h("button", { onclick: () => open(sql) }, "Open in the editor"),
+      ),
     ),
   );
 }

@@ -21,7 +21,12 @@ export async function showSchema(database) {
 function browser({ tables, notes, dialect }) {
   const list = h("div");
   const name = "Find a table or column";
-  const search = h("input", { type: "search", "aria-label": name, placeholder: name, oninput: draw });
+  const search = h("input", {
+    type: "search",
+    "aria-label": name,
+    placeholder: name,
+    oninput: draw,
+  });
 
   function draw() {
     const has = (text) => text.toLowerCase().includes(search.value.trim().toLowerCase());
@@ -49,10 +54,18 @@ function tableView(table, columns, open) {
     fill(
       body,
       table.description && h("p.muted", table.description),
-      h("ul", columns.map((column) => columnView(table, column))),
+      h(
+        "ul",
+        columns.map((column) => columnView(table, column)),
+      ),
     );
   const aside = table.kind === "view" && h("small", "view");
-  return h("details", { ontoggle, open: open ? "" : null }, h("summary", h("b", table.name), aside), body);
+  return h(
+    "details",
+    { ontoggle, open: open ? "" : null },
+    h("summary", h("b", table.name), aside),
+    body,
+  );
 }
 
 function columnView({ primary_key, foreign_keys }, { name, type, description, examples }) {

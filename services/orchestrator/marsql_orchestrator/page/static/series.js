@@ -10,7 +10,10 @@ const DATE = /^\d{4}(-\d\d(-\d\d([T ]\d\d:\d\d.*)?)?)?$/;
 /** One label for each row and the columns that measure it, or null. `times` calls for a line. */
 export function seriesOf({ columns, rows, truncated }) {
   if (truncated || rows.length < 2) return null;
-  const all = columns.map((column, place) => ({ ...column, values: rows.map((row) => row[place]) }));
+  const all = columns.map((column, place) => ({
+    ...column,
+    values: rows.map((row) => row[place]),
+  }));
   const measures = all.filter(isMeasure);
   const others = all.filter((column) => !measures.includes(column));
   const label = others.find((column) => !isIdentifier(column)) ?? others[0];

@@ -2,7 +2,8 @@
 
 import { fill, h } from "./dom.js";
 
-const KEYWORDS = `select distinct from where group order by having limit offset join inner left right
+const KEYWORDS =
+  `select distinct from where group order by having limit offset join inner left right
   full outer cross on using as and or not in is null like between exists case when then else end
   with recursive union all intersect except asc desc over partition cast values`.split(/\s+/);
 const TOKEN = /(--.*|\/\*[^]*?(?:\*\/|$))|('[^']*'?|\b\d+(?:\.\d+)?\b)|"[^"]*"?|`[^`]*`?|\w+|[^]/g;

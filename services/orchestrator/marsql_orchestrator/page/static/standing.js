@@ -12,7 +12,8 @@ export function standing({ feedback, status, source, confidence }) {
   if (feedback) return { kind: "wrong", label: feedback.sql ? "Corrected" : "Marked wrong" };
   if (status === "no_answer") return { kind: "none", label: "No answer" };
   if (source === "memory") return { kind: "memory", label: "From memory" };
-  if (confidence > DOUBTFUL_UP_TO) return { kind: "sure", label: `Confidence ${percent(confidence)}` };
+  if (confidence > DOUBTFUL_UP_TO)
+    return { kind: "sure", label: `Confidence ${percent(confidence)}` };
   return { kind: "doubtful", label: `Doubtful, ${percent(confidence)}` };
 }
 

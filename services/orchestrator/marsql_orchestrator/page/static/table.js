@@ -14,7 +14,12 @@ const FAILURES = {
 };
 
 export function table({ columns, rows, truncated }, name) {
-  const cells = columns.map((column, place) => cellMaker(column, rows.map((row) => row[place])));
+  const cells = columns.map((column, place) =>
+    cellMaker(
+      column,
+      rows.map((row) => row[place]),
+    ),
+  );
   const heading = (column) =>
     h(isNumeric(column) ? "th.number" : "th", { scope: "col", title: column.type }, column.name);
   return h(
@@ -23,14 +28,26 @@ export function table({ columns, rows, truncated }, name) {
     h(
       "table",
       h("thead", h("tr", columns.map(heading))),
-      h("tbody", rows.map((row) => h("tr", row.map((value, place) => cells[place](value))))),
+      h(
+        "tbody",
+        rows.map((row) =>
+          h(
+            "tr",
+            row.map((value, place) => cells[place](value)),
+          ),
+        ),
+      ),
     ),
     !rows.length && h("p.muted", truncated ? "Run the query to see its rows." : "No rows match."),
   );
 }
 
 export const failure = ({ status, error, hints }) =>
-  notice("error", h("b", FAILURES[status]), [error, ...hints].map((it) => it && ` ${it.message}`));
+  notice(
+    "error",
+    h("b", FAILURES[status]),
+    [error, ...hints].map((it) => it && ` ${it.message}`),
+  );
 
 function cellMaker(column, values) {
   const places = column.type === "float" ? commonPlaces(values) : 0;
