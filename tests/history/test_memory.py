@@ -2,12 +2,13 @@ from contextlib import closing
 
 import pytest
 
+from marsql_core.answers import Question
 from marsql_core.settings import StoreSettings
 from marsql_orchestrator.memory.index import Index
 from marsql_orchestrator.memory.recall import Memory
-from marsql_orchestrator.memory.wording import is_timeless
-from marsql_orchestrator.store import Store
-from tests.history.answers import RIGHT, keep
+from marsql_orchestrator.memory.wording import identity, is_timeless
+from marsql_orchestrator.store import FILE, Store
+from tests.history.answers import ME, RIGHT, an_answer, keep
 
 CONFIRMED = [
     "How many books are there?",
@@ -65,7 +66,47 @@ def test_an_index_that_grew_a_question_at_a_time_agrees_with_a_new_one():
         ("Sales in 2025", "WHERE day >= '2025-01-01' AND day < '2026-01-01'", True),
         ("Sales in 2025", "WHERE year = 2025", True),
         ("The last name of each author", "", True),
+        ("Each author's last name and year of birth", "", True),
+        ("Her last novel", "", True),
+        ("Year-to-date sales", "", False),
+        ("Sales in the past 30-day period", "", False),
+        ("How old is each book?", "SELECT julianday('NOW') - julianday(day)", False),
+        ("How old is each book?", "SELECT NOW() - day", False),
+        ("Sales since 2020", "WHERE day BETWEEN '2020-01-01' AND '2026-12-25'", False),
+        ("Ventes d'hier, magasin 120251", "WHERE day = '2025-12-24'", False),
+        ("Umsatz gestern", "WHERE day = '24.12.2026'", False),
+        ("Umsatz gestern", "WHERE day = 20261224", False),
+        ("Books of the 1990s", "WHERE year BETWEEN 1990 AND 1999", True),
     ],
 )
 def test_a_question_about_relative_time_is_told_apart(question, sql, timeless):
     assert is_timeless(question, sql) == timeless
+
+
+def test_a_question_is_the_same_however_its_accents_are_encoded():
+    assert identity("Caf\u00e9s?", "") == identity("CAFE\u0301S?", "") != identity("Cafes?", "")
+
+
+@pytest.mark.parametrize("first_sql", [None, "SELECT 1"])
+def test_a_follow_up_that_saw_no_earlier_query_is_still_a_follow_up(store, first_sql):
+    memory, first = Memory(store), keep(store, sql=first_sql, candidates=[])
+    memory.keep(ME.id, second := an_answer("And in Porto?", conversation_id=first.id), [])
+    store.judge(ME, second.id, RIGHT)
+    asked = Question(database="bookshop", question=second.question)
+    assert memory.recall(asked, ME.id).sql is None
+    assert [turn.question for turn in store.pairs()[0].earlier] == [first.question]
+
+    keep(store, second.question, feedback=RIGHT)
+    other = keep(store, sql=first_sql, candidates=[])
+    assert memory.recall(asked.replace(conversation_id=other.id), ME.id).sql is None
+
+
+def test_a_restored_store_gives_no_example_from_another_database(tmp_path):
+    with closing(Store(StoreSettings(), tmp_path)) as store:
+        keep(store, feedback=RIGHT)
+        assert (memory := Memory(store)).similar("bookshop", "Count the books.")
+        store.close()
+        with closing(Store(StoreSettings(), tmp_path / "backup")) as backup:
+            keep(backup, database="zoo", feedback=RIGHT)
+        (tmp_path / "backup" / FILE).replace(tmp_path / FILE)
+        assert memory.similar("bookshop", "Count the books.") == []

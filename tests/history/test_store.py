@@ -12,11 +12,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from marsql_core.answers import Feedback, Question
-from marsql_core.errors import SettingsError, StoreTooNew, UnknownAnswer
+from marsql_core.errors import SettingsError, StoreTooNew, StoreUnavailable, UnknownAnswer
 from marsql_core.results import Result
 from marsql_core.settings import StoreSettings
 from marsql_orchestrator.memory.recall import Memory
-from marsql_orchestrator.store import Owner, Store
+from marsql_orchestrator.store import FILE, Owner, Store
 from marsql_orchestrator.store.tables import metadata
 from tests.history.answers import ME, RIGHT, SECRET, WRONG, keep
 from tests.needs import ROOT
@@ -94,6 +94,8 @@ def test_the_latest_feedback_on_a_question_decides(store):
     assert standing() == []
     store.judge(ME, later.id, None)
     assert standing() == ["SELECT 1"]
+    keep(store, sql="select  1;", feedback=WRONG)
+    assert standing() == []
 
 
 def test_rows_and_observations_can_be_kept_out(store_url):
@@ -114,6 +116,50 @@ def test_old_answers_expire_but_not_what_was_learned(store_url, days, left):
         assert len(store.answers(ME, 10, None).items) == left
         assert bool(store.answer(ME, learned.id).result.rows) == (days == 0)
         assert (store.answer(ME, fresh.id), len(store.pairs())) == (fresh, 1)
+
+
+def test_a_backlog_expires_in_batches(store, monkeypatch):
+    monkeypatch.setattr("marsql_orchestrator.store.store.BATCH", 2)
+    for feedback in (None, RIGHT) * 3:
+        keep(store, created_at=datetime(2000, 1, 1, tzinfo=UTC), feedback=feedback)
+    store.expire()
+    left = store.answers(ME, 10, None).items
+    assert [store.answer(ME, answer.id).result.rows for answer in left] == [[]] * 3
+
+
+def test_a_writer_gives_up_on_a_lock_that_is_never_released(store, store_url):
+    with opened(store_url, timeout_s=0.2) as replica:
+        answer = keep(replica)
+        with store._transaction(alone=True), pytest.raises(StoreUnavailable):
+            replica.judge(ME, answer.id, RIGHT)
+
+
+FROZEN = """
+import asyncio, contextlib, threading
+from marsql_orchestrator.store.threads import AT_ONCE, Threads
+async def main():
+    threads = Threads(0.2)
+    for call in range(AT_ONCE + 1):
+        with contextlib.suppress(TimeoutError):
+            await threads.call(threading.Event().wait)
+    threads.timeout_s = 600
+    with contextlib.suppress(TimeoutError):
+        await threads.call(threading.Event().wait)
+asyncio.run(main())
+"""
+
+
+def test_a_frozen_store_soon_delays_no_call_and_never_the_exit():
+    subprocess.run([sys.executable, "-c", FROZEN], check=True, timeout=60, cwd=ROOT)
+
+
+def test_a_home_may_have_any_name_and_a_corrupt_store_is_an_outage(tmp_path):
+    with closing(Store(StoreSettings(), home := tmp_path / "é #?%20:")) as store:
+        keep(store)
+        store.close()
+        (home / FILE).write_text("no database" * 500)
+        with pytest.raises(StoreUnavailable, match="not a database"):
+            keep(store)
 
 
 def test_replicas_that_start_together_migrate_once(store_url):

@@ -17,12 +17,12 @@ bargain = { means = "price < 10", also = ["cheap book"] }
 """
 AS_TYPED = """\ufeff
 [Terms.bargain]
-Also = ["cheap book"]
+Also = "cheap book"
 Means = '''
 price
   < 10'''
 [JOINS]
-Books.Year = "SHOPS.id"
+Books.Year = '"SHOPS".[id]'
 [Tables.Books]
 Description = "One row for each edition"
 [Tables.Books.Columns]
@@ -62,6 +62,11 @@ def test_descriptions_and_joins_become_part_of_the_schema(read):
 )
 def test_a_note_bears_on_a_question_that_has_its_words(read, question, subjects):
     assert [line.split()[0] for line in relevant(read(CLEAN).notes, question)] == subjects
+
+
+def test_a_term_that_is_also_a_filler_word_is_matched_as_spelt(read):
+    notes = read("terms.US = 'the country USA'").notes
+    assert (len(relevant(notes, "US shops")), relevant(notes, "Show us shops")) == (1, [])
 
 
 def test_what_the_database_lacks_is_logged_and_never_shown(read, caplog):

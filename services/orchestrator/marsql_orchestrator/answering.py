@@ -146,7 +146,7 @@ def _task(errand: Errand, choices: Choices) -> Task:
 
     def usable(precedent: Precedent) -> bool:
         short = len(precedent.question + precedent.sql + precedent.note) <= PRECEDENT_CHARACTERS
-        return short and needs(precedent, schema) is not None
+        return short and bool(precedent.sql) and needs(precedent, schema) is not None
 
     today = question.now.date() if isinstance(question.now, datetime) else question.now
     task = Task(

@@ -1,11 +1,8 @@
 """The store as the orchestrator uses it: off the event loop, and never waited for long."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from typing import TypeVar
 
 from marsql_core.answers import Answer, Feedback, KeptFeedback, Question
@@ -17,10 +14,10 @@ from marsql_core.sql_text import normalise
 from marsql_orchestrator import metrics
 from marsql_orchestrator.memory.recall import Memory, Recalled
 from marsql_orchestrator.store import Owner, Store
+from marsql_orchestrator.store.threads import Threads
 
 T = TypeVar("T")
 
-THREADS = 4
 EXPIRE_EVERY_S = 3600
 
 log = logging.getLogger(__name__)
@@ -31,8 +28,7 @@ class History:
         self._store = store
         self._memory = Memory(store)
         self._sandbox = sandbox
-        self._timeout_s = timeout_s
-        self._threads = ThreadPoolExecutor(THREADS, "marsql-store")
+        self._threads = Threads(timeout_s)
         self._next_expiry = 0.0
 
     async def check(self) -> None:
@@ -42,7 +38,7 @@ class History:
         return await self._call(lambda: self._memory.recall(question, owner.id))
 
     async def keep(self, owner: Owner, answer: Answer, earlier: list[Precedent]) -> None:
-        await self._call(lambda: self._store.keep(owner.id, answer, earlier))
+        await self._call(lambda: self._memory.keep(owner.id, answer, earlier))
 
     async def answer(self, owner: Owner, answer_id: str) -> Answer:
         return await self._call(lambda: self._store.answer(owner, answer_id))
@@ -76,7 +72,6 @@ class History:
         await self._call(lambda: self._store.judge(owner, answer_id, None))
 
     async def aclose(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
         self._store.close()
 
     async def _require_it_runs(self, database: str, sql: str) -> None:
@@ -87,15 +82,13 @@ class History:
 
     async def _call(self, work: Callable[[], T]) -> T:
         try:
-            async with asyncio.timeout(self._timeout_s):
-                done = await asyncio.wrap_future(self._threads.submit(work))
+            done = await self._threads.call(work)
         except TimeoutError:
-            late = f"The store did not answer in {self._timeout_s:g} s (store.timeout_s)."
+            late = f"The store did not answer in {self._threads.timeout_s:g} s (store.timeout_s)."
             raise StoreUnavailable(late) from None
         if time.monotonic() >= self._next_expiry:
             self._next_expiry = time.monotonic() + EXPIRE_EVERY_S
-            with suppress(RuntimeError):  # which means that we are closing
-                self._threads.submit(self._expire)
+            self._threads.start(self._expire)
         return done
 
     def _expire(self) -> None:

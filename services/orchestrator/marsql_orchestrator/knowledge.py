@@ -1,11 +1,16 @@
 """The lines of a database's knowledge file that bear on a question."""
 
+import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from marsql_core.schema import Note
 from marsql_orchestrator.memory.wording import topic
 
 MOST_NOTES = 12
+
+# Every question meets every phrase, so this must hold them all, even for 15,000 columns.
+_phrase_topic = lru_cache(maxsize=2**17)(topic)
 
 
 def relevant(notes: Sequence[Note], text: str) -> list[str]:
@@ -16,11 +21,13 @@ def relevant(notes: Sequence[Note], text: str) -> list[str]:
 
 
 def _matching(notes: Sequence[Note], text: str) -> list[str]:
-    said = topic(text)
+    said, spelt = topic(text), set(re.findall(r"\w+", text))
 
     def closeness(note: Note) -> int:
-        phrases = map(topic, note.phrases)
-        return max((len(phrase) for phrase in phrases if phrase <= said), default=0)
+        # A term such as "US" or "IT" is a filler word, and so has no topic.
+        exact = note.term and not spelt.isdisjoint(note.phrases)
+        phrases = map(_phrase_topic, note.phrases)
+        return max([int(exact), *(len(phrase) for phrase in phrases if phrase <= said)])
 
     ranked = sorted(filter(closeness, notes), key=lambda note: (not note.term, -closeness(note)))
     return [note.text for note in ranked[:MOST_NOTES]]

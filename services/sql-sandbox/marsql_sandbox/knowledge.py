@@ -3,6 +3,7 @@
 import logging
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +20,10 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
+def _listed(names: Any) -> Any:
+    return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
+
+
 class AboutTable(Request):
     description: str | None = None
     columns: dict[str, str] = {}
@@ -26,7 +31,7 @@ class AboutTable(Request):
 
 class Term(Request):
     means: str
-    also: list[str] = []
+    also: Annotated[list[str], BeforeValidator(_listed)] = []
 
 
 def _or_just(key: str) -> BeforeValidator:
@@ -90,7 +95,10 @@ def read_knowledge(path: Path) -> Knowledge:
 
 def stamp(path: Path | None) -> object:
     """Changes when the file does."""
-    return path and path.exists() and (path.stat().st_size, path.stat().st_ctime_ns)
+    try:
+        return path and (path.stat().st_size, path.stat().st_ctime_ns)
+    except OSError:
+        return None  # reading it will say why
 
 
 def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -123,13 +131,18 @@ class _Finder:
         return (table.name, [column.name for column in found if column]) if all(found) else None
 
     def _find(self, known: dict[str, T], name: str, whole: str) -> T | None:
-        if (found := known.get(name) or known.get(name.strip().casefold())) is None:
+        bare = name.strip().strip('"`[]')
+        if (found := known.get(name) or known.get(_fold(name)) or known.get(_fold(bare))) is None:
             self.absent.append(whole)
         return found
 
 
 def _folded(named: dict[str, T]) -> dict[str, T]:
-    return {name.casefold(): value for name, value in named.items()} | named
+    return {_fold(name): value for name, value in named.items()} | named
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFD", name).casefold()
 
 
 def _line(text: str | None) -> str:

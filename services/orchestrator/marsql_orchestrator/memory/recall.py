@@ -3,7 +3,7 @@
 import threading
 from dataclasses import dataclass, field
 
-from marsql_core.answers import Question
+from marsql_core.answers import Answer, Question
 from marsql_core.ports import Precedent
 from marsql_orchestrator.memory.index import Index
 from marsql_orchestrator.memory.wording import identity, is_negated, is_timeless
@@ -47,6 +47,12 @@ class Memory:
         sql = same.sql if same and is_timeless(f"{text}\n{evidence}", same.sql) else None
         return Recalled([], self.similar(database, text), sql)
 
+    def keep(self, owner: str, answer: Answer, earlier: list[Precedent]) -> None:
+        """A follow-up is kept as one, even if its conversation could not be read for it."""
+        if not earlier and (name := answer.conversation_id) and name != answer.id:
+            earlier = self._store.conversation(owner, answer.database, name, MOST_EARLIER)
+        self._store.keep(owner, answer, earlier)
+
     def similar(self, database: str, question: str) -> list[Precedent]:
         """A negated twin is no example: it reads alike, and its query means the opposite."""
         index, lock = self._indexes.setdefault(database, (Index(), threading.Lock()))
@@ -55,6 +61,8 @@ class Memory:
             nearest = index.nearest(question, LOOKED_AT)
         serials = [serial for serial, similarity in nearest if similarity >= SIMILAR]
         pairs = self._store.pairs(serials) if serials else []
+        # A store that was restored from a backup gives its serial numbers out again.
+        pairs = [pair for pair in pairs if pair.database == database]
         alike = [pair for pair in pairs if is_negated(pair.question) == is_negated(question)]
         alike.sort(key=lambda pair: serials.index(pair.serial))
         return list(map(_example, alike[:MOST_EXAMPLES]))

@@ -2,10 +2,10 @@
 
 import json
 import re
-from functools import lru_cache
+import unicodedata
 from hashlib import blake2b
 
-from marsql_core.sql_text import literals
+from marsql_core.sql_text import literals, normalise
 from marsql_core.words import NEGATION, stem, words
 
 _FILLER = frozenset(
@@ -29,30 +29,42 @@ _ALIKE = {
     )
     for word in spellings.split()
 }
-_PERIOD = r"(?:second|minute|hour|day|night|week|weekend|fortnight|month|quarter|season|year)s?"
+_PERIOD = (
+    r"(?:second|minute|hour|day|night|week(?:end)?|fortnight|month|quarter|season|year|decade)s?"
+)
 _NAMED_TIME = (
     r"(?:mon|tues|wednes|thurs|fri|satur|sun)day|spring|summer|autumn|fall|winter|morning|evening"
-    r"|jan(?:uary)?|feb(?:ruary)?|march|april|may|june|july|aug(?:ust)?|(?:sept|octo|nov|dec)\w*"
+    r"|jan(?:uary)?|feb(?:ruary)?|march|april|may|june|july|aug(?:ust)?"
+    r"|(?:sept|nov|dec)(?:ember)?|october|q[1-4]"
 )
 _RELATIVE = re.compile(
     r"\b(?:today|tonight|yesterday|tomorrow|now|currently|recent|recently|lately|ago|so far|to date"
     r"|[ymq]td|upcoming|overdue"
-    r"|(?:this|last|next|past|previous|prior|current|coming)"
+    r"|(?:this|last|next|past|previous|prior|current|coming|trailing)(?! names?\b)"
     rf"(?: \w+){{0,2}}? (?:{_PERIOD}|{_NAMED_TIME})"
     r")\b",
     re.IGNORECASE,
 )
-_YEAR = re.compile(r"(?:19|20)\d\d")
-_DATE = re.compile(rf"{_YEAR.pattern}(?:$|[-/]\d)")
+_YEAR = re.compile(r"(?<!\d)((?:19|20)\d\d)('?s\b)?")
+_DATE = re.compile(
+    r"(?:\d\d?[-/.]\d\d?[-/.])?((?:19|20)\d\d)(?:$|[-/ ]\d|(?:0[1-9]|1[012])[0-3]\d$)"
+)
+_CLOCK = re.compile(
+    r"'now'|\b(?:current_(?:date|timestamp)|localtimestamp)\b"
+    r"|\b(?:now|today|curdate|sysdate|utc_date|utc_timestamp|age) \("
+)
 
 
 def identity(question: str, evidence: str) -> str:
-    """The same for questions that differ only in letter case and spacing."""
-    plain = [" ".join(text.casefold().split()) for text in (question, evidence)]
+    """The same for questions that differ only in letter case, spacing or how accents are encoded.
+
+    The store holds it, so a change needs a migration.
+    """
+    texts = (unicodedata.normalize("NFD", text) for text in (question, evidence))
+    plain = [" ".join(text.casefold().split()) for text in texts]
     return blake2b(json.dumps(plain).encode(), digest_size=16).hexdigest()
 
 
-@lru_cache(maxsize=2**14)
 def topic(text: str) -> frozenset[str]:
     """The stems that carry its meaning, with one spelling for each common operation."""
     said = words(re.sub(r"\bhow many\b", "count", text, flags=re.IGNORECASE))
@@ -66,7 +78,14 @@ def is_negated(question: str) -> bool:
 def is_timeless(question: str, sql: str) -> bool:
     """Whether the query will still answer the question on another day.
 
-    In any language, a year that the query has came from the calendar if the question has none.
+    In any language, it is about relative time if the query reads the clock, or has a year that the
+    question does not account for. A period's bounds may lie in the years on either side of it.
     """
-    dated = any(map(_DATE.match, literals(sql))) and not _YEAR.search(question)
-    return not (dated or _RELATIVE.search(" ".join(question.split())))
+    named = {
+        int(year) + step
+        for year, decade in _YEAR.findall(question)
+        for step in range(-1, 11 if decade else 2)
+    }
+    years = {int(date[1]) for date in map(_DATE.match, literals(sql)) if date}
+    said = " ".join(re.findall(r"\w+", question))
+    return years <= named and not (_CLOCK.search(normalise(sql).lower()) or _RELATIVE.search(said))

@@ -2,6 +2,7 @@
 
 import fcntl
 import math
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
@@ -18,6 +19,7 @@ from marsql_orchestrator.store.tables import VERSION
 FILE = "store.sqlite"
 MIGRATIONS = Path(__file__).parent / "migrations"
 LOCK = 0x6D61727371  # any number that no other program on the server would choose
+_SCHEME = re.compile(r"[^/]*:/")
 
 
 class Connector:
@@ -25,7 +27,13 @@ class Connector:
         url, seconds = _url(settings, home), settings.timeout_s
         self._file = Path(url.database or "") if url.drivername == "sqlite" else None
         self._where = self._file or url.set(query={}).render_as_string()
-        patience = {"connect_timeout": math.ceil(seconds), "tcp_user_timeout": int(seconds * 2000)}
+        self._timeout_ms = math.ceil(seconds * 1000)
+        patience = {
+            "connect_timeout": math.ceil(seconds),
+            "tcp_user_timeout": 2 * self._timeout_ms,
+            "keepalives_idle": 10,  # or a server that vanished in mid-query is awaited for hours
+            "keepalives_interval": 5,
+        }
         self._engine = sa.create_engine(
             url,
             connect_args={"timeout": seconds} if self._file else patience,
@@ -59,6 +67,7 @@ class Connector:
             if alone and self._file:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             elif alone:
+                connection.exec_driver_sql(f"SET LOCAL lock_timeout = {self._timeout_ms}")
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(LOCK)))
             yield connection
 
@@ -109,7 +118,7 @@ def _url(settings: StoreSettings, home: Path) -> sa.URL:
         "store.url is a file's path, sqlite:///PATH or postgresql://USER@HOST/NAME."
     )
     try:
-        url = sa.make_url(text) if ":/" in text else sa.URL.create("sqlite", database=text)
+        url = sa.make_url(text) if _SCHEME.match(text) else sa.URL.create("sqlite", database=text)
     except (ArgumentError, ValueError):
         raise wrong from None
     kind = url.get_backend_name()

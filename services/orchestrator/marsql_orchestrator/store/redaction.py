@@ -53,4 +53,5 @@ def _candidate(candidate: Candidate) -> Candidate:
 
 def _trajectory(trajectory: Trajectory) -> Trajectory:
     turns = [turn.replace(thought="", observation=None) for turn in trajectory.turns]
-    return trajectory.replace(result=_result(trajectory.result), turns=turns, text="", critiques=[])
+    result, error = _result(trajectory.result), _notice(trajectory.error)
+    return trajectory.replace(result=result, turns=turns, text="", critiques=[], error=error)

@@ -1,5 +1,6 @@
 """The store's queries."""
 
+import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -14,10 +15,13 @@ from marsql_core.data import Page
 from marsql_core.errors import UnknownAnswer
 from marsql_core.ports import Precedent
 from marsql_core.settings import StoreSettings
+from marsql_core.sql_text import normalise
 from marsql_orchestrator.memory.wording import identity
 from marsql_orchestrator.store import redaction
 from marsql_orchestrator.store.connection import Connector
 from marsql_orchestrator.store.tables import answers, feedback
+
+BATCH = 200
 
 _PRECEDENTS = TypeAdapter(list[Precedent])
 _later = feedback.alias("later")
@@ -123,29 +127,33 @@ class Store:
                 raise _unknown()
             connection.execute(feedback.delete().where(feedback.c.answer == answer_id))
             if given:
+                same = None if row.earlier else identity(row.question, row.evidence)
                 verdict = {
                     "answer": answer_id,
                     "database": row.database,
-                    "identity": None if row.earlier else identity(row.question, row.evidence),
+                    "identity": same,
                     "correct": given.correct,
                     "confirmed": _storable(given.sql) or (row.sql if given.correct else None),
-                    "rejected": None if given.correct else row.sql,
+                    "rejected": None if given.correct else _as_confirmed(connection, row, same),
                     "note": _storable(given.note),
                     "created_at": datetime.now(UTC),
                 }
                 connection.execute(feedback.insert(), verdict)
 
     def conversation(self, owner: str, database: str, name: str, most: int) -> list[Precedent]:
-        """Its last turns that have a query, as corrected, and oldest first."""
+        """Its last turns, as corrected, and oldest first.
+
+        Those with no query fill what room is left, since what comes after them is a follow-up too.
+        """
         sql = sa.func.coalesce(feedback.c.confirmed, answers.c.sql)
         query = (
-            sa.select(answers.c.question, sql)
+            sa.select(answers.c.serial, answers.c.question, sql)
             .outerjoin(feedback)
-            .where(Owner(owner, [database]).sees, answers.c.conversation == name, sql.is_not(None))
-            .order_by(answers.c.serial.desc())
+            .where(Owner(owner, [database]).sees, answers.c.conversation == name)
+            .order_by(sql.is_(None), answers.c.serial.desc())
             .limit(most)
         )
-        return [Precedent(question=row[0], sql=row[1]) for row in reversed(self._rows(query))]
+        return [Precedent(question=row[1], sql=row[2] or "") for row in sorted(self._rows(query))]
 
     def questions(self, database: str, after: int) -> Sequence[Any]:
         """The serial number and question of each that was confirmed since."""
@@ -170,10 +178,19 @@ class Store:
         if days := self._settings.retention_days:
             old = answers.c.created_at < datetime.now(UTC) - timedelta(days=days)
             judged = sa.exists().where(feedback.c.answer == answers.c.id)
+            self._in_batches(answers.delete(), old & ~judged)
+            self._in_batches(
+                answers.update().values(whole=None), old & answers.c.whole.is_not(None)
+            )
+
+    def _in_batches(self, change: sa.Delete | sa.Update, where: sa.ColumnElement[bool]) -> None:
+        """So that a backlog does not lock other writers out."""
+        some = sa.select(answers.c.serial).where(where).limit(BATCH)
+        while serials := [row.serial for row in self._rows(some)]:
+            started = time.monotonic()
             with self._transaction(alone=True) as connection:
-                connection.execute(answers.delete().where(old, ~judged))
-                full = answers.c.whole.is_not(None)
-                connection.execute(answers.update().where(old, full).values(whole=None))
+                connection.execute(change.where(where, answers.c.serial.in_(serials)))
+            time.sleep(time.monotonic() - started)  # SQLite's writers poll; they do not queue
 
     def _pairs(self, condition: sa.ColumnElement[bool]) -> list[Pair]:
         columns = (
@@ -192,6 +209,21 @@ class Store:
     def _rows(self, query: sa.Executable) -> Sequence[Any]:
         with self._transaction() as connection:
             return connection.execute(query).all()
+
+
+def _as_confirmed(connection: sa.Connection, answer: Any, same: str | None) -> str | None:
+    """Its query, spelt as last confirmed for that question, since `_STANDS` compares text."""
+    sql: str | None = answer.sql
+    if sql is None or same is None:
+        return sql
+    confirmed = connection.scalar(
+        sa.select(feedback.c.confirmed)
+        .where(feedback.c.identity == same, feedback.c.database == answer.database)
+        .where(feedback.c.confirmed.is_not(None))
+        .order_by(feedback.c.serial.desc())
+        .limit(1)
+    )
+    return confirmed if normalise(confirmed or "") == normalise(sql) else sql
 
 
 def _storable(text: str | None) -> str | None:
