@@ -198,5 +198,5 @@ def _program(name):
     versions = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
     found = shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), *versions, "/usr/sbin"]))
     if found is None:
-        missing(f"{name} is not installed; .ci/install-databases installs it")
+        missing(f"{name} is not installed; .ci/install-debian installs it")
     return found

@@ -41,6 +41,10 @@ class Question(Request):
     early_stop: bool | None = None
     seed: int | None = None
 
+    @property
+    def today(self) -> date | None:
+        return self.now.date() if isinstance(self.now, datetime) else self.now
+
 
 class StopReason(StrEnum):
     """Why a trajectory ended."""
@@ -164,6 +168,8 @@ class Answer(Data):
     database: str
     question: str
     evidence: str | None = None
+    now: date | None = None
+    """The date that the question gave as today's."""
     conversation_id: str | None = None
     model: str
     status: Literal["answered", "no_answer"]

@@ -25,6 +25,7 @@ def export(
     database: Annotated[str | None, typer.Option(metavar="NAME", help="Only this one's.")] = None,
 ) -> None:
     """Write the confirmed pairs of every key as a questions file, for `eval` and `train`."""
+    from marsql_orchestrator.memory.wording import is_timeless
     from marsql_orchestrator.store import Store
 
     settings = config.settings()
@@ -35,8 +36,10 @@ def export(
     lines = []
     for pair in pairs:
         asked = {"database": pair.database, "question": pair.question}
-        # A follow-up stands alone once its conversation is its evidence.
+        # With its conversation and its date as evidence, a question stands alone.
         evidence = knowledge(Task(**asked, evidence=pair.evidence, earlier=pair.earlier))
+        if not is_timeless(f"{pair.question}\n{pair.evidence}", pair.sql):
+            evidence = f"Today is {pair.today}.\n{evidence}".strip()
         lines.append(json.dumps(asked | {"evidence": evidence, "sql": pair.sql, "note": pair.note}))
     text = "".join(f"{line}\n" for line in lines)
     if out == Path("-"):

@@ -1,9 +1,9 @@
 import pytest
 
-from marsql_core.ports import Relevance, Rollout, Task
+from marsql_core.ports import Precedent, Relevance, Rollout, Task
 from marsql_core.values import StoredValue
 from marsql_generation.revision import fit
-from marsql_generation.views import guided_view
+from marsql_generation.views import guided_task, guided_view, lead_in
 
 RELEVANCE = {
     "shops": Relevance(table=0.99, columns={"id": 0.05, "city": 0.95, "country": 0.95}),
@@ -62,3 +62,31 @@ def test_the_constants_of_a_formula_raise_no_doubt(rollout):
 def test_in_another_language_no_part_is_unasked_and_numbers_are_read(rollout):
     asked = rollout.replace(task=Task(database="bookshop", question="前3个城市"), values=[])
     assert fit("SELECT city FROM shops ORDER BY country DESC LIMIT 3", asked) == 1
+
+
+def test_a_follow_up_may_keep_what_was_asked_before(rollout):
+    before = Precedent(
+        question="How many shops have an id over 2?", sql="SELECT COUNT(*) FROM shops WHERE id > 2"
+    )
+    alone = rollout.replace(task=rollout.task.replace(question="And only in poland?"))
+    following = alone.replace(task=alone.task.replace(earlier=[before]))
+    kept = f"{before.sql} AND country = 'Poland'"
+    assert fit(kept, following) > 1000 * fit(kept, alone)
+
+
+def test_an_example_lends_the_literals_that_its_question_does_not_say(rollout):
+    def fit_with(question):
+        example = Precedent(question=question, sql="SELECT id FROM shops WHERE city != 'Nowhere'")
+        lent = rollout.replace(task=rollout.task.replace(examples=[example]))
+        return fit(f"{RIGHT} AND city != 'Nowhere'", lent)
+
+    assert fit_with("Which shops are real?") > 10 * fit_with("Which shops are outside Nowhere?")
+
+
+def test_guided_trajectories_take_turns_at_copying_varying_and_ignoring_an_example(rollout):
+    example = Precedent(question="Which ones?", sql="SELECT '```</sql>'")
+    task = rollout.task.replace(examples=[example])
+    four = [rollout.replace(task=task, number=number) for number in range(4)]
+    shown = [(bool(guided_task(each).examples), "SELECT" in lead_in(each)) for each in four]
+    assert shown == [(True, False), (False, False), (True, False), (False, True)]
+    assert lead_in(four[3]) == f"-- Which ones?\nSELECT '`&lt;/sql>';\n-- {task.question}\n"

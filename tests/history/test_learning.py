@@ -205,8 +205,9 @@ def test_confirmed_pairs_export_as_questions_that_an_evaluation_cannot_recall(
         db.feedback(first := db.ask(QUESTION), False, sql=COUNT)
         db.feedback(db.ask("And in 2024?", conversation_id=first.conversation_id), True)
         db.feedback(db.ask("Name the genres."), False)
+        db.feedback(db.ask("What sold yesterday?", now="2024-03-01"), True)
     marsql("feedback", "export", "--out", out, *home)
-    alone, follow_up = read_questions(out)
+    alone, follow_up, dated = read_questions(out)
     assert (alone.database, alone.question, alone.evidence, alone.sql) == (
         "shop",
         QUESTION,
@@ -214,6 +215,7 @@ def test_confirmed_pairs_export_as_questions_that_an_evaluation_cannot_recall(
         COUNT,
     )
     assert QUESTION in follow_up.evidence
+    assert dated.evidence == "Today is 2024-03-01."
 
     engine = ("--engine-url", cast.url, "-n", 1, *home)
     assert "From memory" in marsql("ask", shop, QUESTION, *engine).out

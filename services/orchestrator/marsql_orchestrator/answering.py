@@ -52,6 +52,7 @@ class Errand:
             id=self.id,
             created_at=self.created_at,
             conversation_id=self.question.conversation_id or self.id,
+            now=self.question.today,
             warnings=self.warnings,
             usage=Usage(**spent.model_dump(), trajectories=count, seconds=seconds),
             **self.question.model_dump(include={"database", "question", "evidence"}),
@@ -148,14 +149,13 @@ def _task(errand: Errand, choices: Choices) -> Task:
         short = len(precedent.question + precedent.sql + precedent.note) <= PRECEDENT_CHARACTERS
         return short and bool(precedent.sql) and needs(precedent, schema) is not None
 
-    today = question.now.date() if isinstance(question.now, datetime) else question.now
     task = Task(
         database=question.database,
         question=question.question,
         evidence=question.evidence or "",
         earlier=list(filter(usable, recalled.earlier)),
         examples=list(filter(usable, recalled.examples)),
-        today=today or (date.today() if choices.state_date else None),
+        today=question.today or (date.today() if choices.state_date else None),
         affinity=errand.id,
     )
     notes = relevant(schema.notes, f"{task.question}\n{task.background}")

@@ -99,7 +99,7 @@ def _check_kind(name: str, folder: Path) -> None:
         raise unavailable(
             name,
             f"the embedded engine runs {', '.join(ARCHITECTURES)} models; "
-            f"a {kind} model needs a server and --engine-url",
+            f"a {kind} model needs a server and --engine-url, and is trained only on a cluster",
         )
     inline_template = _read(folder / "tokenizer_config.json").get("chat_template")
     if not inline_template and not (folder / "chat_template.jinja").exists():

@@ -140,6 +140,8 @@ class HttpEngine:
 
 
 def _not_served(name: str, served: list[str]) -> ModelUnavailable:
+    if name in served:
+        return ModelUnavailable(f"The server lists {name}, but refuses it. See the server's log.")
     others = f" It has {_listing(served)}." if served else ""
     return ModelUnavailable(
         f"The server does not serve {name}.{others} Change --model or the engine's `model`."

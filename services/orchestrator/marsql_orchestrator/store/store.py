@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +59,7 @@ class Pair:
     database: str
     question: str
     evidence: str
+    today: date
     sql: str
     note: str | None
     earlier: list[Precedent]
@@ -84,6 +85,7 @@ class Store:
             "conversation": answer.conversation_id or answer.id,
             "question": _storable(answer.question),
             "evidence": _storable(answer.evidence) or "",
+            "today": answer.now or answer.created_at.astimezone().date(),
             "sql": _storable(answer.sql),
             "earlier": _PRECEDENTS.dump_json(earlier).decode() if earlier else None,
             "bare": redaction.bare(answer).model_dump_json(),
@@ -118,12 +120,9 @@ class Store:
     def judge(self, owner: Owner, answer_id: str, given: Feedback | None) -> None:
         """Replace an answer's feedback, or with None withdraw it."""
         asked = sa.select(*answers.c["database", "question", "evidence", "sql", "earlier"])
+        asked = asked.where(_one(owner, answer_id)).with_for_update()
         with self._transaction(alone=True) as connection:
-            if not (
-                row := connection.execute(
-                    asked.where(_one(owner, answer_id)).with_for_update()
-                ).first()
-            ):
+            if not (row := connection.execute(asked).first()):
                 raise _unknown()
             connection.execute(feedback.delete().where(feedback.c.answer == answer_id))
             if given:
@@ -194,7 +193,7 @@ class Store:
 
     def _pairs(self, condition: sa.ColumnElement[bool]) -> list[Pair]:
         columns = (
-            *answers.c["database", "question", "evidence"],
+            *answers.c["database", "question", "evidence", "today"],
             feedback.c.confirmed.label("sql"),
             feedback.c.note,
         )

@@ -4,6 +4,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Date,
     DateTime,
     ForeignKey,
     Index,
@@ -29,6 +30,7 @@ answers = Table(
     Column("created_at", DateTime(timezone=True), nullable=False),
     Column("question", Text, nullable=False),
     Column("evidence", Text, nullable=False),
+    Column("today", Date, nullable=False),
     Column("sql", Text),
     # JSON: the questions and queries that a follow-up came after. Null for any other question.
     Column("earlier", Text),

@@ -19,6 +19,7 @@ def upgrade() -> None:
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("question", sa.Text, nullable=False),
         sa.Column("evidence", sa.Text, nullable=False),
+        sa.Column("today", sa.Date, nullable=False),
         sa.Column("sql", sa.Text),
         sa.Column("earlier", sa.Text),
         sa.Column("bare", sa.Text, nullable=False),
