@@ -16,15 +16,15 @@ def clock(monkeypatch):
 def test_a_key_gets_a_minutes_requests_at_once_and_then_its_rate(clock, rate, burst, wait):
     keys = Gate({"a": KeySettings(secret="a", rate=rate), "b": KeySettings(secret="b", rate=1)})
     for _ in range(burst):
-        keys.admit("Bearer a")
+        keys.admit({"Authorization": "Bearer a"})
     with pytest.raises(RateLimited) as refused:
-        keys.admit("Bearer a")
+        keys.admit({"Authorization": "Bearer a"})
     assert refused.value.retry_after == wait
     assert keys.admit("bearer b").id == "b"
     clock[0] += wait
-    keys.admit("Bearer a")
+    keys.admit({"Authorization": "Bearer a"})
     with pytest.raises(RateLimited):
-        keys.admit("Bearer a")
+        keys.admit({"Authorization": "Bearer a"})
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,7 @@ async def info(folder):
         await engine.aclose()
 
 
+@pytest.mark.slow
 def test_a_cached_model_runs_offline_in_silence_and_exits_without_being_closed(tmp_path):
     folder = cache_tiny_model(tmp_path)
     assert run_program(tmp_path) == folder.name + "\n"

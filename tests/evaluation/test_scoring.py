@@ -32,6 +32,7 @@ def test_every_verdict_is_the_official_scripts(score, system, metric):
     assert (run.json["total"], run.json["skipped"]) == (972, 62)
 
 
+@pytest.mark.slow
 def test_a_vote_among_seven_systems_beats_the_best_of_them(marsql, score, tmp_path):
     spider = shared_data("spider")
     files = [spider / f"predictions/{system}.sql" for system in SYSTEMS]

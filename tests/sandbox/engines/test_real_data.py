@@ -23,6 +23,7 @@ def alternatives(gold):
 
 
 @on(PG)
+@pytest.mark.slow
 async def test_every_defog_query_runs_on_its_dump(engine):
     queries = defaultdict(set)
     for file in shared_data("defog/questions").glob("*.csv"):
