@@ -20,7 +20,7 @@ def test_a_key_gets_a_minutes_requests_at_once_and_then_its_rate(clock, rate, bu
     with pytest.raises(RateLimited) as refused:
         keys.admit({"Authorization": "Bearer a"})
     assert refused.value.retry_after == wait
-    assert keys.admit("bearer b").id == "b"
+    assert keys.admit({"Authorization": "bearer b"}).id == "b"
     clock[0] += wait
     keys.admit({"Authorization": "Bearer a"})
     with pytest.raises(RateLimited):

@@ -47,7 +47,7 @@ def prometheus(host, folder, file="prometheus.yml", others=None):
     ports = {
         (name, int(word.removeprefix("--port="))): port
         for name, port in host.ports.items()
-        for word in host.services.get(name, {}).get("command", [])
+        for word in host.services.get(name, {}).get("command") or []
         if word.startswith("--port=")
     } | (others or {})
     config = yaml.safe_load((DEPLOY / "prometheus" / file).read_text())
