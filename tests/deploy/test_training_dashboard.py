@@ -5,7 +5,8 @@ import re
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
@@ -54,19 +55,24 @@ ROLLOUTS = """
 import time, ray
 
 @ray.remote(num_gpus=1)
-def play():
-    from marsql_trainer.cluster.metrics import Metrics
-    from marsql_trainer.rewards import Score
+class Player:
+    def __init__(self):
+        from marsql_trainer.cluster.metrics import Metrics
 
-    metrics = Metrics("a")
-    while True:
+        self.metrics = Metrics("a")
+
+    def play(self):
+        from marsql_trainer.rewards import Score
+
         for reward, outcome in (1, "right"), (0, "wrong"), (-1, "bad_format"), (-1, "unfinished"):
-            metrics.episode(Score(reward, outcome, reward > 0, turns=3))
-        metrics.query(0.03)
-        metrics.retry()
-        time.sleep(0.1)
+            self.metrics.episode(Score(reward, outcome, reward > 0, turns=3))
+        self.metrics.query(0.03)
+        self.metrics.retry()
 
-ray.get(play.remote())
+player = Player.remote()
+while True:
+    ray.get(player.play.remote())
+    time.sleep(0.2)
 """
 
 
@@ -147,7 +153,8 @@ class Cluster:
             "RAY_USAGE_STATS_REPORT_URL": self._nowhere,
             # Otherwise Ray finds its own address by a route to the internet.
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-            "RAY_metrics_report_interval_ms": "500",
+            "RAY_worker_niceness": "0",  # or any other work on the core starves the job
+            "RAY_metrics_report_interval_ms": "1000",
             "RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT": "120",
         }
         self._start(name, command, self.jobs, {"env": variables})
@@ -191,9 +198,12 @@ def test_the_profiles_services_are_healthy_and_every_query_has_data(tmp_path):
         def filled():
             assert execute("training-token").json()["status"] == "ok"
             empty.difference_update([query for query in empty if values(query)])
+            time.sleep(0.5)
             return not empty
 
-        wait_until(filled, 120)
+        with suppress(AssertionError):
+            wait_until(filled, 120)
+        assert not empty, "\n".join(sorted(empty))
         assert execute("service-token").status_code == 401
         assert values(f'count({PREFIX}episodes_total{{job="ray-worker"}})') == [4]
         assert values(f"sum({PREFIX}turns_sum) / sum({PREFIX}turns_count)") == [3]

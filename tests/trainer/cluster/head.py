@@ -67,6 +67,7 @@ def ray_head(variables):
         everything = inherited | _kept_on_loopback(Path(home)) | variables
         everything["PATH"] = f"{_diverted(Path(home, 'bin'))}{os.pathsep}{everything['PATH']}"
         everything["RAY_metrics_report_interval_ms"] = "1000"
+        everything["RAY_worker_niceness"] = "0"  # or any other work on the core starves a job
         # Nine modules start at once, which on one busy core takes more than Ray's 30 s.
         everything["RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT"] = "120"
         with running(command, f"{address}/api/version", 120, env=everything):
