@@ -19,8 +19,8 @@ from marsql_evaluation.summary import is_right
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SFT = "--steps 600 learning_rate=1e-3 micro_batch_size=2 holdout=0.03"
 GRPO = (
-    "--steps 20 --max-turns 1 learning_rate=1e-4 batch_size=4 rollouts=6 micro_batch_size=3 "
-    "temperature=0.8 top_p=1 holdout=0 save_steps=5"
+    "--steps 16 --max-turns 1 learning_rate=2e-4 batch_size=4 rollouts=6 micro_batch_size=3 "
+    "temperature=0.8 top_p=1 holdout=0 save_steps=4"
 )
 DEV = "-n 4 --seed 0"
 FRESH = "-n 8 --seed 1000 --max-turns 1 --set agents.generation.top_p=1"
