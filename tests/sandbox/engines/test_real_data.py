@@ -2,6 +2,8 @@ import csv
 import re
 from collections import defaultdict
 
+import pytest
+
 import marsql
 from marsql_core.schema_text import DIALECT_NAMES
 from marsql_core.settings import DatabaseSettings, Limits
