@@ -10,6 +10,7 @@ from marsql_trainer import rewards
 from marsql_trainer.environment import Environment
 from marsql_trainer.patience import PatientSandbox
 from marsql_trainer.tape import Tape
+from tests.engines.tiny import build_tiny_model
 from tests.scripted import ScriptedEngine, in_order
 from tests.trainer.lessons import COUNT, Reciter, counting_books, plan_for
 
@@ -116,6 +117,30 @@ def test_grounding_minds_a_missing_column_more_than_any_spare_ones():
     assert earned == sorted(set(earned), reverse=True)
     assert (earned[0], earned[-1]) == (1, -1)
     assert earned[2] > 0 > earned[3]
+
+
+@pytest.mark.parametrize("attention", ["eager", "sdpa"])
+async def test_an_episode_is_played_in_a_padded_batch_as_it_would_be_alone(
+    tmp_path, byte_tokenizer, attention
+):
+    import torch
+    from transformers import AutoModelForCausalLM
+
+    from marsql_trainer.local.lockstep import Lockstep
+
+    folder = build_tiny_model(tmp_path)
+    network = AutoModelForCausalLM.from_pretrained(folder, attn_implementation=attention)
+    prompts = [byte_tokenizer.encode(text) for text in ("Which books sold best?", "Why?", "Why?")]
+    model = Lockstep(network, byte_tokenizer, len(prompts))
+    chances = await all_of(map(model.next_tokens, prompts))
+    greedy = Sampling(max_tokens=8, temperature=1, top_k=1)
+    samples = await all_of(model.sample(prompt, greedy, ()) for prompt in prompts)
+
+    for prompt, likeliest, sample in zip(prompts, chances, samples, strict=True):
+        alone = network(torch.tensor([prompt + sample.tokens])).logits[0, len(prompt) - 1 : -1]
+        assert sample.tokens == alone.argmax(-1).tolist()
+        expected = alone[0].softmax(-1)[list(likeliest)].tolist()
+        assert list(likeliest.values()) == pytest.approx(expected, abs=1e-4)
 
 
 def test_ctrl_c_during_a_batch_of_rollouts_is_a_plain_interrupt(monkeypatch):
