@@ -142,12 +142,17 @@ def test_wandb_is_missed_before_any_data_is_prepared(train, tmp_path, monkeypatc
 def test_a_models_own_right_rollout_is_kept(train, cast, tmp_path):
     cast.stage([solution(giving(1))], [solution("SELECT COUNT(id) FROM books")])
     flags = ["--dry-run", "--from", "rollouts", "--engine-url", cast.url, "--generator", "scripted"]
-    train("sft", "generation", *flags, "--style", "chat", rollouts=2)
+
+    def prepare(gold):  # one question at a time, since plays are dealt in order of arrival
+        questions = write_questions(tmp_path / "q.json", {"What of the books?": gold})
+        train("sft", "generation", *flags, "--style", "chat", questions=questions, rollouts=2)
+
+    prepare("SELECT title FROM books")
+    [drop] = lines(tmp_path / "out/training/dropped.jsonl")
+    assert drop["reason"] == "no_example"
+    prepare(COUNT)
     [lesson] = lines(tmp_path / "out/training/lessons.jsonl")
     assert "COUNT(id)" in lesson["completion"]
-    assert {drop["reason"] for drop in lines(tmp_path / "out/training/dropped.jsonl")} == {
-        "no_example"
-    }
 
 
 @pytest.mark.parametrize(
