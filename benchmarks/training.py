@@ -17,7 +17,7 @@ from marsql_evaluation.statistics import mcnemar, wilson_interval
 from marsql_evaluation.summary import is_right
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-SFT = "--steps 600 learning_rate=1e-3 micro_batch_size=2 holdout=0.03"
+SFT = "--steps 480 learning_rate=1e-3 micro_batch_size=2 holdout=0.03"
 GRPO = (
     "--steps 16 --max-turns 1 learning_rate=2e-4 batch_size=4 rollouts=6 micro_batch_size=3 "
     "temperature=0.8 top_p=1 holdout=0 save_steps=4"
@@ -58,7 +58,9 @@ def compare(name, before, after):
     lost = sum(old) + won - sum(new)
     low, high = wilson_interval(sum(new), len(new))
     print(f"{name}: {sum(old)} -> {sum(new)} ({low:.1f} to {high:.1f}); ", end="")
-    print(f"wins {won}, loses {lost}, p = {mcnemar(won, lost):.2g}")
+    print(f"wins {won}, loses {lost}, p = {mcnemar(won, lost):.2g}; ", end="")
+    ends = [trajectory.stop_reason for record in after for trajectory in record.trajectories]
+    print(f"{ends.count('declined')} of {len(ends)} trajectories decline")
 
 
 def unaided(records):

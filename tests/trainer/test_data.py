@@ -1,12 +1,15 @@
 import json
+import re
 
 import pytest
 
 from marsql.cli.training_run import serving_flags
 from marsql_core.settings import Tuning
+from marsql_generation.policy import WRITES
 from marsql_trainer.data.split import held_out
 from marsql_trainer.data.tidy import tidy
 from marsql_trainer.plan import tune
+from marsql_trainer.teaching.orders import ONE_IN
 from tests.scripted import giving, solution
 from tests.trainer.lessons import COUNT, QUESTIONS, lines, plan_for, write_questions
 
@@ -89,6 +92,18 @@ def test_a_cold_start_teaches_the_turns_and_not_the_observation(train, tmp_path)
     assert second["completion"].endswith(f"<solution>{COUNT}</solution>")
     assert second["prompt"].startswith(first["prompt"] + first["completion"])
     assert "10" in second["prompt"].rpartition("<observation>")[2]
+
+
+def test_a_guided_model_is_taught_the_word_that_it_answers_or_declines_with(train, tmp_path):
+    asked = {f"How many books are there, take {number}?": COUNT for number in range(ONE_IN)}
+    questions = write_questions(tmp_path / "q.json", asked)
+    train("sft", "generation", "--dry-run", "--style", "guided", questions=questions)
+    *queries, order = lines(tmp_path / "out/training/lessons.jsonl")
+    for question, query in zip(asked, queries, strict=True):
+        assert query["prompt"].endswith(f"<sql>\n-- {question}\n")
+        assert query["completion"].startswith(COUNT)
+    assert order["completion"] in WRITES
+    assert re.search(r"<sql>\n-- (?!How many).+\n\Z", order["prompt"])
 
 
 def test_the_verifier_is_taught_as_many_right_rollouts_as_wrong(train, cast, tmp_path):

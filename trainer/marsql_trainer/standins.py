@@ -40,6 +40,7 @@ class Script(StandIn):
         self.lessons: list[Lesson] = []
         """One for each reply."""
         self._replies = deque(replies)
+        self._begun: Lesson | None = None
 
     async def complete(
         self,
@@ -54,16 +55,21 @@ class Script(StandIn):
         text = self._replies.popleft()
         if met := first_stop(text, stop):
             text = text.partition(met)[0]
-        self.lessons.append(Lesson(list(messages), text + (met or ""), ends=not met))
+        begun, self._begun = self._begun or Lesson(list(messages), ""), None
+        self.lessons.append(Lesson(begun.messages, begun.reply + text + (met or ""), ends=not met))
         return Completion(text, "stop", met, Tokens())
 
     async def next_words(
         self, messages: Sequence[Message], words: Sequence[str], affinity: str = ""
     ) -> NextWords:
-        """A word that begins the next reply is taken from it, since the agent writes that word."""
+        """A word that begins the next reply is taken from it, since the agent writes that word.
+
+        It stays in the lesson: the agent goes by its probability, which drifts unless it is taught.
+        """
         self.asked.append(list(messages))
         for word in words:
             if self._replies and self._replies[0].startswith(word):
                 self._replies[0] = self._replies[0].removeprefix(word)
+                self._begun = Lesson(list(messages), word)
                 return NextWords({word: 1}, Tokens())
         return NextWords(None, Tokens())

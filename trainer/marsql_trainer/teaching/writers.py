@@ -17,6 +17,7 @@ from marsql_trainer.data.drops import Unfit
 from marsql_trainer.problems import Lesson, Problem, covers
 from marsql_trainer.standins import Script
 from marsql_trainer.teaching.exercises import Attempt, Classroom, Exercise
+from marsql_trainer.teaching.orders import declining
 from marsql_trainer.teaching.outline import Outline, critique, gold_outline, outline, reasoning
 
 CONFIRMATION = "That is what was asked for."
@@ -26,8 +27,12 @@ MOST_DRAFTS = 2
 async def writing(room: Classroom, problem: Problem) -> list[Exercise]:
     plan = room.environment.plan
     if plan.source == "rollouts":
-        return await _from_a_rollout(room, problem)
-    return await _replay(room, problem, await _from_gold(room, problem))
+        exercises = await _from_a_rollout(room, problem)
+    else:
+        exercises = await _replay(room, problem, await _from_gold(room, problem))
+    if room.guided and plan.job == "generation":
+        exercises += await declining(room, problem)
+    return exercises
 
 
 async def fixing(room: Classroom, problem: Problem) -> list[Exercise]:
