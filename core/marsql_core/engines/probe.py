@@ -120,7 +120,7 @@ class _Calls:
     async def calls_tools(self) -> bool:
         with suppress(EngineUnavailable):
             reply = await self.ask(TOOL_TASK, tools=(BELL,))
-            return bool(reply.tool_call or written_call(reply.text))
+            return bool(reply.tool_call or written_call(reply.text, [BELL]))
         return False
 
     async def ask(self, messages: Sequence[Message], **changes: Any) -> Completion:

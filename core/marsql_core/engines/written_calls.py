@@ -1,28 +1,51 @@
-"""A tool call that a server left in a reply's text, as llama.cpp does with SmolLM3's."""
+"""A tool call that a server left in a reply's text, as llama.cpp does with SmolLM3's.
 
+Models write one as JSON or as a Python dict, with or without tags, a fence or an outer object.
+"""
+
+import ast
 import json
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 
-from pydantic import JsonValue, ValidationError
+from pydantic import AliasChoices, Field, JsonValue
 
 from marsql_core.data import Data
-from marsql_core.engines.port import ToolCall
+from marsql_core.engines.port import Tool, ToolCall
 from marsql_core.reasoning import split_reasoning
 
-_CALL = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
+_PLAIN = r""" "(?:\\.|[^"\\])*+" | '(?:\\.|[^'\\])*+' | [^{}"'] """
+_CALL = re.compile(
+    rf"""
+    (?: <tool_call>\s* | ```(?:json)?\s* )?
+    (?: \{{ \W* type \W+ function \W+ function \W*? :\s* )?
+    (?P<object> \{{ (?: {_PLAIN} | \{{ (?: {_PLAIN} )*+ \}} )*+ \}} )
+    \}}* (?: \s*</tool_call> | \s*``` )?
+    """,
+    re.VERBOSE | re.DOTALL,
+)
 
 
 class _Call(Data):
     name: str
-    arguments: JsonValue = None
+    arguments: JsonValue = Field(None, validation_alias=AliasChoices("arguments", "parameters"))
 
 
-def written_call(text: str) -> tuple[ToolCall, slice] | None:
-    """The first outside any thought, and where it stands."""
-    if not (found := _CALL.search(split_reasoning(text).answer)):
-        return None
-    try:
-        call = _Call.model_validate_json(found[1])
-    except ValidationError:
-        return None
-    return ToolCall("", call.name, json.dumps(call.arguments)), slice(*found.span())
+def written_call(text: str, tools: Sequence[Tool]) -> tuple[ToolCall, slice] | None:
+    """The first call of one of the tools outside any thought, and where it stands."""
+    for found in _CALL.finditer(split_reasoning(text).answer):
+        call = _parse(found["object"])
+        if call and any(tool.name == call.name for tool in tools):
+            given = call.arguments
+            arguments = given if isinstance(given, str) else json.dumps(given)
+            return ToolCall("", call.name, arguments), slice(*found.span())
+    return None
+
+
+def _parse(text: str) -> _Call | None:
+    with suppress(ValueError):
+        return _Call.model_validate(json.loads(text, strict=False))
+    with suppress(ValueError, SyntaxError, TypeError):
+        return _Call.model_validate(ast.literal_eval(text))
+    return None

@@ -32,7 +32,7 @@ def read_call(completion: Completion) -> tuple[Reply, Message] | None:
         return reply, Message(
             "assistant", text, call if reply.sql else replace(call, arguments="{}")
         )
-    if written := written_call(text):
+    if written := written_call(text, TOOLS):
         # A server that does not parse a call would not render one either, so it stays text.
         call, place = written
         reply = _reply(text[: place.stop], text[: place.start], call)
