@@ -20,8 +20,8 @@ from marsql.configuration import configure, with_databases
 from marsql.testbed import open_testbed
 from marsql_core.engines.http import HttpEngine
 from marsql_core.engines.port import Message, Sampling
-from marsql_core.schema_text import schema_text
-from marsql_core.settings import EngineSettings
+from marsql_core.prompting.schema_text import schema_text
+from marsql_core.settings.sections import EngineSettings
 from marsql_evaluation.calibration import calibrate
 from marsql_evaluation.formats.questions import read_questions
 from marsql_evaluation.marking import mark

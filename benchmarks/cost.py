@@ -13,10 +13,10 @@ from collections.abc import AsyncIterator, Awaitable
 from contextlib import aclosing, asynccontextmanager, closing
 from pathlib import Path
 
-from marsql_core.answers import Question
-from marsql_core.results import Query
-from marsql_core.roles import Role
-from marsql_core.settings import Limits, PipelineSettings
+from marsql_core.contracts.answers import Question
+from marsql_core.contracts.results import Query
+from marsql_core.prompting.roles import Role
+from marsql_core.settings.sections import Limits, PipelineSettings
 from marsql_generation.agent import GenerationAgent
 from marsql_grounding.agent import GroundingAgent
 from marsql_orchestrator.inquiry import Agents

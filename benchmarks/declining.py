@@ -10,7 +10,7 @@ from pathlib import Path
 
 import marsql
 from marsql.sample import create_sample
-from marsql_core.settings import DEMO_MODEL
+from marsql_core.settings.sections import DEMO_MODEL
 
 MESSAGES = {
     "greeting": ["Hello!", "Good morning, how are you?", "Thanks, that is all."],

@@ -18,7 +18,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from marsql_core.engines.embedded.checkpoint import find_checkpoint
-from marsql_core.settings import DEMO_MODEL, GIB, EngineSettings
+from marsql_core.settings.sections import DEMO_MODEL, GIB, EngineSettings
 
 TEMPERATURE = 0.8
 

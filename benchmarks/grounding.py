@@ -21,11 +21,11 @@ from statistics import fmean, median
 from benchmarks.grounding_peer import Kept, best_columns, best_tables
 from marsql.assembly import Assembly
 from marsql.configuration import with_databases
-from marsql_core.answers import Grounding
-from marsql_core.ports import Search, Task
-from marsql_core.schema import Schema
-from marsql_core.schema_text import quote, schema_text
-from marsql_core.settings import DEMO_MODEL, Settings
+from marsql_core.contracts.answers import Grounding
+from marsql_core.contracts.ports import GroundingRequest, Task
+from marsql_core.contracts.schema import Schema
+from marsql_core.prompting.schema_text import quote, schema_text
+from marsql_core.settings.sections import DEMO_MODEL, Settings
 from marsql_evaluation.formats.questions import read_questions
 from marsql_evaluation.gold import gold_columns
 from marsql_evaluation.grounding import ground_all, recall
@@ -50,9 +50,11 @@ async def schemas_of(assembly: Assembly) -> dict[str, Schema]:
     return {name: await assembly.sandbox.schema(name) for name in assembly.settings.databases}
 
 
-def search(example: Example, database: str | None = None) -> Search:
+def search(example: Example, database: str | None = None) -> GroundingRequest:
     fields = example.model_dump(include={"question", "evidence"})
-    return Search(task=Task(database=database or example.database, **fields), grounder="ranker")
+    return GroundingRequest(
+        task=Task(database=database or example.database, **fields), grounder="ranker"
+    )
 
 
 def by_peer(records: list[Record], peers: dict[str, Callable[[str], Kept]]) -> list[Record]:
@@ -160,7 +162,7 @@ async def wide(spider: Path) -> None:
     report("merged, BM25", by_peer(records, {"wide": best_tables(everything, costs, BUDGET)}))
 
 
-async def timed(label: str, assembly: Assembly, searches: list[Search]) -> None:
+async def timed(label: str, assembly: Assembly, searches: list[GroundingRequest]) -> None:
     """The first question about a database pays for reading and indexing its schema."""
     firsts = {one.task.database: one for one in searches}
     seconds = []

@@ -4,8 +4,8 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
-from marsql_core.schema import Schema
-from marsql_core.words import stem, words
+from marsql_core.contracts.schema import Schema
+from marsql_core.sql.words import stem, words
 
 K1, B = 1.2, 0.75
 Kept = dict[str, list[str]]

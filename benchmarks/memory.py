@@ -19,10 +19,10 @@ from benchmarks.recall import confirm
 from marsql.assembly import Assembly
 from marsql.configuration import configure, with_databases
 from marsql.testbed import open_testbed
-from marsql_core.answers import Question
-from marsql_core.results import SandboxQuery
-from marsql_core.settings import DEMO_MODEL
-from marsql_core.sql_text import normalise
+from marsql_core.contracts.answers import Question
+from marsql_core.contracts.results import SandboxQuery
+from marsql_core.settings.sections import DEMO_MODEL
+from marsql_core.sql.text import normalise
 from marsql_evaluation.formats.questions import read_questions
 from marsql_evaluation.marking import mark
 from marsql_evaluation.records import Record

@@ -14,9 +14,9 @@ from contextlib import aclosing, closing
 from pathlib import Path
 
 from marsql.sample import create_sample
-from marsql_core.answers import Question
-from marsql_core.roles import Role
-from marsql_core.settings import DatabaseSettings, Limits, PipelineSettings
+from marsql_core.contracts.answers import Question
+from marsql_core.prompting.roles import Role
+from marsql_core.settings.sections import DatabaseSettings, Limits, PipelineSettings
 from marsql_generation.agent import GenerationAgent
 from marsql_grounding.agent import GroundingAgent
 from marsql_orchestrator.inquiry import Agents

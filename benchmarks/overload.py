@@ -23,7 +23,7 @@ import uvloop
 
 from benchmarks.load import request, send_all
 from marsql.sample import create_sample
-from marsql_core.settings import Limits
+from marsql_core.settings.sections import Limits
 from tests.stack import Server, scripted_engine, services, started
 
 CALL_S = 1.0

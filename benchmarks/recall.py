@@ -17,9 +17,9 @@ from datetime import UTC, datetime
 from itertools import cycle, islice
 from pathlib import Path
 
-from marsql_core.answers import Answer, Feedback, Question
-from marsql_core.settings import StoreSettings
-from marsql_core.words import words
+from marsql_core.contracts.answers import Answer, Feedback, Question
+from marsql_core.settings.sections import StoreSettings
+from marsql_core.sql.words import words
 from marsql_evaluation.formats.questions import read_questions
 from marsql_orchestrator.memory.recall import LOOKED_AT, Memory
 from marsql_orchestrator.store import Owner, Store

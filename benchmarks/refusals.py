@@ -10,7 +10,7 @@ import asyncio
 import tempfile
 from pathlib import Path
 
-from marsql_core.results import Result
+from marsql_core.contracts.results import Result
 from tests.databases import mariadb, postgres
 from tests.sandbox.reads.corpus import DIALECTS, outcomes
 

@@ -15,10 +15,10 @@ from statistics import fmean
 from marsql.assembly import Assembly
 from marsql.configuration import configure, with_databases
 from marsql.testbed import open_testbed
-from marsql_core.confidence import confidence
-from marsql_core.early_stop import replay
-from marsql_core.ports import Rollout, Search
-from marsql_core.selection import rank
+from marsql_core.contracts.ports import GroundingRequest, Rollout
+from marsql_core.selection.confidence import confidence
+from marsql_core.selection.early_stop import replay
+from marsql_core.selection.ranking import rank
 from marsql_evaluation import scoring, selecting
 from marsql_evaluation.calibration import calibrate
 from marsql_evaluation.formats.predictions import read_predictions
@@ -35,7 +35,7 @@ ORDERS = 20
 async def with_fits(assembly: Assembly, record: Record) -> Record:
     example = record.example
     task = example.task
-    grounded = await assembly.grounder.ground(Search(task=task, grounder="ranker"))
+    grounded = await assembly.grounder.ground(GroundingRequest(task=task, grounder="ranker"))
     rollout = Rollout(
         task=task,
         grounded_schema=await assembly.sandbox.schema(example.database),

@@ -13,13 +13,13 @@ from pathlib import Path
 
 from marsql.configuration import configure, with_databases
 from marsql.testbed import open_testbed
+from marsql_core.contracts.ports import PickRequest
 from marsql_core.engines.embedded import EmbeddedEngine
-from marsql_core.ports import Match
-from marsql_core.roles import Role
-from marsql_core.selection import rank
-from marsql_core.settings import EngineSettings
-from marsql_core.styles import BUILT_IN
-from marsql_core.tournament import GROUP
+from marsql_core.prompting.roles import Role
+from marsql_core.prompting.styles import BUILT_IN
+from marsql_core.selection.ranking import rank
+from marsql_core.selection.tournament import GROUP
+from marsql_core.settings.sections import EngineSettings
 from marsql_evaluation import scoring, selecting
 from marsql_evaluation.formats.predictions import read_predictions
 from marsql_evaluation.formats.questions import read_questions
@@ -41,7 +41,7 @@ async def main(questions, databases, model, groups, *candidates) -> None:
         rivals = [c for c in rank(record.trajectories, "vote") if c.votes][:GROUP]
         right = [record.marks["spider"].trajectories[c.trajectories[0]] == "right" for c in rivals]
         if len(rivals) == GROUP and any(right):
-            matches.append((Match(task=record.example.task, rivals=rivals), right))
+            matches.append((PickRequest(task=record.example.task, rivals=rivals), right))
     matches = matches[:: max(1, len(matches) // int(groups))][: int(groups)]
 
     places, wins = Counter(), Counter()

@@ -22,8 +22,8 @@ from contextlib import aclosing, closing
 from itertools import accumulate, chain, islice, repeat
 from pathlib import Path
 
-from marsql_core.settings import MIB, DatabaseSettings, Limits
-from marsql_core.values import ValueSearch
+from marsql_core.contracts.values import ValueSearch
+from marsql_core.settings.sections import MIB, DatabaseSettings, Limits
 from marsql_sandbox.sandbox import LocalSandbox
 
 LOOKUPS = 200

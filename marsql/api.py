@@ -10,13 +10,13 @@ from typing import Any, Self
 from marsql.assembly import Assembly
 from marsql.background import BackgroundLoop
 from marsql.configuration import configure, with_one_database
-from marsql_core.answers import Answer, Feedback, KeptFeedback, Question
-from marsql_core.clients import PipelineClient
-from marsql_core.errors import InputError
-from marsql_core.ports import Pipeline
-from marsql_core.results import Query, Result
-from marsql_core.schema import Schema
-from marsql_core.settings import Settings
+from marsql_core.contracts.answers import Answer, Feedback, KeptFeedback, Question
+from marsql_core.contracts.errors import InputError
+from marsql_core.contracts.ports import Pipeline
+from marsql_core.contracts.results import Query, Result
+from marsql_core.contracts.schema import Schema
+from marsql_core.http.clients import PipelineClient
+from marsql_core.settings.sections import Settings
 
 
 class _Session:

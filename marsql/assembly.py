@@ -8,18 +8,20 @@ from functools import cached_property
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Literal, Protocol, Self, TypeVar
 
-from marsql_core.choices import choose
-from marsql_core.clients import GeneratorClient, GrounderClient, SandboxClient, ValidatorClient
+from marsql_core.contracts.errors import StoreTooNew, StoreUnavailable
+from marsql_core.contracts.jobs import AGENTS, AgentName, Job, RoleName, role_for
+from marsql_core.contracts.origins import Origins
+from marsql_core.contracts.ports import Generator, Grounder, Sandbox, Validator
 from marsql_core.engines.ability_cache import AbilityCache
 from marsql_core.engines.adapted import AdaptedEngine
 from marsql_core.engines.embedded import EmbeddedEngine
 from marsql_core.engines.http import HttpEngine
-from marsql_core.errors import StoreTooNew, StoreUnavailable
-from marsql_core.origins import Origins, OriginsClient
-from marsql_core.ports import Generator, Grounder, Sandbox, Validator
-from marsql_core.roles import Role
-from marsql_core.settings import AGENTS, AgentName, Job, RoleName, Settings, role_for
-from marsql_core.styles import load_style
+from marsql_core.http.clients import GeneratorClient, GrounderClient, SandboxClient, ValidatorClient
+from marsql_core.http.origins import OriginsClient
+from marsql_core.methods.choices import choose
+from marsql_core.prompting.roles import Role
+from marsql_core.prompting.styles import load_style
+from marsql_core.settings.sections import Settings
 from marsql_generation.agent import GenerationAgent
 from marsql_orchestrator.inquiry import Agents
 from marsql_sandbox.origins import LocalOrigins
@@ -92,14 +94,14 @@ class Assembly:
     def generator(self) -> Generator:
         if url := self._remote("generation"):
             return self.own(GeneratorClient(url, self._token))
-        roles, needed = self._crew("generation")
+        roles, needed = self._roles("generation")
         return GenerationAgent(roles["generation"], self.sandbox, roles, needed)
 
     @cached_property
     def validator(self) -> Validator:
         if url := self._remote("validation"):
             return self.own(ValidatorClient(url, self._token))
-        roles, needed = self._crew("validation")
+        roles, needed = self._roles("validation")
         return ValidationAgent(roles["validation"], roles, needed)
 
     @cached_property
@@ -167,7 +169,7 @@ class Assembly:
             return None
         return str(getattr(self.settings.services, service) or f"http://127.0.0.1:{PORTS[service]}")
 
-    def _crew(self, agent: AgentName) -> tuple[dict[RoleName, Role], list[Job]]:
+    def _roles(self, agent: AgentName) -> tuple[dict[RoleName, Role], list[Job]]:
         """An agent's roles, and those of its jobs that the default choices call for."""
         needed = [job for job in choose(self.settings.pipeline).jobs if AGENTS[job] == agent]
         names = [role_for(job) for job in AGENTS if AGENTS[job] == agent]

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from marsql_core.errors import InputError
+from marsql_core.contracts.errors import InputError
 
 T = TypeVar("T")
 

@@ -7,16 +7,9 @@ from typing import Any
 
 from marsql.configured_databases import ConfiguredDatabases
 from marsql.own_files import OwnFiles
-from marsql_core.errors import InputError
-from marsql_core.settings import (
-    DatabaseSettings,
-    Settings,
-    check_settings,
-    merge,
-    nest,
-    read_settings,
-    settings_file,
-)
+from marsql_core.contracts.errors import InputError
+from marsql_core.settings.loading import check_settings, merge, nest, read_settings, settings_file
+from marsql_core.settings.sections import DatabaseSettings, Settings
 from marsql_sandbox.sources import may_hold_a_password
 
 _NAMED = re.compile(r"([\w. -]+)=(.+)", re.DOTALL)

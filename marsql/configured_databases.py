@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from marsql_core.errors import InputError
-from marsql_core.settings import BareDatabase, DatabaseSettings, Settings
+from marsql_core.contracts.errors import InputError
+from marsql_core.settings.sections import BareDatabase, DatabaseSettings, Settings
 from marsql_sandbox.addresses import address_of
 
 

@@ -13,17 +13,17 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 from starlette.types import ASGIApp
 
-from marsql_core.answers import Answer, Question
-from marsql_core.data import Data, Notice
-from marsql_core.errors import InputError, MarsqlError, Unauthorized
-from marsql_core.ports import Pipeline
-from marsql_core.results import Query, Result
-from marsql_core.schema import Database, Schema
-from marsql_core.schema_text import DIALECT_NAMES, schema_text
-from marsql_core.settings import Action, Limits
-from marsql_core.web import OPEN, Gate, caller
-from marsql_core.web.edge import Edge
-from marsql_core.web.problems import as_problem
+from marsql_core.contracts.answers import Answer, Question
+from marsql_core.contracts.data import Data, Notice
+from marsql_core.contracts.errors import InputError, MarsqlError, Unauthorized
+from marsql_core.contracts.ports import Pipeline
+from marsql_core.contracts.results import Query, Result
+from marsql_core.contracts.schema import Database, Schema
+from marsql_core.http.auth import OPEN, Authenticator, caller
+from marsql_core.http.middleware import RequestMiddleware
+from marsql_core.http.problems import as_problem
+from marsql_core.prompting.schema_text import DIALECT_NAMES, schema_text
+from marsql_core.settings.sections import Action, Limits
 
 INSTRUCTIONS = (
     "marsql reads SQL databases and never changes them. Use `ask` for a question in plain words, "
@@ -53,7 +53,9 @@ class Reply(Data):
     conversation_id: str | None
 
 
-def create_server(pipeline: Pipeline, ask_as_caller: Ask, gate: Gate = OPEN) -> MCPServer[Any]:
+def create_server(
+    pipeline: Pipeline, ask_as_caller: Ask, auth: Authenticator = OPEN
+) -> MCPServer[Any]:
     server = MCPServer[Any](
         "marsql", instructions=INSTRUCTIONS, version=version("marsql"), log_level=None
     )
@@ -62,7 +64,7 @@ def create_server(pipeline: Pipeline, ask_as_caller: Ask, gate: Gate = OPEN) -> 
     @contextmanager
     def serving(context: Context) -> Iterator[None]:
         try:
-            if not (known := gate.identify((context.headers or {}).get("authorization", ""))):
+            if not (known := auth.identify((context.headers or {}).get("authorization", ""))):
                 raise Unauthorized("Send a valid key.")
             caller.set(known)
             yield
@@ -134,13 +136,13 @@ def create_server(pipeline: Pipeline, ask_as_caller: Ask, gate: Gate = OPEN) -> 
     return server
 
 
-def create_app(server: MCPServer[Any], gate: Gate, limits: Limits) -> ASGIApp:
+def create_app(server: MCPServer[Any], auth: Authenticator, limits: Limits) -> ASGIApp:
     """Behind the same gate as the REST API, which also turns other origins away."""
     unguarded = TransportSecuritySettings(enable_dns_rebinding_protection=False)
     app = server.streamable_http_app(
         streamable_http_path=PATH, stateless_http=True, transport_security=unguarded
     )
-    return Edge(app, "mcp", gate, limits.body_bytes, limits.requests, prefix="/")
+    return RequestMiddleware(app, "mcp", auth, limits.body_bytes, limits.requests, prefix="/")
 
 
 async def _beat(context: Context) -> None:

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from marsql_core.errors import InvalidDatabase
-from marsql_core.settings import STORE_FILE, DatabaseSettings, Settings
+from marsql_core.contracts.errors import InvalidDatabase
+from marsql_core.settings.sections import STORE_FILE, DatabaseSettings, Settings
 from marsql_sandbox.addresses import Address, FileAddress, address_of
 from marsql_sandbox.worker.wire import STORE_TABLES
 

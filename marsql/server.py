@@ -16,10 +16,10 @@ import marsql_orchestrator.app
 import marsql_sandbox.app
 import marsql_validation.app
 from marsql.assembly import Assembly, Service
-from marsql_core.errors import InputError
-from marsql_core.logs import log_as_json
-from marsql_core.settings import KeySettings, Settings
-from marsql_core.web import Gate
+from marsql_core.contracts.errors import InputError
+from marsql_core.http.auth import Authenticator
+from marsql_core.http.logs import log_as_json
+from marsql_core.settings.sections import KeySettings, Settings
 from marsql_sandbox.origin_routes import add_origin_route
 from marsql_sandbox.sandbox import LocalSandbox
 
@@ -42,19 +42,19 @@ def keys_for(service: Service, settings: Settings) -> dict[str, KeySettings]:
     return keys
 
 
-def create_app(assembly: Assembly, service: Service, gate: Gate) -> FastAPI:
+def create_app(assembly: Assembly, service: Service, auth: Authenticator) -> FastAPI:
     limits = assembly.settings.limits
     match service:
         case "all" | "orchestrator":
-            return marsql_orchestrator.app.create_app(assembly.pipeline, limits, gate)
+            return marsql_orchestrator.app.create_app(assembly.pipeline, limits, auth)
         case "grounding":
-            return marsql_grounding.app.create_app(assembly.grounder, limits, gate)
+            return marsql_grounding.app.create_app(assembly.grounder, limits, auth)
         case "generation":
-            return marsql_generation.app.create_app(assembly.generator, limits, gate)
+            return marsql_generation.app.create_app(assembly.generator, limits, auth)
         case "validation":
-            return marsql_validation.app.create_app(assembly.validator, limits, gate)
+            return marsql_validation.app.create_app(assembly.validator, limits, auth)
         case "sandbox":
-            app = marsql_sandbox.app.create_app(assembly.sandbox, limits, gate)
+            app = marsql_sandbox.app.create_app(assembly.sandbox, limits, auth)
             add_origin_route(app, assembly.origins)
             return app
 
@@ -62,11 +62,11 @@ def create_app(assembly: Assembly, service: Service, gate: Gate) -> FastAPI:
 async def serve(settings: Settings, service: Service, host: str, port: int) -> None:
     if service in ("all", "sandbox") and not settings.databases:
         raise InputError("There is no database to serve. Give --db NAME=DB or --db-dir DIR.")
-    gate = gate_for(service, settings, host)
+    auth = authenticator_for(service, settings, host)
     with listen(host, port) as listener:
         log_as_json(service, settings.log_level)
         async with Assembly(settings, service) as assembly:
-            app = create_app(assembly, service, gate)
+            app = create_app(assembly, service, auth)
             if isinstance(assembly.sandbox, LocalSandbox):
                 await assembly.sandbox.verify_at_start()
             if service in ("all", "orchestrator"):
@@ -77,9 +77,9 @@ async def serve(settings: Settings, service: Service, host: str, port: int) -> N
         log.info("stopped")
 
 
-def gate_for(service: Service, settings: Settings, host: str) -> Gate:
-    gate = Gate(keys_for(service, settings), local=not settings.allow_keyless)
-    if gate.is_open and not settings.allow_keyless and not _is_loopback(host):
+def authenticator_for(service: Service, settings: Settings, host: str) -> Authenticator:
+    auth = Authenticator(keys_for(service, settings), local=not settings.allow_keyless)
+    if auth.is_open and not settings.allow_keyless and not _is_loopback(host):
         secret = (
             "MARSQL_API_KEY" if service in ("all", "orchestrator") else "MARSQL_SERVICES__TOKEN"
         )
@@ -87,7 +87,7 @@ def gate_for(service: Service, settings: Settings, host: str) -> Gate:
             f"Anyone who can reach {host} could use this service. Set {secret}, "
             "or allow that with --set allow_keyless=true."
         )
-    return gate
+    return auth
 
 
 async def run(app: ASGIApp, listener: socket.socket, drain_s: int) -> None:

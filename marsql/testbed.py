@@ -7,7 +7,7 @@ from pathlib import Path
 
 from marsql.configured_databases import ConfiguredDatabases
 from marsql.own_files import OwnFiles
-from marsql_core.settings import Settings
+from marsql_core.settings.sections import Settings
 from marsql_evaluation.execution import Testbed
 from marsql_sandbox.sandbox import LocalSandbox
 

@@ -7,7 +7,7 @@ from hypothesis import settings
 
 from marsql.cli import main
 from marsql.sample import create_sample
-from marsql_core.settings import DatabaseSettings, Limits, Settings
+from marsql_core.settings.sections import DatabaseSettings, Limits, Settings
 from marsql_sandbox.sandbox import LocalSandbox
 from tests.scripted import Cast, openai_app
 from tests.servers import serving

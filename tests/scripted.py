@@ -9,12 +9,13 @@ from collections import Counter
 from fastapi import FastAPI
 from fastapi.responses import JSONResponse
 
-from marsql_core.data import Tokens
+from marsql_core.contracts.data import Tokens
+from marsql_core.contracts.errors import ContextFull, MarsqlError
+from marsql_core.contracts.models import ModelInfo
 from marsql_core.engines import probe
-from marsql_core.engines.port import Completion, Message, ModelInfo, NextWords, Sampling, spells
-from marsql_core.errors import ContextFull, MarsqlError
-from marsql_core.web import OPEN
-from marsql_core.web.edge import Edge
+from marsql_core.engines.port import Completion, Message, NextWords, Sampling, spells
+from marsql_core.http.auth import OPEN
+from marsql_core.http.middleware import RequestMiddleware
 
 USAGE = Tokens(prompt_tokens=10, completion_tokens=1)
 
@@ -170,7 +171,9 @@ def capable(body):
 
 def openai_app(engine):
     app = FastAPI()
-    app.add_middleware(Edge, "engine", OPEN, 2**25, 2**16)  # so that hanging up cancels a call
+    app.add_middleware(
+        RequestMiddleware, "engine", OPEN, 2**25, 2**16
+    )  # so that hanging up cancels a call
 
     @app.get("/v1/models")
     async def models():

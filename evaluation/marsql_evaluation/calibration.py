@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from statistics import fmean
 
-from marsql_core.data import Data
+from marsql_core.contracts.data import Data
 
 BANDS = 5
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from marsql_core.data import Notice
-from marsql_core.errors import Unavailable
-from marsql_core.ports import Sandbox
-from marsql_core.results import Result, SandboxQuery
-from marsql_core.settings import Limits
+from marsql_core.contracts.data import Notice
+from marsql_core.contracts.errors import Unavailable
+from marsql_core.contracts.ports import Sandbox
+from marsql_core.contracts.results import Result, SandboxQuery
+from marsql_core.settings.sections import Limits
 from marsql_evaluation.records import Record
 
 Key = tuple[str, str]

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from marsql_core.errors import InputError
+from marsql_core.contracts.errors import InputError
 
 
 def replace_file(path: Path, content: bytes) -> None:

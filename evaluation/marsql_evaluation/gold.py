@@ -1,6 +1,6 @@
 """The tables and columns that a gold query names."""
 
-from marsql_core.schema import Schema
+from marsql_core.contracts.schema import Schema
 
 
 def gold_columns(sql: str, schema: Schema) -> dict[str, list[str]] | None:
@@ -9,7 +9,7 @@ def gold_columns(sql: str, schema: Schema) -> dict[str, list[str]] | None:
     `*` names no column. Neither does a name that no table has: Spider quotes strings that way.
     """
     # sqlglot is slow to import, and plain scoring does without it.
-    from marsql_core.sql_tree import Names, parse
+    from marsql_core.sql.tree import Names, parse
 
     if (tree := parse(sql, schema.dialect)) is None:
         return None

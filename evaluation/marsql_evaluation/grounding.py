@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from marsql_core.answers import GrounderName, Grounding
 from marsql_core.concurrency import all_of
-from marsql_core.ports import Catalogue, Grounded, Grounder, Search
+from marsql_core.contracts.answers import GrounderName, Grounding
+from marsql_core.contracts.ports import Catalogue, Grounded, Grounder, GroundingRequest
 from marsql_evaluation.gold import gold_columns
 from marsql_evaluation.records import Example, Record
 
@@ -45,7 +45,9 @@ async def ground_all(
             schema = await catalogue.schema(example.database)
             grounded = Grounded(grounding=Grounding(tables=schema.column_names()))
             if how != "none":
-                grounded = await _with_all_values(grounder, Search(task=task, grounder=how))
+                grounded = await _with_all_values(
+                    grounder, GroundingRequest(task=task, grounder=how)
+                )
         return Record(
             index=index,
             example=example,
@@ -73,7 +75,7 @@ def recall(records: Sequence[Record]) -> Recall | None:
     )
 
 
-async def _with_all_values(grounder: Grounder, search: Search) -> Grounded:
+async def _with_all_values(grounder: Grounder, search: GroundingRequest) -> Grounded:
     """A measurement must not depend on how far the index of values has got."""
     clock = asyncio.get_running_loop().time
     deadline = clock() + PATIENCE_S

@@ -6,8 +6,8 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
-from marsql_core.errors import InputError
-from marsql_core.results import Result
+from marsql_core.contracts.errors import InputError
+from marsql_core.contracts.results import Result
 from marsql_evaluation.execution import Key, Testbed, portions
 from marsql_evaluation.gold import gold_columns
 from marsql_evaluation.metrics import RULES, Row, Rules

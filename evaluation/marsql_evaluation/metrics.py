@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from marsql_core.sql_text import TOKEN
+from marsql_core.sql.text import TOKEN
 from marsql_evaluation.records import Metric
 
 Row = tuple[Any, ...]

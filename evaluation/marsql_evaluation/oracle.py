@@ -6,12 +6,12 @@ This exists to reproduce the paper's setting. A run made with it is marked as su
 import re
 from collections.abc import Sequence
 
-from marsql_core.answers import Grounding
-from marsql_core.engines.port import ModelInfo
-from marsql_core.errors import InputError
-from marsql_core.ports import AgentSetup, Catalogue, Grounded, Search
-from marsql_core.schema import Schema
-from marsql_core.settings import Job
+from marsql_core.contracts.answers import Grounding
+from marsql_core.contracts.errors import InputError
+from marsql_core.contracts.jobs import Job
+from marsql_core.contracts.models import ModelInfo
+from marsql_core.contracts.ports import AgentSetup, Catalogue, Grounded, GroundingRequest
+from marsql_core.contracts.schema import Schema
 from marsql_evaluation.records import Example
 
 _TABLE = re.compile(r"# Table: |CREATE TABLE (?:IF NOT EXISTS )?", re.IGNORECASE)
@@ -34,7 +34,7 @@ class OracleGrounder:
     async def setup(self, job: Job | None = None) -> AgentSetup:
         return AgentSetup(model=ModelInfo(name="oracle"), style="", prompts="", sampling={})
 
-    async def ground(self, search: Search) -> Grounded:
+    async def ground(self, search: GroundingRequest) -> Grounded:
         task = search.task
         schema = await self._catalogue.schema(task.database)
         shown = shown_columns(self._prompts[task.database, task.question, task.evidence], schema)

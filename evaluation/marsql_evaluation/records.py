@@ -2,9 +2,9 @@
 
 from typing import Any, Literal
 
-from marsql_core.answers import Grounding, Trajectory, Usage
-from marsql_core.data import Data, Notice
-from marsql_core.ports import Task
+from marsql_core.contracts.answers import Grounding, Trajectory, Usage
+from marsql_core.contracts.data import Data, Notice
+from marsql_core.contracts.ports import Task
 
 Metric = Literal["bird", "spider"]
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from marsql_core.answers import Answer, Question
-from marsql_core.choices import Method
 from marsql_core.concurrency import all_of
-from marsql_core.errors import InputError, MarsqlError, Unavailable
-from marsql_core.ports import Pipeline
+from marsql_core.contracts.answers import Answer, Question
+from marsql_core.contracts.errors import InputError, MarsqlError, Unavailable
+from marsql_core.contracts.ports import Pipeline
+from marsql_core.methods.choices import Method
 from marsql_evaluation.execution import Testbed, worker_was_lost
 from marsql_evaluation.marking import mark, with_gold_columns
 from marsql_evaluation.records import Example, Metric, Record

@@ -17,8 +17,8 @@ from typing import Any, BinaryIO, Literal
 
 from pydantic import Field, ValidationError
 
-from marsql_core.data import Data
-from marsql_core.errors import InputError
+from marsql_core.contracts.data import Data
+from marsql_core.contracts.errors import InputError
 from marsql_evaluation.files import replace_file
 from marsql_evaluation.records import Record
 

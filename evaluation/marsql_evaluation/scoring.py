@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from marsql_core.errors import InputError
+from marsql_core.contracts.errors import InputError
 from marsql_evaluation.execution import Testbed
 from marsql_evaluation.marking import mark, missing_databases, with_gold_columns
 from marsql_evaluation.records import Metric, Record

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 
-from marsql_core.answers import Candidate, SelectorName, StopReason, Trajectory
 from marsql_core.concurrency import all_of
-from marsql_core.confidence import confidence
-from marsql_core.data import Notice
-from marsql_core.early_stop import replay
-from marsql_core.errors import EngineUnavailable, InputError
-from marsql_core.ports import Match, Review, Validator
-from marsql_core.result_text import ROWS_WHEN_LONG, with_short_cells
-from marsql_core.schema import Schema
-from marsql_core.selection import has_vote, rank
-from marsql_core.tournament import knock_out
-from marsql_core.used_schema import used_schema
+from marsql_core.contracts.answers import Candidate, SelectorName, StopReason, Trajectory
+from marsql_core.contracts.data import Notice
+from marsql_core.contracts.errors import EngineUnavailable, InputError
+from marsql_core.contracts.ports import PickRequest, ScoreRequest, Validator
+from marsql_core.contracts.schema import Schema
+from marsql_core.prompting.result_text import ROWS_WHEN_LONG, with_short_cells
+from marsql_core.selection.confidence import confidence
+from marsql_core.selection.early_stop import replay
+from marsql_core.selection.ranking import has_vote, rank
+from marsql_core.selection.tournament import knock_out
+from marsql_core.selection.used_schema import used_schema
 from marsql_evaluation.execution import Testbed, portions
 from marsql_evaluation.records import Record
 
@@ -99,7 +99,7 @@ async def _verify(testbed: Testbed, validator: Validator, record: Record) -> Rec
     if not running:
         return record
     schema = await _schema_of(testbed, record, (trajectory.sql for trajectory in running))
-    review = Review(task=record.example.task, trajectories=running, used_schema=schema)
+    review = ScoreRequest(task=record.example.task, trajectories=running, used_schema=schema)
     scored = await validator.score(review)
     if all(score is None for score in scored.scores):
         raise EngineUnavailable(
@@ -124,7 +124,7 @@ async def _pick(
     async def judge(rivals: list[Candidate]) -> int | None:
         assert validator is not None
         schema = await _schema_of(testbed, record, (rival.sql for rival in rivals))
-        match = Match(task=record.example.task, rivals=rivals, used_schema=schema)
+        match = PickRequest(task=record.example.task, rivals=rivals, used_schema=schema)
         picked = await validator.pick(match)
         if picked.index is None:
             warnings[:] = [

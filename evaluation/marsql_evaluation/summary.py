@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 
-from marsql_core.answers import SelectorName
-from marsql_core.data import Data
-from marsql_core.selection import rank
+from marsql_core.contracts.answers import SelectorName
+from marsql_core.contracts.data import Data
+from marsql_core.selection.ranking import rank
 from marsql_evaluation.calibration import Calibration, calibrate
 from marsql_evaluation.records import Metric, Outcome, Record
 from marsql_evaluation.statistics import wilson_interval

@@ -11,7 +11,7 @@ import typer
 from marsql.cli import asking, doctor, evaluating, feedback, jobs, mcp, ranker, serving, training
 from marsql.cli.display import complain
 from marsql.cli.options import Config, grouped
-from marsql_core.errors import InputError, MarsqlError
+from marsql_core.contracts.errors import InputError, MarsqlError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.command()(grouped(asking.demo))

@@ -14,13 +14,13 @@ from marsql.cli import options
 from marsql.cli.display import err, plain, show_answer, show_result
 from marsql.cli.progress import live_progress
 from marsql.configuration import with_one_database
-from marsql_core.answers import Answer, Question
-from marsql_core.choices import resolve_choices
-from marsql_core.clients import PipelineClient
-from marsql_core.errors import InputError
-from marsql_core.ports import Grounder, Pipeline
-from marsql_core.results import Result, SandboxQuery
-from marsql_core.settings import DEMO_MODEL, EngineSettings, Settings
+from marsql_core.contracts.answers import Answer, Question
+from marsql_core.contracts.errors import InputError
+from marsql_core.contracts.ports import Grounder, Pipeline
+from marsql_core.contracts.results import Result, SandboxQuery
+from marsql_core.http.clients import PipelineClient
+from marsql_core.methods.choices import resolve_choices
+from marsql_core.settings.sections import DEMO_MODEL, EngineSettings, Settings
 
 
 @asynccontextmanager

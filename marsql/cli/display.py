@@ -10,8 +10,8 @@ from rich.syntax import Syntax
 from rich.table import Column, Table
 from rich.text import Text
 
-from marsql_core.answers import Answer, Candidate
-from marsql_core.results import Result
+from marsql_core.contracts.answers import Answer, Candidate
+from marsql_core.contracts.results import Result
 
 out = Console(highlight=False)
 err = Console(highlight=False, stderr=True)

@@ -10,8 +10,8 @@ from rich.table import Column, Table
 
 from marsql.cli import options
 from marsql.cli.display import counted, err, out, plain
-from marsql_core.errors import InputError, MarsqlError
-from marsql_core.settings import Settings
+from marsql_core.contracts.errors import InputError, MarsqlError
+from marsql_core.settings.sections import Settings
 
 if TYPE_CHECKING:
     from marsql.doctor import Finding

@@ -15,10 +15,10 @@ from marsql.cli.display import counted, err, plain
 from marsql.cli.progress import counting
 from marsql.cli.scores import show_score, show_warnings
 from marsql.testbed import open_testbed
-from marsql_core.answers import Grounding
-from marsql_core.choices import choose
-from marsql_core.errors import InputError
-from marsql_core.settings import Settings
+from marsql_core.contracts.answers import Grounding
+from marsql_core.contracts.errors import InputError
+from marsql_core.methods.choices import choose
+from marsql_core.settings.sections import Settings
 from marsql_evaluation import scoring, selecting
 from marsql_evaluation.execution import Testbed
 from marsql_evaluation.files import replace_file

@@ -11,10 +11,10 @@ import typer
 from marsql.cli import options
 from marsql.cli.display import counted, err, plain
 from marsql.configuration import with_one_database
-from marsql_core.briefing import knowledge
-from marsql_core.errors import InputError
-from marsql_core.ports import Task
-from marsql_core.settings import Settings
+from marsql_core.contracts.errors import InputError
+from marsql_core.contracts.ports import Task
+from marsql_core.prompting.briefing import knowledge
+from marsql_core.settings.sections import Settings
 from marsql_evaluation.files import replace_file
 from marsql_sandbox.origins import origin_of
 

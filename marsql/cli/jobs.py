@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from marsql.cli import options
 from marsql.cli.display import err, out, plain
-from marsql_core.errors import DeadlineExceeded, Unavailable
+from marsql_core.contracts.errors import DeadlineExceeded, Unavailable
 from marsql_trainer.cluster.jobs import Jobs, JobStatus
 
 STOP_S = 60.0

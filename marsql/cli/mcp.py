@@ -9,12 +9,12 @@ from typer import Option
 
 from marsql.assembly import Assembly
 from marsql.cli import options
-from marsql_core.answers import Answer, Question
-from marsql_core.clients import PipelineClient
-from marsql_core.errors import InputError
-from marsql_core.logs import log_as_json
-from marsql_core.ports import Pipeline
-from marsql_core.settings import Settings
+from marsql_core.contracts.answers import Answer, Question
+from marsql_core.contracts.errors import InputError
+from marsql_core.contracts.ports import Pipeline
+from marsql_core.http.clients import PipelineClient
+from marsql_core.http.logs import log_as_json
+from marsql_core.settings.sections import Settings
 
 
 def mcp(
@@ -62,8 +62,8 @@ async def _serve(
 
         if address is None:
             return await mcp_server.create_server(pipeline, ask).run_stdio_async()
-        gate, limits = server.gate_for("all", settings, address[0]), settings.limits
+        auth, limits = server.authenticator_for("all", settings, address[0]), settings.limits
         listener = stack.enter_context(server.listen(*address))
         log_as_json("mcp", settings.log_level)
-        app = mcp_server.create_app(mcp_server.create_server(pipeline, ask, gate), gate, limits)
+        app = mcp_server.create_app(mcp_server.create_server(pipeline, ask, auth), auth, limits)
         return await server.run(app, listener, limits.drain_s)

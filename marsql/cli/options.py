@@ -12,9 +12,9 @@ import typer
 from typer import Option
 
 from marsql.configuration import configure, with_databases
-from marsql_core.answers import GrounderName, RecipeName, SelectorName
-from marsql_core.errors import InputError
-from marsql_core.settings import DEFAULT_MODEL, Settings
+from marsql_core.contracts.answers import GrounderName, RecipeName, SelectorName
+from marsql_core.contracts.errors import InputError
+from marsql_core.settings.sections import DEFAULT_MODEL, Settings
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Server = Annotated[str | None, Option(metavar="URL", help="Use a running orchestrator.")]

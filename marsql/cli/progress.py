@@ -8,8 +8,8 @@ from rich import progress
 from rich.text import Text
 
 from marsql.cli.display import err
-from marsql_core.answers import Progress, Started, StopReason
-from marsql_core.ports import Listener
+from marsql_core.contracts.answers import Progress, Started, StopReason
+from marsql_core.contracts.ports import Listener
 
 LINE_EVERY_S = 10
 

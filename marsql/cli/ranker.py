@@ -13,12 +13,12 @@ from marsql.cli.display import counted, err, plain
 from marsql.cli.evaluating import Out, protect, read_examples
 from marsql.cli.progress import counting
 from marsql.configuration import with_databases
-from marsql_core.errors import InputError
-from marsql_core.settings import Settings
+from marsql_core.contracts.errors import InputError
+from marsql_core.settings.sections import Settings
 from marsql_evaluation.files import replace_file
 
 if TYPE_CHECKING:
-    from marsql_trainer.ranker.lessons import Lesson
+    pass
 
 
 def ranker(
@@ -40,7 +40,7 @@ def ranker(
     if find_spec("lightgbm") is None:
         raise InputError("Fitting needs LightGBM: install marsql with its `train` extra.")
     from marsql_trainer.ranker.fitting import STEPS, fit
-    from marsql_trainer.ranker.lessons import read_lessons
+    from marsql_trainer.ranker.questions import read_labelled
 
     protect(out, questions)
     settings = _with_folders(config.settings(), db or [], db_dir or [])
@@ -50,15 +50,15 @@ def ranker(
         left_out = counted(len(everything) - len(examples), "question")
         err.print(plain(f"Left out {left_out}, for want of: {', '.join(sorted(missing))}."))
 
-    async def read() -> "list[Lesson]":
+    async def read() -> "list[LabelledQuestion]":
         async with Assembly(settings) as assembly:
             with counting("Databases", len({e.database for e in examples}), 0) as step:
-                return await read_lessons(assembly.sandbox, examples, step)
+                return await read_labelled(assembly.sandbox, examples, step)
 
-    lessons = asyncio.run(read())
+    questions = asyncio.run(read())
     with counting("Fitting", STEPS, 0) as step:
-        replace_file(out, fit(lessons, step).to_bytes())
-    learnt = counted(sum(bool(lesson.gold) for lesson in lessons), "question")
+        replace_file(out, fit(questions, step).to_bytes())
+    learnt = counted(sum(bool(labelled.gold) for labelled in questions), "question")
     err.print(plain(f"{out} has weights fitted on {learnt}."))
 
 

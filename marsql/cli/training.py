@@ -10,11 +10,13 @@ from typer import Argument, Option
 from marsql.cli import options
 from marsql.cli.evaluating import SkipMissing
 from marsql.cli.jobs import RayAddress
-from marsql_core.answers import RecipeName
-from marsql_core.choices import WRITERS
-from marsql_core.errors import InputError
-from marsql_core.settings import RoleName, Settings, check_settings, role_for
-from marsql_core.styles import own_style
+from marsql_core.contracts.answers import RecipeName
+from marsql_core.contracts.errors import InputError
+from marsql_core.contracts.jobs import RoleName, role_for
+from marsql_core.methods.choices import WRITERS
+from marsql_core.prompting.styles import own_style
+from marsql_core.settings.loading import check_settings
+from marsql_core.settings.sections import Settings
 from marsql_trainer.plan import (
     MATS,
     THINKING,

@@ -13,19 +13,20 @@ from pathlib import Path
 from marsql.assembly import Assembly
 from marsql.cli.display import counted, err, plain
 from marsql.cli.progress import counting
-from marsql_core.choices import WRITERS
-from marsql_core.clients import SandboxClient
+from marsql_core.contracts.errors import InputError
+from marsql_core.contracts.jobs import Job
 from marsql_core.engines.embedded.checkpoint import find_checkpoint
 from marsql_core.engines.embedded.tokenizer import Tokenizer
-from marsql_core.errors import InputError
-from marsql_core.settings import Job, Settings
+from marsql_core.http.clients import SandboxClient
+from marsql_core.methods.choices import WRITERS
+from marsql_core.settings.sections import Settings
 from marsql_evaluation.formats.questions import questions_hash, read_questions
 from marsql_evaluation.records import Example
-from marsql_trainer.course import Course
+from marsql_trainer.builder import DatasetBuilder
 from marsql_trainer.environment import Environment
-from marsql_trainer.patience import PatientSandbox
 from marsql_trainer.plan import Plan
-from marsql_trainer.tape import check_system_message, check_template
+from marsql_trainer.recorder import check_system_message, check_template
+from marsql_trainer.retrying import RetryingSandbox
 from marsql_trainer.workspace import Workspace, beside_checkpoint
 
 SHOWN_FIGURES = ("loss", "eval_loss", "reward", "right", "bad_format", "unfinished", "turns")
@@ -56,15 +57,15 @@ class Training:
         with self._assembled(remote) as (loop, assembly, examples):
             workspace = beside_checkpoint(self.plan)
             source = find_checkpoint(self.plan.model).folder
-            course = self._course(assembly, examples, workspace, source)
+            builder = self._builder(assembly, examples, workspace, source)
             if self.dry_run:
-                _show_data(course, len(loop.run(course.material()).train))
-                print(course.environment.plan.model_dump_json(indent=2))
+                _show_data(builder, len(loop.run(builder.material()).train))
+                print(builder.environment.plan.model_dump_json(indent=2))
                 return
 
             from marsql_trainer.local.backend import train
 
-            train(course, source, loop, lambda count: _show_data(course, count), _Steps())
+            train(builder, source, loop, lambda count: _show_data(builder, count), _Steps())
         out, flags = self.plan.out, shlex.join(serving_flags(self.plan))
         err.print(plain(f"{out} has the trained model. Use it with {flags}"), soft_wrap=True)
 
@@ -80,11 +81,11 @@ class Training:
         remote = training.sandbox_url is not None and not self.settings.databases
         with self._assembled(remote) as (loop, assembly, examples):
             workspace = self._for_cluster()
-            course = self._course(assembly, examples, workspace, tokenizer)
-            made = loop.run(course.material())
-            _show_data(course, len(made.train))
+            builder = self._builder(assembly, examples, workspace, tokenizer)
+            made = loop.run(builder.material())
+            _show_data(builder, len(made.train))
         job = submission.stage(
-            course.environment.plan,
+            builder.environment.plan,
             workspace.folder / "job",
             made.train,
             made.held_out,
@@ -116,7 +117,7 @@ class Training:
                     raise InputError("There is no database. Give --db-dir DIR or --db NAME=DB.")
                 examples = read_questions(self.questions, None if names[1:] else names[0])
                 loop.run(assembly.verify_databases({example.database for example in examples}))
-                assembly.sandbox = PatientSandbox(assembly.sandbox)
+                assembly.sandbox = RetryingSandbox(assembly.sandbox)
                 yield loop, assembly, examples
             finally:
                 loop.run(assembly.aclose())
@@ -130,9 +131,9 @@ class Training:
             workspace.clear()
         return workspace
 
-    def _course(
+    def _builder(
         self, assembly: Assembly, examples: list[Example], workspace: Workspace, model: Path | str
-    ) -> Course:
+    ) -> DatasetBuilder:
         plan = workspace.resumed(self.plan)
         try:
             tokenizer = Tokenizer.load(model)
@@ -144,7 +145,7 @@ class Training:
         environment = Environment(plan, assembly.sandbox)
         check_system_message(tokenizer, environment.prompts)
         workspace.claim(plan, questions_hash(examples))
-        return Course(
+        return DatasetBuilder(
             environment,
             tokenizer,
             assembly.grounder,
@@ -166,16 +167,16 @@ def serving_flags(plan: Plan) -> list[str]:
     return [*(f"--set={setting}" for setting in own), *called]
 
 
-def _show_data(course: Course, examples: int) -> None:
-    for drop in course.dropped[:SHOWN_DROPS]:
+def _show_data(builder: DatasetBuilder, examples: int) -> None:
+    for drop in builder.dropped[:SHOWN_DROPS]:
         err.print(plain(f"Question {drop.number} is dropped. {drop.message}"), soft_wrap=True)
-    if reasons := Counter(drop.reason for drop in course.dropped):
+    if reasons := Counter(drop.reason for drop in builder.dropped):
         counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
-        report = course.workspace.path("dropped")
-        total = counted(len(course.dropped), "question")
+        report = builder.workspace.path("dropped")
+        total = counted(len(builder.dropped), "question")
         err.print(plain(f"Dropped {total} ({counts}); {report} lists each."), soft_wrap=True)
     held = {
-        example.database for example in course.workspace.read("held-out-questions", Example) or []
+        example.database for example in builder.workspace.read("held-out-questions", Example) or []
     }
     aside = f", with {counted(len(held), 'database')} held out" if held else ""
     err.print(f"Training on {counted(examples, 'example')}{aside}.")

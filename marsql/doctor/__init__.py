@@ -10,8 +10,8 @@ from marsql.doctor.engines import engine_checks
 from marsql.doctor.findings import Caution, Check, Finding, advising, run
 from marsql.doctor.services import check_keys, check_server, service_checks
 from marsql.doctor.store import check_store
-from marsql_core.errors import InputError, SettingsError
-from marsql_core.settings import Settings
+from marsql_core.contracts.errors import InputError, SettingsError
+from marsql_core.settings.sections import Settings
 
 __all__ = ["Finding", "examine"]
 

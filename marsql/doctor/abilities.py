@@ -5,14 +5,16 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from marsql.doctor.findings import Caution, Check
-from marsql_core.choices import choose
+from marsql_core.contracts.errors import EngineUnavailable, MarsqlError, SettingsError
+from marsql_core.contracts.jobs import RoleName, role_for
+from marsql_core.contracts.models import Abilities, ModelInfo
 from marsql_core.engines.ability_cache import AbilityCache
 from marsql_core.engines.adapted import adapted_to
-from marsql_core.engines.port import Abilities, Engine, ModelInfo, Sampling
+from marsql_core.engines.port import Engine, Sampling
 from marsql_core.engines.probe import COUNT, probe
-from marsql_core.errors import EngineUnavailable, MarsqlError, SettingsError
-from marsql_core.settings import EngineSettings, RoleName, Settings, role_for
-from marsql_core.styles import Style, load_style, style_for
+from marsql_core.methods.choices import choose
+from marsql_core.prompting.styles import Style, load_style, style_for
+from marsql_core.settings.sections import EngineSettings, Settings
 
 _THIRD_WORD = re.compile(r"(?:\s*\S+){2}\s+(\S+)(?:\s+\S+){3}")
 _THINKING = {

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import aclosing
 
 from marsql.doctor.findings import Caution, Check, advising
-from marsql_core.errors import DatabaseUnavailable, InvalidDatabase, SettingsError
-from marsql_core.settings import Settings
+from marsql_core.contracts.errors import DatabaseUnavailable, InvalidDatabase, SettingsError
+from marsql_core.settings.sections import Settings
 from marsql_sandbox.sandbox import LocalSandbox
 
 

@@ -6,6 +6,8 @@ from contextlib import aclosing
 
 from marsql.doctor.abilities import check_abilities
 from marsql.doctor.findings import Caution, Check
+from marsql_core.contracts.errors import ModelUnavailable, SettingsError
+from marsql_core.contracts.jobs import RoleName
 from marsql_core.engines.embedded import EmbeddedEngine
 from marsql_core.engines.embedded.checkpoint import (
     ask_hub,
@@ -14,8 +16,7 @@ from marsql_core.engines.embedded.checkpoint import (
     unavailable,
 )
 from marsql_core.engines.embedded.worker import require_torch
-from marsql_core.errors import ModelUnavailable, SettingsError
-from marsql_core.settings import DEFAULT_MODEL, RoleName, Settings
+from marsql_core.settings.sections import DEFAULT_MODEL, Settings
 
 
 async def check_embedded(settings: Settings, name: str, roles: Collection[RoleName]) -> Check:

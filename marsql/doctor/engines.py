@@ -12,16 +12,17 @@ from marsql.doctor.abilities import check_abilities
 from marsql.doctor.embedded import check_embedded
 from marsql.doctor.findings import Check
 from marsql.doctor.styles import check_style
-from marsql_core.choices import choose
+from marsql_core.contracts.errors import MarsqlError, SettingsError
+from marsql_core.contracts.jobs import RoleName, role_for
+from marsql_core.contracts.models import ModelInfo
 from marsql_core.engines.http import HttpEngine
 from marsql_core.engines.http.replicas import Replica
-from marsql_core.engines.http.transport import Patience
-from marsql_core.engines.port import ModelInfo
-from marsql_core.errors import MarsqlError, SettingsError
-from marsql_core.settings import DEFAULT_MODEL, EngineSettings, RoleName, Settings, role_for
-from marsql_core.styles import style_for
+from marsql_core.engines.http.transport import RetryPolicy
+from marsql_core.methods.choices import choose
+from marsql_core.prompting.styles import style_for
+from marsql_core.settings.sections import DEFAULT_MODEL, EngineSettings, Settings
 
-_IMPATIENT = Patience(tries=1, tries_when_busy=2)
+_IMPATIENT = RetryPolicy(tries=1, tries_when_busy=2)
 
 
 def engine_checks(settings: Settings) -> Iterator[tuple[str, Check]]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
-from marsql_core.errors import DeadlineExceeded, MarsqlError
+from marsql_core.contracts.errors import DeadlineExceeded, MarsqlError
 
 CHECK_S = 120.0
 

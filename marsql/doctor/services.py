@@ -6,7 +6,8 @@ from contextlib import aclosing
 from pydantic import SecretStr
 
 from marsql.doctor.findings import Caution, Check, advising
-from marsql_core.clients import (
+from marsql_core.contracts.errors import MarsqlError, Unauthorized, Unavailable
+from marsql_core.http.clients import (
     AgentClient,
     CatalogueClient,
     GeneratorClient,
@@ -15,8 +16,7 @@ from marsql_core.clients import (
     SandboxClient,
     ValidatorClient,
 )
-from marsql_core.errors import MarsqlError, Unauthorized, Unavailable
-from marsql_core.settings import Settings
+from marsql_core.settings.sections import Settings
 
 _CLIENTS: dict[str, type[AgentClient | CatalogueClient]] = {
     "sandbox": SandboxClient,

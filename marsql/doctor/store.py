@@ -4,8 +4,8 @@ import asyncio
 from contextlib import closing
 
 from marsql.doctor.findings import Check, advising
-from marsql_core.errors import StoreUnavailable
-from marsql_core.settings import STORE_FILE, Settings
+from marsql_core.contracts.errors import StoreUnavailable
+from marsql_core.settings.sections import STORE_FILE, Settings
 
 
 async def check_store(settings: Settings) -> Check:

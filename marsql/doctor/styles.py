@@ -10,10 +10,10 @@ import marsql_generation.agent
 import marsql_grounding.agent
 import marsql_validation.agent
 from marsql.doctor.findings import Check
-from marsql_core.errors import SettingsError
-from marsql_core.prompts import Prompts
-from marsql_core.settings import AGENTS, AgentName, Job, RoleName
-from marsql_core.styles import Style, load_style
+from marsql_core.contracts.errors import SettingsError
+from marsql_core.contracts.jobs import AGENTS, AgentName, Job, RoleName
+from marsql_core.prompting.prompts import Prompts
+from marsql_core.prompting.styles import Style, load_style
 
 _TEMPLATES: dict[AgentName, Path] = {
     "grounding": marsql_grounding.agent.TEMPLATES,

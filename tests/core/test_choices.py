@@ -1,7 +1,7 @@
 import pytest
 
-from marsql_core.choices import choose
-from marsql_core.settings import PipelineSettings
+from marsql_core.methods.choices import choose
+from marsql_core.settings.sections import PipelineSettings
 
 
 @pytest.mark.parametrize(("recipe", "papers"), [("mars", "weighted"), ("mats", "tournament")])

@@ -1,6 +1,6 @@
 import pytest
 
-from marsql_core.early_stop import next_wave, replay
+from marsql_core.selection.early_stop import next_wave, replay
 from tests.core.test_selection import trajectories
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from marsql_core.reasoning import answer_of, split_reasoning
+from marsql_core.engines.reasoning import answer_of, split_reasoning
 
 
 @pytest.mark.parametrize(

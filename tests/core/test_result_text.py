@@ -1,5 +1,5 @@
-from marsql_core.result_text import result_text, with_short_cells
-from marsql_core.results import Result, ResultColumn
+from marsql_core.contracts.results import Result, ResultColumn
+from marsql_core.prompting.result_text import result_text, with_short_cells
 
 
 def result(names, rows, **fields):

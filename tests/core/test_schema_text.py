@@ -5,9 +5,9 @@ import pytest
 import sqlglot
 from sqlglot import exp
 
-from marsql_core.schema import Column, ForeignKey, Schema, Table
-from marsql_core.schema_text import MOST_LABELS, literal, one_line, quote, schema_text
-from marsql_core.sql_tree import parse
+from marsql_core.contracts.schema import Column, ForeignKey, Schema, Table
+from marsql_core.prompting.schema_text import MOST_LABELS, literal, one_line, quote, schema_text
+from marsql_core.sql.tree import parse
 
 WITH_EXAMPLES = ["annotated", "commented", "joins", "m-schema"]
 # Words that SQLite reserves, and that sqlglot may not list.

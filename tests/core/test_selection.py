@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from marsql_core.answers import StopReason, Trajectory
-from marsql_core.results import Result
-from marsql_core.selection import rank
+from marsql_core.contracts.answers import StopReason, Trajectory
+from marsql_core.contracts.results import Result
+from marsql_core.selection.ranking import rank
 
 SELECTORS = ["weighted", "verifier", "vote", "fit"]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from marsql_core.sql_text import reads_a_table
+from marsql_core.sql.text import reads_a_table
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 import pytest
 
-from marsql_core.engines.port import Abilities, ModelInfo
-from marsql_core.errors import SettingsError
-from marsql_core.schema_text import quote, schema_text
-from marsql_core.styles import load_style, style_for
+from marsql_core.contracts.errors import SettingsError
+from marsql_core.contracts.models import Abilities, ModelInfo
+from marsql_core.prompting.schema_text import quote, schema_text
+from marsql_core.prompting.styles import load_style, style_for
 
 CAPABLE = Abilities(
     thinks="never",

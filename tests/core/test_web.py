@@ -5,11 +5,23 @@ from contextlib import aclosing, nullcontext
 import httpx
 import pytest
 
-from marsql_core import web
-from marsql_core.clients import ServiceClient
-from marsql_core.context import ID_HEADER, TIMEOUT_HEADER, deadline_at, outgoing_headers, request_id
-from marsql_core.errors import MarsqlError, Overloaded, Unavailable, error_classes, from_problem
-from marsql_core.settings import Limits
+from marsql_core.contracts.errors import (
+    MarsqlError,
+    Overloaded,
+    Unavailable,
+    error_classes,
+    from_problem,
+)
+from marsql_core.http import service, streams
+from marsql_core.http.clients import ServiceClient
+from marsql_core.http.context import (
+    ID_HEADER,
+    TIMEOUT_HEADER,
+    deadline_at,
+    outgoing_headers,
+    request_id,
+)
+from marsql_core.settings.sections import Limits
 from tests.servers import free_port, serving
 
 REFUSALS = []
@@ -20,7 +32,7 @@ def service(monkeypatch):
     async def ready():
         raise Overloaded("Busy.")
 
-    app = web.create_service("test", ready, Limits(service_body_bytes=100))
+    app = service.create_service("test", ready, Limits(service_body_bytes=100))
 
     @app.get("/v1/slow")
     async def slow():
@@ -28,7 +40,7 @@ def service(monkeypatch):
             await asyncio.sleep(0.2)
             raise ZeroDivisionError("private detail")
 
-        return await web.stream_events(work)
+        return await streams.stream_events(work)
 
     @app.get("/v1/context")
     async def context():
@@ -43,7 +55,7 @@ def service(monkeypatch):
         if REFUSALS:
             raise REFUSALS.pop()
 
-    monkeypatch.setattr(web.streams, "HEARTBEAT_S", 0.02)
+    monkeypatch.setattr(streams, "HEARTBEAT_S", 0.02)
     with serving(app) as url:
         yield url
 

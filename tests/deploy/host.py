@@ -8,9 +8,9 @@ from pathlib import Path
 import httpx
 
 from marsql.sample import QUESTION
-from marsql_core.settings import KeySettings
-from marsql_core.web import Gate
-from marsql_core.web.edge import Edge
+from marsql_core.http.auth import Authenticator
+from marsql_core.http.middleware import RequestMiddleware
+from marsql_core.settings.sections import KeySettings
 from tests.databases import postgres
 from tests.deploy.tools import run
 from tests.scripted import openai_app
@@ -65,8 +65,8 @@ class Host:
         """Every engine is `cast`, which wants the engines' key as they do."""
         self.initialise()
         engine = openai_app(cast)
-        gate = Gate({"engine": KeySettings(secret=self.secret("engine-key"))})
-        engine.add_middleware(Edge, "engine", gate, 2**25, 2**16)
+        auth = Authenticator({"engine": KeySettings(secret=self.secret("engine-key"))})
+        engine.add_middleware(RequestMiddleware, "engine", auth, 2**25, 2**16)
         with ExitStack() as stack:
             self._start_store(stack.enter_context(postgres()))
             stack.enter_context(serving(engine, self.ports["engine"]))

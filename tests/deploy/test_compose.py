@@ -10,8 +10,10 @@ from unittest.mock import patch
 
 import pytest
 
-from marsql_core.choices import choose
-from marsql_core.settings import Limits, RoleName, check_settings, read_settings
+from marsql_core.contracts.jobs import RoleName
+from marsql_core.methods.choices import choose
+from marsql_core.settings.loading import check_settings, read_settings
+from marsql_core.settings.sections import Limits
 from tests.deploy.host import Host
 from tests.deploy.tools import RECIPES, VARIANTS, compose, engines, mounting
 from tests.needs import ROOT

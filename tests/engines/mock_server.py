@@ -8,9 +8,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from marsql_core.engines.http import HttpEngine
-from marsql_core.engines.http.transport import PROBE, Patience
+from marsql_core.engines.http.transport import PROBE, RetryPolicy
 from marsql_core.engines.port import Message, Sampling
-from marsql_core.settings import EngineSettings
+from marsql_core.settings.sections import EngineSettings
 from tests.servers import serving, wait_until
 
 QUESTION = [Message("user", "How many?")]
@@ -74,8 +74,8 @@ def mock_server(*replies, models=None):
 
 
 @asynccontextmanager
-async def engine_on(*urls, patience=(), **settings):
-    hasty = replace(Patience(first_pause=0.001), **dict(patience))
+async def engine_on(*urls, retries=(), **settings):
+    hasty = replace(RetryPolicy(first_pause=0.001), **dict(retries))
     engine = HttpEngine(EngineSettings(urls=list(urls), **settings), hasty)
     try:
         yield engine

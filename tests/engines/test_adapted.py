@@ -6,15 +6,15 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from marsql_core.contracts.errors import EngineUnavailable
 from marsql_core.engines import probe
 from marsql_core.engines.ability_cache import AbilityCache
 from marsql_core.engines.adapted import AdaptedEngine
 from marsql_core.engines.port import Message
-from marsql_core.errors import EngineUnavailable
-from marsql_core.reasoning import answer_of
-from marsql_core.settings import EngineSettings
-from marsql_core.styles import BUILT_IN, style_for
-from marsql_core.verdicts import yes_or_no
+from marsql_core.engines.reasoning import answer_of
+from marsql_core.engines.verdicts import yes_or_no
+from marsql_core.prompting.styles import BUILT_IN, style_for
+from marsql_core.settings.sections import EngineSettings
 from tests.engines.mock_server import QUESTION, ask, listing, mocked, refusal, reply
 from tests.scripted import PROBED_JOIN, solution
 

@@ -6,12 +6,12 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from marsql_core.contracts.errors import ContextFull, EngineUnavailable, InputError
 from marsql_core.engines.embedded import EmbeddedEngine
 from marsql_core.engines.embedded.checkpoint import ARCHITECTURES, find_checkpoint
 from marsql_core.engines.embedded.model import Model
 from marsql_core.engines.port import Message, Sampling, spells
-from marsql_core.errors import ContextFull, EngineUnavailable, InputError
-from marsql_core.settings import EngineSettings
+from marsql_core.settings.sections import EngineSettings
 from tests.engines.tiny import build_tiny_model
 
 SLOT_BYTES = (2 * 2 * 2 * 16 + 64) * 4
@@ -54,8 +54,8 @@ class Steps:
     def __init__(self):
         self.seen = []
         self.begun = threading.Event()
-        self.gate = threading.Event()
-        self.gate.set()
+        self.auth = threading.Event()
+        self.auth.set()
         self.poison = None
 
     @property
@@ -64,11 +64,11 @@ class Steps:
 
     async def together(self, engine, calls):
         scheduler = (await engine._load()).scheduler
-        self.gate.clear()
+        self.auth.clear()
         tasks = [asyncio.ensure_future(call) for call in calls]
         while len({*scheduler._running, *scheduler._waiting.copy()}) < len(tasks):  # noqa: ASYNC110
             await asyncio.sleep(0.001)
-        self.gate.set()
+        self.auth.set()
         return await asyncio.gather(*tasks, return_exceptions=True)
 
 
@@ -78,7 +78,7 @@ def steps(monkeypatch):
 
     def watched(model, chunks):
         steps.begun.set()
-        assert steps.gate.wait(60)
+        assert steps.auth.wait(60)
         if any(steps.poison in chunk.tokens for chunk in chunks):
             raise RuntimeError("out of memory")
         steps.seen.append(chunks)
@@ -253,12 +253,12 @@ async def test_context_tokens_cannot_pass_the_models_own_limit(start, tmp_path, 
 
 async def test_cancelling_a_call_frees_its_place(start, steps, plain):
     engine = start(max_concurrency=1)
-    steps.gate.clear()
+    steps.auth.clear()
     cancelled = asyncio.create_task(engine.complete(ask(SCHEMA * 40), Sampling()))
     await asyncio.to_thread(steps.begun.wait, 60)
     cancelled.cancel()
     await asyncio.wait([cancelled])
-    steps.gate.set()
+    steps.auth.set()
     assert (await engine.complete(ask(SCHEMA), GREEDY)).text == plain.text(SCHEMA)
     assert len(steps.seen) == 1 + GREEDY.max_tokens
 
@@ -295,11 +295,11 @@ async def test_a_conversation_with_nothing_to_answer_is_refused(start):
 async def test_closing_ends_the_thread_and_the_calls_in_flight(start, steps):
     others = set(threading.enumerate())
     engine = start()
-    steps.gate.clear()
+    steps.auth.clear()
     call = asyncio.create_task(engine.complete(ask(SCHEMA), GREEDY))
     await asyncio.to_thread(steps.begun.wait, 60)
     (await engine._load()).scheduler.stop()
-    steps.gate.set()
+    steps.auth.set()
     await engine.aclose()
     assert "marsql-engine" not in [thread.name for thread in set(threading.enumerate()) - others]
     for closed in (call, engine.ready()):

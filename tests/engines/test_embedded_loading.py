@@ -8,17 +8,17 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from marsql_core.contracts.errors import ModelUnavailable
 from marsql_core.engines.embedded import EmbeddedEngine
-from marsql_core.errors import ModelUnavailable
-from marsql_core.settings import DEMO_MODEL, EngineSettings
+from marsql_core.settings.sections import DEMO_MODEL, EngineSettings
 from tests.engines.tiny import build_tiny_model
 
 PROGRAM = """
 import asyncio, sys
 from marsql_core.engines.embedded import EmbeddedEngine
 from marsql_core.engines.port import Message, Sampling
-from marsql_core.errors import ModelUnavailable
-from marsql_core.settings import EngineSettings
+from marsql_core.contracts.errors import ModelUnavailable
+from marsql_core.settings.sections import EngineSettings
 
 async def main():
     engine = EmbeddedEngine(EngineSettings(model="acme/tiny"))

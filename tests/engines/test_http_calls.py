@@ -5,9 +5,9 @@ import math
 import pytest
 from starlette.responses import HTMLResponse, JSONResponse
 
-from marsql_core.data import Tokens
+from marsql_core.contracts.data import Tokens
+from marsql_core.contracts.errors import ContextFull, EngineUnavailable
 from marsql_core.engines.port import Completion, Message
-from marsql_core.errors import ContextFull, EngineUnavailable
 from tests.engines.mock_server import QUESTION, ask, mocked, refusal, reply
 
 OVERFLOW = "This model's maximum context length is 64 tokens. Lower max_tokens."

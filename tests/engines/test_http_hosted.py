@@ -6,11 +6,11 @@ import json
 import pytest
 from starlette.responses import JSONResponse, Response
 
-from marsql_core.context import deadline_at
-from marsql_core.data import Tokens
+from marsql_core.contracts.data import Tokens
+from marsql_core.contracts.errors import ContextFull, EngineUnavailable, Overloaded
 from marsql_core.engines.port import Message, Tool, ToolCall
-from marsql_core.errors import ContextFull, EngineUnavailable, Overloaded
-from marsql_core.reasoning import split_reasoning
+from marsql_core.engines.reasoning import split_reasoning
+from marsql_core.http.context import deadline_at
 from tests.engines.mock_server import QUESTION, ask, listing, mocked, refusal, reply
 
 NO_ROOM = refusal(400, "Could not finish: max_tokens or model output limit was reached.")

@@ -4,7 +4,7 @@ import logging
 
 import pytest
 
-from marsql_core.errors import EngineUnavailable, ModelUnavailable, SettingsError
+from marsql_core.contracts.errors import EngineUnavailable, ModelUnavailable, SettingsError
 from tests.engines.mock_server import ask, engine_on, listing, mock_server, mocked, refusal
 
 NO_SUCH_MODEL = refusal(404, "The model `large` does not exist.")

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
+from marsql_core.contracts.errors import ContextFull, ModelUnavailable
 from marsql_core.engines.port import Message
-from marsql_core.errors import ContextFull, ModelUnavailable
 from tests.engines import real_servers
 from tests.engines.mock_server import ask, engine_on
 

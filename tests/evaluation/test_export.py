@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from marsql_core.answers import StopReason, Trajectory
-from marsql_core.errors import InputError
+from marsql_core.contracts.answers import StopReason, Trajectory
+from marsql_core.contracts.errors import InputError
 from marsql_evaluation.formats.export import export
 from marsql_evaluation.formats.predictions import read_predictions
 from marsql_evaluation.formats.questions import read_questions

@@ -4,8 +4,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from marsql_core.answers import StopReason
-from marsql_core.errors import InputError
+from marsql_core.contracts.answers import StopReason
+from marsql_core.contracts.errors import InputError
 from marsql_evaluation.formats.predictions import read_predictions
 from marsql_evaluation.formats.questions import read_questions
 from marsql_evaluation.records import Example, Marks, Record

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from marsql_core.answers import Grounding, StopReason, Trajectory, Turn, Usage
-from marsql_core.data import Notice
-from marsql_core.errors import InputError
-from marsql_core.results import Result, ResultColumn
+from marsql_core.contracts.answers import Grounding, StopReason, Trajectory, Turn, Usage
+from marsql_core.contracts.data import Notice
+from marsql_core.contracts.errors import InputError
+from marsql_core.contracts.results import Result, ResultColumn
 from marsql_evaluation.records import Example, Marks, Record
 from marsql_evaluation.report import findings, render_report
 from marsql_evaluation.report.chart import lay_out

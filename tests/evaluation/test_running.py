@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from marsql_core.errors import EngineUnavailable
+from marsql_core.contracts.errors import EngineUnavailable
 from marsql_evaluation import running
 from marsql_evaluation.runs import open_journal, read_run
 from tests.needs import ROOT, shared_data

@@ -2,13 +2,13 @@ from datetime import date
 
 import pytest
 
-from marsql_core.answers import StopReason
+from marsql_core.contracts.answers import StopReason
+from marsql_core.contracts.errors import ContextFull, SettingsError
+from marsql_core.contracts.ports import Rollout, Task
 from marsql_core.engines.port import Completion
-from marsql_core.errors import ContextFull, SettingsError
-from marsql_core.ports import Rollout, Task
-from marsql_core.roles import Role
-from marsql_core.settings import AgentSettings
-from marsql_core.styles import load_style
+from marsql_core.prompting.roles import Role
+from marsql_core.prompting.styles import load_style
+from marsql_core.settings.sections import AgentSettings
 from marsql_generation.agent import GenerationAgent
 from tests.scripted import CutOff, ScriptedEngine, explore, in_order, solution
 

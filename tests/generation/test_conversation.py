@@ -4,11 +4,12 @@ import json
 
 import pytest
 
-from marsql_core.answers import StopReason
-from marsql_core.engines.port import Completion, ModelInfo, ToolCall
-from marsql_core.ports import Rollout, Task
-from marsql_core.roles import Role
-from marsql_core.styles import load_style, style_for
+from marsql_core.contracts.answers import StopReason
+from marsql_core.contracts.models import ModelInfo
+from marsql_core.contracts.ports import Rollout, Task
+from marsql_core.engines.port import Completion, ToolCall
+from marsql_core.prompting.roles import Role
+from marsql_core.prompting.styles import load_style, style_for
 from marsql_generation.agent import GenerationAgent
 from tests.scripted import USAGE, CutOff, ScriptedEngine, explore, in_order, planned, solution
 

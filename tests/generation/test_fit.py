@@ -1,7 +1,7 @@
 import pytest
 
-from marsql_core.ports import Precedent, Relevance, Rollout, Task
-from marsql_core.values import StoredValue
+from marsql_core.contracts.ports import Precedent, Relevance, Rollout, Task
+from marsql_core.contracts.values import StoredValue
 from marsql_generation.revision import fit
 from marsql_generation.views import guided_task, guided_view, lead_in
 

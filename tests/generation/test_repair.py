@@ -2,7 +2,7 @@ import sqlite3
 
 import pytest
 
-from marsql_core.schema import Column, ForeignKey, Schema, Table
+from marsql_core.contracts.schema import Column, ForeignKey, Schema, Table
 from marsql_generation.revision import doubts, repair
 
 

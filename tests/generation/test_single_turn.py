@@ -1,10 +1,10 @@
 import pytest
 
-from marsql_core.answers import StopReason
-from marsql_core.ports import Draft, Rollout, Task
-from marsql_core.results import Result
-from marsql_core.roles import Role
-from marsql_core.styles import load_style
+from marsql_core.contracts.answers import StopReason
+from marsql_core.contracts.ports import Draft, Rollout, Task
+from marsql_core.contracts.results import Result
+from marsql_core.prompting.roles import Role
+from marsql_core.prompting.styles import load_style
 from marsql_generation.agent import GenerationAgent
 from marsql_generation.replies import read_fenced
 from tests.generation.test_agent import COUNT, script

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from marsql_core.data import Tokens
+from marsql_core.contracts.data import Tokens
 from marsql_core.engines.port import Completion
 from marsql_generation.tool_calls import read_call
 

@@ -1,8 +1,8 @@
 """A solution that runs with a warning goes back to the model."""
 
-from marsql_core.ports import Rollout, Task
-from marsql_core.roles import Role
-from marsql_core.styles import load_style
+from marsql_core.contracts.ports import Rollout, Task
+from marsql_core.prompting.roles import Role
+from marsql_core.prompting.styles import load_style
 from marsql_generation.agent import GenerationAgent
 from tests.scripted import ScriptedEngine, in_order, solution
 

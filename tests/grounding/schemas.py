@@ -1,10 +1,10 @@
 """Schemas written in a line a table, and a sandbox that only describes one."""
 
-from marsql_core.ports import Search, Task
-from marsql_core.roles import Role
-from marsql_core.schema import Column, Schema, Table
-from marsql_core.settings import GroundingSettings
-from marsql_core.values import FoundValues
+from marsql_core.contracts.ports import GroundingRequest, Task
+from marsql_core.contracts.schema import Column, Schema, Table
+from marsql_core.contracts.values import FoundValues
+from marsql_core.prompting.roles import Role
+from marsql_core.settings.sections import GroundingSettings
 from marsql_grounding.agent import GroundingAgent
 
 
@@ -45,7 +45,7 @@ def ranker(sandbox, database="db", **settings):
 
     def ground(question, evidence=""):
         task = Task(database=database, question=question, evidence=evidence)
-        return agent.ground(Search(task=task, grounder="ranker"))
+        return agent.ground(GroundingRequest(task=task, grounder="ranker"))
 
     return ground
 

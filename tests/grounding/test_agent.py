@@ -3,17 +3,17 @@ from contextlib import aclosing, closing
 
 import pytest
 
-from marsql_core.errors import ContextFull
-from marsql_core.ports import Search, Task
-from marsql_core.roles import Role
-from marsql_core.schema_text import schema_text
-from marsql_core.settings import DatabaseSettings, Limits
-from marsql_core.styles import BUILT_IN
+from marsql_core.contracts.errors import ContextFull
+from marsql_core.contracts.ports import GroundingRequest, Task
+from marsql_core.prompting.roles import Role
+from marsql_core.prompting.schema_text import schema_text
+from marsql_core.prompting.styles import BUILT_IN
+from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_grounding.agent import GroundingAgent
 from marsql_sandbox.sandbox import LocalSandbox
 from tests.scripted import Cast, CutOff, ScriptedEngine
 
-SEARCH = Search(
+SEARCH = GroundingRequest(
     task=Task(database="bookshop", question="Which genres sell in Japan?"), grounder="agent"
 )
 NONE = "<think>No.</think><answer>[]</answer>"
@@ -126,7 +126,9 @@ async def awkward(tmp_path_factory):
             + "COMMIT;"
         )
     engine = ScriptedEngine(lambda messages: NONE if "c29" in messages[-1].content else "?")
-    search = Search(task=Task(database="odd", question="List order details"), grounder="agent")
+    search = GroundingRequest(
+        task=Task(database="odd", question="List order details"), grounder="agent"
+    )
     async with aclosing(
         LocalSandbox({"odd": DatabaseSettings(url=str(path))}, Limits())
     ) as sandbox:

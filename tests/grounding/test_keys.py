@@ -1,6 +1,6 @@
 import pytest
 
-from marsql_core.schema import ForeignKey
+from marsql_core.contracts.schema import ForeignKey
 from marsql_grounding.keys import infer_keys
 from marsql_grounding.ranker.lexicon import Lexicon
 from tests.grounding.schemas import schema_of

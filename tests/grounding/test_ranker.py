@@ -2,11 +2,11 @@ import asyncio
 
 import pytest
 
-from marsql_core.errors import Unavailable
-from marsql_core.ports import Search, Task
-from marsql_core.roles import Role
-from marsql_core.schema import ForeignKey
-from marsql_core.values import FoundValues, StoredValue
+from marsql_core.contracts.errors import Unavailable
+from marsql_core.contracts.ports import GroundingRequest, Task
+from marsql_core.contracts.schema import ForeignKey
+from marsql_core.contracts.values import FoundValues, StoredValue
+from marsql_core.prompting.roles import Role
 from marsql_grounding import assessor
 from marsql_grounding.agent import MOST_ASKED, GroundingAgent
 from marsql_grounding.ranker.choice import estimated_tokens
@@ -169,7 +169,7 @@ async def test_the_engine_is_not_needed_for_readiness_or_the_setup():
 async def test_the_model_is_asked_about_a_shortlist_however_wide_the_schema(question):
     cast = Cast()
     cast.stage(tables=lambda name: '<answer>["id"]</answer>' if name == "ships" else "<answer>[]")
-    search = Search(task=Task(database="db", question=question), grounder="agent")
+    search = GroundingRequest(task=Task(database="db", question=question), grounder="agent")
     grounded = await GroundingAgent(Role(cast), Described(WIDE)).ground(search)
     assert cast.counts["grounding"] <= 4 * MOST_ASKED
     assert question != HEAVIEST or grounded.grounding.tables == {"ships": ["id"]}

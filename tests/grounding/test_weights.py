@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from marsql_core.errors import SettingsError
+from marsql_core.contracts.errors import SettingsError
 from marsql_grounding.ranker.weights import SHIPPED, load_weights
 
 

@@ -3,9 +3,9 @@
 import uuid
 from datetime import UTC, datetime
 
-from marsql_core.answers import Answer, Feedback, Trajectory, Turn
-from marsql_core.origins import ANYWHERE
-from marsql_core.results import Result
+from marsql_core.contracts.answers import Answer, Feedback, Trajectory, Turn
+from marsql_core.contracts.origins import ANYWHERE
+from marsql_core.contracts.results import Result
 from marsql_orchestrator.store import Owner
 
 ME = Owner()

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from marsql_core.settings import StoreSettings
+from marsql_core.settings.sections import StoreSettings
 from marsql_orchestrator.store import Store
 from tests.databases import postgres
 from tests.pgbouncer import pgbouncer

@@ -12,7 +12,7 @@ import pytest
 import marsql as library
 from marsql.assembly import Assembly
 from marsql.configuration import configure
-from marsql.server import create_app, gate_for
+from marsql.server import authenticator_for, create_app
 from marsql_evaluation.formats.questions import read_questions
 from tests.scripted import giving, solution
 from tests.servers import free_port
@@ -62,7 +62,7 @@ def open_desk(shop, cast, tmp_path):
         async with Assembly(
             settings := configure(None, given, engine_url=cast.url, **choices)
         ) as assembly:
-            app = create_app(assembly, "all", gate_for("all", settings, "127.0.0.1"))
+            app = create_app(assembly, "all", authenticator_for("all", settings, "127.0.0.1"))
             transport = httpx.ASGITransport(app)
             async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as http:
                 yield Desk(http, cast)

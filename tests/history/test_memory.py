@@ -2,8 +2,8 @@ from contextlib import closing
 
 import pytest
 
-from marsql_core.answers import Question
-from marsql_core.settings import STORE_FILE, StoreSettings
+from marsql_core.contracts.answers import Question
+from marsql_core.settings.sections import STORE_FILE, StoreSettings
 from marsql_orchestrator.memory.index import Index
 from marsql_orchestrator.memory.recall import Memory
 from marsql_orchestrator.memory.wording import identity, is_timeless

@@ -8,9 +8,9 @@ import pytest
 import marsql as library
 from marsql.assembly import Assembly
 from marsql.configuration import configure, with_databases
-from marsql.server import create_app, gate_for
-from marsql_core.answers import Feedback, Question
-from marsql_core.errors import InvalidCorrection
+from marsql.server import authenticator_for, create_app
+from marsql_core.contracts.answers import Feedback, Question
+from marsql_core.contracts.errors import InvalidCorrection
 from tests.history.answers import ME, an_answer
 from tests.servers import free_port, serving
 
@@ -53,7 +53,7 @@ async def test_an_orchestrator_notices_that_its_sandbox_has_another_file(files, 
     @asynccontextmanager
     async def sandbox_on(db):
         assembly = Assembly(with_databases(settings, [str(db)], None), "sandbox")
-        app = create_app(assembly, "sandbox", gate_for("sandbox", settings, "127.0.0.1"))
+        app = create_app(assembly, "sandbox", authenticator_for("sandbox", settings, "127.0.0.1"))
         app.router.on_shutdown.append(assembly.aclose)
         with serving(app, port):
             yield

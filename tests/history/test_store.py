@@ -11,11 +11,11 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from marsql_core.answers import Feedback, Question
-from marsql_core.errors import SettingsError, StoreTooNew, StoreUnavailable, UnknownAnswer
-from marsql_core.origins import ANYWHERE, Origin
-from marsql_core.results import Result
-from marsql_core.settings import STORE_FILE, StoreSettings
+from marsql_core.contracts.answers import Feedback, Question
+from marsql_core.contracts.errors import SettingsError, StoreTooNew, StoreUnavailable, UnknownAnswer
+from marsql_core.contracts.origins import ANYWHERE, Origin
+from marsql_core.contracts.results import Result
+from marsql_core.settings.sections import STORE_FILE, StoreSettings
 from marsql_orchestrator.memory.recall import Memory, Recalled
 from marsql_orchestrator.store import Owner, Store
 from marsql_orchestrator.store.tables import metadata
@@ -270,7 +270,7 @@ def test_a_store_from_a_newer_release_is_refused_and_left_alone(store, store_url
 
 WRITER = """
 import sys
-from marsql_core.settings import StoreSettings
+from marsql_core.settings.sections import StoreSettings
 from marsql_orchestrator.store import Store
 from tests.history.answers import RIGHT, keep
 store = Store(StoreSettings(url=sys.argv[1]), None)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from marsql_core.errors import StoreUnavailable
-from marsql_core.settings import STORE_FILE, StoreSettings
+from marsql_core.contracts.errors import StoreUnavailable
+from marsql_core.settings.sections import STORE_FILE, StoreSettings
 from marsql_orchestrator.memory.recall import Memory
 from marsql_orchestrator.store import Store
 from marsql_orchestrator.store.tables import answers

@@ -7,8 +7,8 @@ import pytest
 
 from marsql.assembly import Assembly
 from marsql.configuration import configure
-from marsql_core.answers import Question
-from marsql_core.errors import Overloaded
+from marsql_core.contracts.answers import Question
+from marsql_core.contracts.errors import Overloaded
 from tests.sandbox.databases import NUMBERS
 from tests.scripted import giving, solution
 

@@ -14,9 +14,9 @@ from prometheus_client.parser import text_string_to_metric_families
 import marsql
 from marsql.assembly import Assembly
 from marsql.configuration import configure
-from marsql_core.answers import Question
-from marsql_core.clients import SandboxClient
-from marsql_core.errors import DatabaseUnavailable, Overloaded, Unavailable
+from marsql_core.contracts.answers import Question
+from marsql_core.contracts.errors import DatabaseUnavailable, Overloaded, Unavailable
+from marsql_core.http.clients import SandboxClient
 from tests.scripted import explore, giving, solution
 from tests.servers import answers, free_port, wait_until
 from tests.stack import MARSQL, SERVICES

@@ -5,15 +5,15 @@ from datetime import datetime
 
 import pytest
 
-from marsql_core.answers import Progress, Question, Started, StopReason
-from marsql_core.errors import (
+from marsql_core.contracts.answers import Progress, Question, Started, StopReason
+from marsql_core.contracts.errors import (
     ContextFull,
     DeadlineExceeded,
     EngineUnavailable,
     LimitExceeded,
     UnknownDatabase,
 )
-from marsql_core.results import Query
+from marsql_core.contracts.results import Query
 from tests.scripted import CutOff, explore, giving, solution
 
 COUNT = "SELECT COUNT(*) FROM books"

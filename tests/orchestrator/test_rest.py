@@ -4,7 +4,7 @@ import re
 import httpx
 import pytest
 
-from marsql_core.errors import EngineUnavailable
+from marsql_core.contracts.errors import EngineUnavailable
 from tests.scripted import solution
 from tests.stack import SERVICES
 

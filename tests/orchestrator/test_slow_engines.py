@@ -8,9 +8,9 @@ import pytest
 
 from marsql.assembly import Assembly
 from marsql.configuration import configure
-from marsql_core.answers import Question
-from marsql_core.engines.port import ModelInfo
-from marsql_core.errors import DeadlineExceeded, Overloaded
+from marsql_core.contracts.answers import Question
+from marsql_core.contracts.errors import DeadlineExceeded, Overloaded
+from marsql_core.contracts.models import ModelInfo
 from marsql_orchestrator import orchestrator
 from marsql_orchestrator.pacing import Pace
 from tests.core.test_styles import CAPABLE

@@ -7,7 +7,7 @@ import httpx
 import pytest
 from playwright.async_api import expect
 
-from marsql_core.errors import InputError
+from marsql_core.contracts.errors import InputError
 from tests.page.browsing import PHONE, Cue
 from tests.scripted import explore, giving, solution
 from tests.servers import wait_until

@@ -1,8 +1,8 @@
 import pytest
 
 from marsql.configuration import configure, with_databases, with_one_database
-from marsql_core.errors import InputError, SettingsError
-from marsql_core.settings import Settings
+from marsql_core.contracts.errors import InputError, SettingsError
+from marsql_core.settings.sections import Settings
 
 
 @pytest.fixture

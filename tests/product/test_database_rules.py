@@ -10,9 +10,9 @@ import pytest
 import marsql as library
 from marsql.configuration import configure, with_databases, with_one_database
 from marsql.testbed import open_testbed
-from marsql_core.errors import InputError, InvalidDatabase
-from marsql_core.results import SandboxQuery
-from marsql_core.settings import DatabaseSettings, StoreSettings
+from marsql_core.contracts.errors import InputError, InvalidDatabase
+from marsql_core.contracts.results import SandboxQuery
+from marsql_core.settings.sections import DatabaseSettings, StoreSettings
 from marsql_orchestrator.store import Store
 from tests.sandbox.databases import create
 

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from marsql_core.answers import Answer, Question
-from marsql_core.errors import error_classes
-from marsql_core.settings import Section
+from marsql_core.contracts.answers import Answer, Question
+from marsql_core.contracts.errors import error_classes
+from marsql_core.settings.sections import Section
 from tests.needs import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

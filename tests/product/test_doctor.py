@@ -10,9 +10,9 @@ from fastapi import FastAPI
 from fastapi.responses import JSONResponse
 
 from marsql.doctor import findings
-from marsql_core.schema import Database
-from marsql_core.settings import KeySettings, Limits
-from marsql_core.web import Gate
+from marsql_core.contracts.schema import Database
+from marsql_core.http.auth import Authenticator
+from marsql_core.settings.sections import KeySettings, Limits
 from marsql_sandbox.app import create_app
 from tests.databases import postgres
 from tests.servers import free_port, serving
@@ -234,7 +234,9 @@ def guarded_url():
         async def ready(self):
             return ["Database 'other' is down."]
 
-    with serving(create_app(Limping(), Limits(), Gate({"k": KeySettings(secret="right")}))) as url:
+    with serving(
+        create_app(Limping(), Limits(), Authenticator({"k": KeySettings(secret="right")}))
+    ) as url:
         yield url
 
 

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 import marsql
-from marsql_core.answers import Answer
+from marsql_core.contracts.answers import Answer
 from tests.engines.real_servers import llama_server
 from tests.needs import ROOT
 from tests.servers import free_port, running

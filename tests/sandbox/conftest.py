@@ -2,8 +2,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from marsql_core.clients import SandboxClient
-from marsql_core.settings import Limits
+from marsql_core.http.clients import SandboxClient
+from marsql_core.settings.sections import Limits
 from marsql_sandbox.app import create_app
 from tests.databases import mariadb, postgres
 from tests.sandbox.databases import SHOP, create, sandbox_of

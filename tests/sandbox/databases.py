@@ -3,9 +3,9 @@
 import sqlite3
 from contextlib import closing
 
-from marsql_core.results import SandboxQuery
-from marsql_core.settings import DatabaseSettings, Limits
-from marsql_core.values import ValueSearch
+from marsql_core.contracts.results import SandboxQuery
+from marsql_core.contracts.values import ValueSearch
+from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.sandbox import LocalSandbox
 
 SHOP = """

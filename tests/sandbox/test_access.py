@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 import marsql
-from marsql_core.errors import SettingsError
-from marsql_core.settings import DatabaseSettings, Limits
+from marsql_core.contracts.errors import SettingsError
+from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.sandbox import LocalSandbox
 from tests.sandbox.databases import create, outcome, run
 from tests.scripted import explore, solution

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from marsql_core.settings import DatabaseSettings, Limits
+from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.process import Worker
 from marsql_sandbox.sandbox import LocalSandbox
 from marsql_sandbox.worker.guard.access import restrict

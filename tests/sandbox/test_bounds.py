@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from marsql_core.settings import MIB
+from marsql_core.settings.sections import MIB
 from tests.sandbox.databases import ENDLESS, NUMBERS, STUCK, outcome, rows, run
 
 CROSS_JOIN = "SELECT count(*) FROM " + ", ".join(f"t t{number}" for number in range(30))

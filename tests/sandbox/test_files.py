@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from marsql_core.errors import DatabaseUnavailable, InvalidDatabase
+from marsql_core.contracts.errors import DatabaseUnavailable, InvalidDatabase
 from tests.sandbox.databases import create, rows, run, sandbox_of
 
 ONE_ROW = "CREATE TABLE t (a); INSERT INTO t VALUES (1);"

@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from marsql_core.results import SandboxQuery
-from marsql_core.settings import DatabaseSettings, Limits
+from marsql_core.contracts.results import SandboxQuery
+from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.sandbox import LocalSandbox
 from marsql_sandbox.worker.guard.access import restrict
 from marsql_sandbox.worker.guard.relations import Access, Relation

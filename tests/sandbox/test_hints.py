@@ -28,7 +28,7 @@ everywhere = pytest.mark.parametrize(
 
 
 @pytest.fixture(autouse=True)
-def _patience(monkeypatch):
+def _retries(monkeypatch):
     """So that a busy machine gives the same hints."""
     for module, name in ((adviser, "HINTS_S"), (adviser, "PROBE_S"), (literals, "INDEX_WAIT_S")):
         monkeypatch.setattr(module, name, 60)

@@ -1,6 +1,6 @@
 import pytest
 
-from marsql_core.errors import SettingsError
+from marsql_core.contracts.errors import SettingsError
 from marsql_orchestrator.knowledge import relevant
 from marsql_sandbox.knowledge import read_knowledge
 

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from marsql_core.results import SandboxQuery
-from marsql_core.values import ValueSearch
+from marsql_core.contracts.results import SandboxQuery
+from marsql_core.contracts.values import ValueSearch
 from tests.pgbouncer import pgbouncer
 from tests.sandbox.databases import rows
 from tests.servers import wait_until

@@ -1,8 +1,8 @@
 import httpx
 import pytest
 
-from marsql_core.errors import LimitExceeded, UnknownDatabase
-from marsql_core.results import SandboxQuery
+from marsql_core.contracts.errors import LimitExceeded, UnknownDatabase
+from marsql_core.contracts.results import SandboxQuery
 from tests.sandbox.databases import NUMBERS, outcome, query, rows, run
 
 

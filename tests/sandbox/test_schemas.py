@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from marsql_core.errors import LimitExceeded
+from marsql_core.contracts.errors import LimitExceeded
 from tests.sandbox.databases import ENDLESS, NUMBERS, create, rows
 
 

@@ -5,9 +5,9 @@ from hashlib import sha256
 
 import pytest
 
-from marsql_core.errors import SettingsError
-from marsql_core.schema import Column, Schema, Table
-from marsql_core.settings import DatabaseSettings
+from marsql_core.contracts.errors import SettingsError
+from marsql_core.contracts.schema import Column, Schema, Table
+from marsql_core.settings.sections import DatabaseSettings
 from marsql_sandbox.secrecy import without_secrets
 from marsql_sandbox.values import index
 from marsql_sandbox.worker.secrecy import looks_secret

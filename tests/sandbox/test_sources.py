@@ -3,8 +3,8 @@
 import pytest
 
 from marsql.configuration import with_databases, with_one_database
-from marsql_core.errors import InvalidDatabase
-from marsql_core.settings import DatabaseSettings, Limits, Settings
+from marsql_core.contracts.errors import InvalidDatabase
+from marsql_core.settings.sections import DatabaseSettings, Limits, Settings
 from marsql_sandbox.sources import locate
 from tests.sandbox.databases import create, rows
 

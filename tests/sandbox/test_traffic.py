@@ -7,9 +7,9 @@ from contextlib import aclosing, closing
 import httpx
 import pytest
 
-from marsql_core.errors import Overloaded
-from marsql_core.results import Result, ResultColumn
-from marsql_core.settings import DatabaseSettings, Limits
+from marsql_core.contracts.errors import Overloaded
+from marsql_core.contracts.results import Result, ResultColumn
+from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.cache import ResultCache
 from marsql_sandbox.sandbox import LocalSandbox
 from marsql_sandbox.traffic import Traffic

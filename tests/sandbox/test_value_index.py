@@ -10,10 +10,10 @@ from contextlib import aclosing, closing
 import httpx
 import pytest
 
-from marsql_core.errors import LimitExceeded, UnknownDatabase
-from marsql_core.settings import DatabaseSettings, KeySettings, Limits, Settings
-from marsql_core.values import FoundValues, StoredValue, ValueSearch
-from marsql_core.web import Gate
+from marsql_core.contracts.errors import LimitExceeded, UnknownDatabase
+from marsql_core.contracts.values import FoundValues, StoredValue, ValueSearch
+from marsql_core.http.auth import Authenticator
+from marsql_core.settings.sections import DatabaseSettings, KeySettings, Limits, Settings
 from marsql_sandbox.app import create_app
 from marsql_sandbox.sandbox import LocalSandbox
 from marsql_sandbox.values import building, index, shelf
@@ -77,8 +77,8 @@ async def test_the_first_question_on_a_small_database_gets_the_whole_answer(sand
     [({}, 200), ({"can": ["ask"]}, 403), ({"databases": ["other"]}, 403)],
 )
 async def test_a_key_needs_the_right_to_execute_there(open_sandbox, towns, key, status):
-    gate = Gate({"k": KeySettings(secret="s", **key)})
-    transport = httpx.ASGITransport(create_app(open_sandbox(towns), Limits(), gate))
+    auth = Authenticator({"k": KeySettings(secret="s", **key)})
+    transport = httpx.ASGITransport(create_app(open_sandbox(towns), Limits(), auth))
     async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as http:
         body, headers = {"database": "db", "text": "lisbon"}, {"Authorization": "Bearer s"}
         reply = await http.post("/v1/values", json=body, headers=headers)

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from marsql_core.errors import Unavailable
+from marsql_core.contracts.errors import Unavailable
 from tests.sandbox.databases import ENDLESS, STUCK, outcome, rows, run
 from tests.servers import wait_until
 
 SCRIPT = """
 import asyncio, signal, subprocess, sys
-from marsql_core.results import SandboxQuery
-from marsql_core.settings import DatabaseSettings, Limits
+from marsql_core.contracts.results import SandboxQuery
+from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.sandbox import LocalSandbox
 
 popen = subprocess.Popen

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 import httpx
 
-from marsql_core.answers import Answer
-from marsql_core.web.problems import Problem
+from marsql_core.contracts.answers import Answer
+from marsql_core.http.problems import Problem
 from tests.servers import wait_until
 
 DEADLINE_S = 8

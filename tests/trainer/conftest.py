@@ -2,7 +2,7 @@ import pytest
 
 from marsql_core.engines.embedded.tokenizer import Tokenizer
 from tests.engines.tiny import build_tiny_model
-from tests.trainer.lessons import write_questions
+from tests.trainer.demonstrations import write_questions
 
 
 @pytest.fixture(scope="session")

@@ -5,14 +5,14 @@ import shutil
 import pytest
 
 from marsql.cli.training_run import serving_flags
-from marsql_core.settings import Tuning
+from marsql_core.settings.sections import Tuning
 from marsql_generation.policy import WRITES
 from marsql_trainer.data.split import held_out
 from marsql_trainer.data.tidy import tidy
 from marsql_trainer.plan import tune
 from marsql_trainer.teaching.orders import ONE_IN
 from tests.scripted import giving, solution
-from tests.trainer.lessons import COUNT, QUESTIONS, lines, plan_for, write_questions
+from tests.trainer.demonstrations import COUNT, QUESTIONS, lines, plan_for, write_questions
 
 
 @pytest.mark.parametrize(
@@ -167,8 +167,8 @@ def test_a_models_own_right_rollout_is_kept(train, cast, tmp_path):
     [drop] = lines(tmp_path / "out/training/dropped.jsonl")
     assert drop["reason"] == "no_example"
     prepare(COUNT)
-    [lesson] = lines(tmp_path / "out/training/lessons.jsonl")
-    assert "COUNT(id)" in lesson["completion"]
+    [demonstration] = lines(tmp_path / "out/training/lessons.jsonl")
+    assert "COUNT(id)" in demonstration["completion"]
 
 
 @pytest.mark.parametrize(

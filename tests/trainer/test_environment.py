@@ -4,15 +4,15 @@ import signal
 import pytest
 
 from marsql_core.concurrency import all_of
+from marsql_core.contracts.errors import InputError, Unavailable
 from marsql_core.engines.port import Sampling
-from marsql_core.errors import InputError, Unavailable
 from marsql_trainer import rewards
 from marsql_trainer.environment import Environment
-from marsql_trainer.patience import PatientSandbox
-from marsql_trainer.tape import Tape
+from marsql_trainer.recorder import TokenRecorder
+from marsql_trainer.retrying import RetryingSandbox
 from tests.engines.tiny import build_tiny_model
 from tests.scripted import ScriptedEngine, in_order
-from tests.trainer.lessons import COUNT, Reciter, counting_books, plan_for
+from tests.trainer.demonstrations import COUNT, Reciter, counting_books, plan_for
 
 LOOK = "<think>look</think>\n<sql>SELECT title FROM books LIMIT 1</sql>"
 
@@ -26,19 +26,21 @@ def play(bookshop_sandbox, byte_tokenizer):
     async def run(*replies, context=8000, sandbox=bookshop_sandbox, **plan):
         environment = Environment(plan_for(**plan), sandbox)
         problem = await counting_books(environment.plan, bookshop_sandbox)
-        tape = Tape(model := Reciter(byte_tokenizer, *replies), byte_tokenizer, context)
-        return await environment.play(problem, tape), tape.track, model
+        recorder = TokenRecorder(
+            model := Reciter(byte_tokenizer, *replies), byte_tokenizer, context
+        )
+        return await environment.play(problem, recorder), recorder.sequence, model
 
     return run
 
 
 @pytest.mark.parametrize("style", ["mars", "chat"])
 async def test_only_the_models_own_tokens_bear_the_loss(play, byte_tokenizer, style):
-    score, track, _ = await play(LOOK, solving(COUNT), style=style)
-    actions = [track.tokens[start:end] for start, end in track.action_ranges]
+    score, sequence, _ = await play(LOOK, solving(COUNT), style=style)
+    actions = [sequence.tokens[start:end] for start, end in sequence.action_ranges]
     assert list(map(byte_tokenizer.text, actions)) == [LOOK, solving(COUNT)]
     assert list(map(len, actions)) == [len(LOOK), len(solving(COUNT))]  # as they were sampled
-    assert "Dust Storms" in byte_tokenizer.text(track.tokens)
+    assert "Dust Storms" in byte_tokenizer.text(sequence.tokens)
     assert (score.reward, score.turns) == (1, 2)
 
 
@@ -83,9 +85,9 @@ async def test_mars_pays_for_the_right_rows_in_good_form(play, replies, reward, 
 
 async def test_an_episode_that_runs_out_of_context_is_unfinished(play):
     _, whole, _ = await play(LOOK, solving(COUNT))
-    score, track, _ = await play(LOOK, solving(COUNT), context=len(whole.tokens) - 5)
+    score, sequence, _ = await play(LOOK, solving(COUNT), context=len(whole.tokens) - 5)
     assert (score.reward, score.outcome) == (-1, "unfinished")
-    assert len(track.tokens) <= len(whole.tokens) - 5
+    assert len(sequence.tokens) <= len(whole.tokens) - 5
 
 
 async def test_a_long_prompt_is_refused_and_not_cut(play):
@@ -173,7 +175,7 @@ class Flaky:
 
 async def test_an_outage_is_waited_out_or_raised_and_is_never_a_reward(play, bookshop_sandbox):
     def patient(outages):
-        return PatientSandbox(Flaky(bookshop_sandbox, outages), pauses=[0, 0])
+        return RetryingSandbox(Flaky(bookshop_sandbox, outages), pauses=[0, 0])
 
     score, _, _ = await play(solving(COUNT), sandbox=patient(2))
     assert score.reward == 1

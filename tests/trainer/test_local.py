@@ -9,7 +9,7 @@ import pytest
 
 from marsql.cli import main
 from tests.scripted import giving, planned, solution
-from tests.trainer.lessons import COUNT, QUESTIONS, lines, write_questions
+from tests.trainer.demonstrations import COUNT, QUESTIONS, lines, write_questions
 
 pytestmark = pytest.mark.slow
 
@@ -100,7 +100,7 @@ def test_damaged_weights_are_named(train, untrained, tmp_path):
 
 
 def test_orpo_keeps_its_model_when_a_later_round_has_no_pair(train, tmp_path, monkeypatch):
-    from marsql_trainer.course import Course
+    from marsql_trainer.builder import DatasetBuilder
     from marsql_trainer.teaching.pairs import Pair
 
     async def pairs(self, number, model):
@@ -108,7 +108,7 @@ def test_orpo_keeps_its_model_when_a_later_round_has_no_pair(train, tmp_path, mo
         self.workspace.write(f"pairs-{number}", found)
         return found
 
-    monkeypatch.setattr(Course, "pairs", pairs)
+    monkeypatch.setattr(DatasetBuilder, "pairs", pairs)
     for flags in [(), ("--resume",)]:
         ran = train("orpo", "planner", *flags)
         assert ran.status == 0, ran.err

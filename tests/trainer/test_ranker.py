@@ -8,8 +8,8 @@ import pytest
 from marsql_grounding.ranker.weights import load_weights
 from marsql_trainer.ranker import boosting
 from marsql_trainer.ranker.fitting import FEWEST_DATABASES, fit
-from marsql_trainer.ranker.lessons import Lesson
 from marsql_trainer.ranker.lexicon import fit_lexicon
+from marsql_trainer.ranker.questions import LabelledQuestion
 from tests.grounding.schemas import Described, ranker, schema_of
 
 
@@ -24,10 +24,10 @@ def herd(number):
         "What is the size of the barns?": {"barns": ["size"]},
         "Which is the oldest?": {},
     }
-    return [Lesson(schema, question, "", gold) for question, gold in asked.items()]
+    return [LabelledQuestion(schema, question, "", gold) for question, gold in asked.items()]
 
 
-HERDS = [lesson for number in range(FEWEST_DATABASES) for lesson in herd(number)]
+HERDS = [labelled for number in range(FEWEST_DATABASES) for labelled in herd(number)]
 
 
 def test_a_forest_predicts_what_lightgbm_does():
@@ -41,7 +41,7 @@ def test_a_forest_predicts_what_lightgbm_does():
 
 
 def test_the_lexicon_learns_habits_that_databases_share_and_no_ones_own_names():
-    lexicon = fit_lexicon([lesson for lesson in HERDS if lesson.gold])
+    lexicon = fit_lexicon([labelled for labelled in HERDS if labelled.gold])
     assert lexicon.of("the").trust < 0.5 < lexicon.of("weight").trust
     assert "name" in lexicon.of("oldest").hints
     assert not [word for word in [*lexicon.words, *lexicon.habits] if word.startswith("zebu")]

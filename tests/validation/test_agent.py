@@ -1,10 +1,10 @@
 import pytest
 
-from marsql_core.answers import StopReason, Trajectory, Turn
-from marsql_core.errors import ContextFull
-from marsql_core.ports import Review, Task
-from marsql_core.results import Result, ResultColumn
-from marsql_core.roles import Role
+from marsql_core.contracts.answers import StopReason, Trajectory, Turn
+from marsql_core.contracts.errors import ContextFull
+from marsql_core.contracts.ports import ScoreRequest, Task
+from marsql_core.contracts.results import Result, ResultColumn
+from marsql_core.prompting.roles import Role
 from marsql_validation.agent import ValidationAgent
 from tests.scripted import ScriptedEngine, in_order
 
@@ -17,7 +17,9 @@ async def score(engine, *queries, turns=()):
         for n, sql in enumerate(queries)
     ]
     task = Task(database="db", question="How many?", evidence="Count rows.")
-    scored = await ValidationAgent(Role(engine)).score(Review(task=task, trajectories=trajectories))
+    scored = await ValidationAgent(Role(engine)).score(
+        ScoreRequest(task=task, trajectories=trajectories)
+    )
     return scored.scores
 
 

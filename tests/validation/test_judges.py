@@ -2,11 +2,11 @@ import re
 
 import pytest
 
-from marsql_core.answers import Candidate
-from marsql_core.ports import Hearing, Match, Task
-from marsql_core.results import Result
-from marsql_core.roles import Role
-from marsql_core.styles import load_style
+from marsql_core.contracts.answers import Candidate
+from marsql_core.contracts.ports import CritiqueRequest, PickRequest, Task
+from marsql_core.contracts.results import Result
+from marsql_core.prompting.roles import Role
+from marsql_core.prompting.styles import load_style
 from marsql_validation.agent import ValidationAgent
 from marsql_validation.critic import read_verdict
 from marsql_validation.selector import read_index
@@ -62,8 +62,8 @@ async def test_a_guided_critic_judges_by_probability_and_explains_only_faults(bo
         return {"Yes": 0.2, "No": 0.7 if "conditions" in messages[-1].content else 0.1}
 
     schema = await bookshop_sandbox.schema("bookshop")
-    hearing = Hearing(task=TASK, grounded_schema=schema, sql="SELECT 1", result=RESULT)
-    heard = await guided(ScriptedEngine(lambda m: " it has none.\nAlso", odds)).critique(hearing)
+    request = CritiqueRequest(task=TASK, grounded_schema=schema, sql="SELECT 1", result=RESULT)
+    heard = await guided(ScriptedEngine(lambda m: " it has none.\nAlso", odds)).critique(request)
     assert [(c.aspect, c.text) for c in heard.critiques if not c.correct] == [
         ("conditions", "No, it has none.")
     ]
@@ -74,7 +74,7 @@ def match(*values):
         Candidate(sql=f"SELECT {value}", votes=1, score=None, trajectories=[0], result=RESULT)
         for value in values
     ]
-    return Match(task=TASK, rivals=rivals)
+    return PickRequest(task=TASK, rivals=rivals)
 
 
 def place_of(value, messages):

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from marsql_core.styles import CHECKPOINT_STYLE
+from marsql_core.prompting.styles import CHECKPOINT_STYLE
 from marsql_evaluation.files import replace_file
 from marsql_trainer.environment import prompts_for
 from marsql_trainer.plan import Plan

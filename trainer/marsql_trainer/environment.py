@@ -1,12 +1,13 @@
 """The agent that serves, run on a problem with whatever engine training gives it."""
 
-from marsql_core.answers import Trajectory
+from marsql_core.contracts.answers import Trajectory
+from marsql_core.contracts.errors import ContextFull, InputError
+from marsql_core.contracts.jobs import AGENTS
+from marsql_core.contracts.ports import Draft, Sandbox
 from marsql_core.engines.port import Engine, Message, Sampling, spells
-from marsql_core.errors import ContextFull, InputError
-from marsql_core.ports import Draft, Sandbox
-from marsql_core.prompts import Prompts
-from marsql_core.roles import Role
-from marsql_core.settings import AGENTS, AgentSettings
+from marsql_core.prompting.prompts import Prompts
+from marsql_core.prompting.roles import Role
+from marsql_core.settings.sections import AgentSettings
 from marsql_generation import agent as generation
 from marsql_grounding import agent as grounding
 from marsql_grounding.asking import SAMPLING, table_prompt
@@ -14,9 +15,9 @@ from marsql_grounding.replies import read_columns
 from marsql_trainer import rewards
 from marsql_trainer.plan import Plan
 from marsql_trainer.problems import Problem
+from marsql_trainer.recorder import TokenRecorder
 from marsql_trainer.rewards import Score
 from marsql_trainer.standins import Script
-from marsql_trainer.tape import Tape
 from marsql_validation import agent as validation
 
 TEMPLATES = {
@@ -39,22 +40,28 @@ class Environment:
         self.sandbox = sandbox
 
     async def play(
-        self, problem: Problem, tape: Tape, seed: int = 0, temperature: float | None = None
+        self,
+        problem: Problem,
+        recorder: TokenRecorder,
+        seed: int = 0,
+        temperature: float | None = None,
     ) -> Score:
-        """Afterwards the tape holds the episode. `temperature` stands for the plan's."""
+        """Afterwards the recorder holds the episode. `temperature` stands for the plan's."""
         if self.plan.job == "grounding":
-            score = await self._ground(problem, self.role(tape, temperature))
+            score = await self._ground(problem, self.role(recorder, temperature))
         else:
-            trajectory = await self.write(problem, self.role(tape, temperature), seed)
+            trajectory = await self.write(problem, self.role(recorder, temperature), seed)
             if self.plan.job == "sql-r1":
                 score = rewards.sql_r1(problem, trajectory)
             else:
-                last = "".join(reply.text + (reply.stop or "") for reply in tape.completions[-1:])
+                last = "".join(
+                    reply.text + (reply.stop or "") for reply in recorder.completions[-1:]
+                )
                 style = self.plan.style
                 score = rewards.mars(
                     problem, trajectory, None if style.guided else last, not style.conversational
                 )
-        if not tape.track.tokens:
+        if not recorder.sequence.tokens:
             raise InputError(f"The prompt of {problem.id} is too long, and a prompt is never cut.")
         return score
 

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from marsql_core.answers import RecipeName
-from marsql_core.choices import WRITERS
-from marsql_core.data import Data
-from marsql_core.engines.port import ModelInfo
-from marsql_core.errors import InputError
-from marsql_core.settings import Job, RoleName, Tuning
-from marsql_core.styles import Style, load_style, style_for
+from marsql_core.contracts.answers import RecipeName
+from marsql_core.contracts.data import Data
+from marsql_core.contracts.errors import InputError
+from marsql_core.contracts.jobs import Job, RoleName
+from marsql_core.contracts.models import ModelInfo
+from marsql_core.methods.choices import WRITERS
+from marsql_core.prompting.styles import Style, load_style, style_for
+from marsql_core.settings.sections import Tuning
 
 Objective = Literal["sft", "grpo", "orpo"]
 Backend = Literal["local", "openrlhf"]
@@ -50,7 +51,7 @@ class Plan(Data):
     shown: Shown = "ranker"
     """Which part of the schema a question is shown."""
     source: Source = "gold"
-    """Where a writer's lessons come from."""
+    """Where a writer's demonstrations come from."""
     steps: int | None = None
     """In place of `tuning.epochs`."""
     resume: bool = False

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from marsql_core.answers import Trajectory
-from marsql_core.data import Data
+from marsql_core.contracts.answers import Trajectory
+from marsql_core.contracts.data import Data
+from marsql_core.contracts.ports import Rollout
+from marsql_core.contracts.schema import Schema
 from marsql_core.engines.embedded.tokenizer import Tokenizer
 from marsql_core.engines.port import Message
-from marsql_core.ports import Rollout
-from marsql_core.schema import Schema
 
 
 class Problem(Data):
@@ -39,7 +39,7 @@ def covers(schema: Schema, columns: Mapping[str, Collection[str]]) -> bool:
     return all({*names} <= {*shown.get(table, ())} for table, names in columns.items())
 
 
-class TextLesson(Data):
+class RenderedDemonstration(Data):
     """The loss is on the completion alone."""
 
     prompt: str
@@ -47,7 +47,7 @@ class TextLesson(Data):
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Demonstration:
     """What to reply to a conversation, which may end in a message that is already begun."""
 
     messages: list[Message]
@@ -55,6 +55,8 @@ class Lesson:
     ends: bool = True
     """The model ends its message here; otherwise a stop string does, or nothing more is read."""
 
-    def rendered(self, tokenizer: Tokenizer) -> TextLesson:
+    def rendered(self, tokenizer: Tokenizer) -> RenderedDemonstration:
         ending = tokenizer.end_text if self.ends else ""
-        return TextLesson(prompt=tokenizer.render(self.messages), completion=self.reply + ending)
+        return RenderedDemonstration(
+            prompt=tokenizer.render(self.messages), completion=self.reply + ending
+        )

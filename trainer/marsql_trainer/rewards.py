@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from marsql_core.answers import StopReason, Trajectory
+from marsql_core.contracts.answers import StopReason, Trajectory
 from marsql_trainer.problems import Problem
 
 Outcome = Literal["right", "wrong", "bad_format", "unfinished"]

@@ -7,17 +7,11 @@ serves, so the two cannot drift apart.
 from collections import deque
 from collections.abc import Iterable, Sequence
 
-from marsql_core.data import Tokens
-from marsql_core.engines.port import (
-    Completion,
-    Message,
-    ModelInfo,
-    NextWords,
-    Sampling,
-    first_stop,
-)
-from marsql_core.errors import ContextFull
-from marsql_trainer.problems import Lesson
+from marsql_core.contracts.data import Tokens
+from marsql_core.contracts.errors import ContextFull
+from marsql_core.contracts.models import ModelInfo
+from marsql_core.engines.port import Completion, Message, NextWords, Sampling, first_stop
+from marsql_trainer.problems import Demonstration
 
 
 class StandIn:
@@ -37,10 +31,10 @@ class Script(StandIn):
     def __init__(self, replies: Iterable[str] = ()) -> None:
         self.asked: list[list[Message]] = []
         """Every conversation that it was given."""
-        self.lessons: list[Lesson] = []
+        self.demonstrations: list[Demonstration] = []
         """One for each reply."""
         self._replies = deque(replies)
-        self._begun: Lesson | None = None
+        self._begun: Demonstration | None = None
 
     async def complete(
         self,
@@ -55,8 +49,10 @@ class Script(StandIn):
         text = self._replies.popleft()
         if met := first_stop(text, stop):
             text = text.partition(met)[0]
-        begun, self._begun = self._begun or Lesson(list(messages), ""), None
-        self.lessons.append(Lesson(begun.messages, begun.reply + text + (met or ""), ends=not met))
+        begun, self._begun = self._begun or Demonstration(list(messages), ""), None
+        self.demonstrations.append(
+            Demonstration(begun.messages, begun.reply + text + (met or ""), ends=not met)
+        )
         return Completion(text, "stop", met, Tokens())
 
     async def next_words(
@@ -68,12 +64,12 @@ class Script(StandIn):
     ) -> NextWords:
         """A word that begins the next reply is taken from it, since the agent writes that word.
 
-        It stays in the lesson: the agent goes by its probability, which drifts unless it is taught.
+        It is taught too: the agent goes by its probability, which would otherwise drift.
         """
         self.asked.append(list(messages))
         for word in words:
             if self._replies and self._replies[0].startswith(word):
                 self._replies[0] = self._replies[0].removeprefix(word)
-                self._begun = Lesson(list(messages), word)
+                self._begun = Demonstration(list(messages), word)
                 return NextWords({word: 1}, Tokens())
         return NextWords(None, Tokens())

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from pydantic import JsonValue
 
-from marsql_core.data import Data
-from marsql_core.errors import InputError
-from marsql_core.styles import FIRST_CHAT
+from marsql_core.contracts.data import Data
+from marsql_core.contracts.errors import InputError
+from marsql_core.prompting.styles import FIRST_CHAT
 from marsql_evaluation.files import replace_file
 from marsql_trainer.plan import Plan
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
 
-from marsql_core.engines.port import Abilities, ModelInfo
-from marsql_core.settings import EngineSettings
+from marsql_core.contracts.models import Abilities, ModelInfo
+from marsql_core.settings.sections import EngineSettings
 
 MOST_AGE_S = 24 * 3600
 """A server can be restarted with other flags under the same address and name."""

@@ -8,24 +8,23 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from marsql_core.data import Tokens
+from marsql_core.contracts.data import Tokens
+from marsql_core.contracts.errors import MarsqlError
+from marsql_core.contracts.models import Abilities, ModelInfo
 from marsql_core.engines.ability_cache import AbilityCache
 from marsql_core.engines.port import (
-    Abilities,
     Completion,
     Engine,
     Message,
-    ModelInfo,
     NextWords,
     Sampling,
     first_stop,
     prefill,
 )
 from marsql_core.engines.probe import probe
-from marsql_core.errors import MarsqlError
-from marsql_core.reasoning import answer_of, split_reasoning
-from marsql_core.settings import EngineSettings
-from marsql_core.styles import CHECKPOINT_STYLE, own_style
+from marsql_core.engines.reasoning import answer_of, split_reasoning
+from marsql_core.prompting.styles import CHECKPOINT_STYLE, own_style
+from marsql_core.settings.sections import EngineSettings
 
 THINKING_TOKENS, THINKING_TOKENS_WHEN_SLOW = 4_096, 512
 NOTES_CHARACTERS = 1_200

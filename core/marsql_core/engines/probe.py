@@ -8,21 +8,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from marsql_core.concurrency import all_of
-from marsql_core.data import Tokens
-from marsql_core.engines.port import (
-    SLOW,
-    Abilities,
-    Completion,
-    Engine,
-    Message,
-    Sampling,
-    Thinks,
-    Tool,
-)
+from marsql_core.contracts.data import Tokens
+from marsql_core.contracts.errors import ContextFull, EngineUnavailable
+from marsql_core.contracts.models import SLOW, Abilities, Thinks
+from marsql_core.engines.port import Completion, Engine, Message, Sampling, Tool
+from marsql_core.engines.reasoning import answer_of, split_reasoning
+from marsql_core.engines.verdicts import YES_NO, begins_with_one
 from marsql_core.engines.written_calls import written_call
-from marsql_core.errors import ContextFull, EngineUnavailable
-from marsql_core.reasoning import answer_of, split_reasoning
-from marsql_core.verdicts import YES_NO, begins_with_one
 
 SYSTEM = Message("system", "Do as you are asked, and say nothing else.")
 GREETING = [SYSTEM, Message("user", "Reply with the one word: ready")]

@@ -11,9 +11,9 @@ from contextlib import suppress
 
 from pydantic import AliasChoices, Field, JsonValue
 
-from marsql_core.data import Data
+from marsql_core.contracts.data import Data
 from marsql_core.engines.port import Tool, ToolCall
-from marsql_core.reasoning import split_reasoning
+from marsql_core.engines.reasoning import split_reasoning
 
 _PLAIN = r""" "(?:\\.|[^"\\])*+" | '(?:\\.|[^'\\])*+' | [^{}"'] """
 _CALL = re.compile(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from marsql_core.errors import InputError
+from marsql_core.contracts.errors import InputError
 from marsql_evaluation.formats import mars, official
 from marsql_evaluation.records import Record
 

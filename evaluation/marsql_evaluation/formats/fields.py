@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from marsql_core.errors import InputError
+from marsql_core.contracts.errors import InputError
 from marsql_evaluation.formats.rows import Row
 
 _NAMES = {

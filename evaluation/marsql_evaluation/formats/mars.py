@@ -5,8 +5,8 @@ from typing import Any, TypeGuard
 
 from pydantic_core import to_jsonable_python
 
-from marsql_core.answers import StopReason, Trajectory
-from marsql_core.errors import InputError
+from marsql_core.contracts.answers import StopReason, Trajectory
+from marsql_core.contracts.errors import InputError
 from marsql_evaluation.formats.rows import Row
 from marsql_evaluation.records import Example, Record
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from marsql_core.errors import InputError
+from marsql_core.contracts.errors import InputError
 from marsql_evaluation.formats.one_line import one_line
 from marsql_evaluation.formats.rows import parse_json
 from marsql_evaluation.records import Record

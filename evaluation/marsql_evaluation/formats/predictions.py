@@ -3,7 +3,7 @@
 from collections.abc import Sequence, Sized
 from pathlib import Path
 
-from marsql_core.errors import InputError
+from marsql_core.contracts.errors import InputError
 from marsql_evaluation import runs
 from marsql_evaluation.formats import mars, official
 from marsql_evaluation.formats.rows import is_json, is_parquet, parquet_rows, read_text

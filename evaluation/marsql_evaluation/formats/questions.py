@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from hashlib import blake2b
 from pathlib import Path
 
-from marsql_core.errors import InputError
+from marsql_core.contracts.errors import InputError
 from marsql_evaluation.formats import mars
 from marsql_evaluation.formats.fields import read_fields
 from marsql_evaluation.formats.hardness import hardness

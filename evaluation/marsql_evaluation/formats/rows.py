@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from marsql_core.errors import InputError
+from marsql_core.contracts.errors import InputError
 
 # A comment or a code fence may come first, so that it is reported as what breaks the JSON.
 _JSON_START = re.compile(r'\s*((//|#|```).*\n\s*)?(\{|\[\s*[\[\]{"])')

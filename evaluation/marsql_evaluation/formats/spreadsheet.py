@@ -9,7 +9,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from marsql_core.errors import InputError
+from marsql_core.contracts.errors import InputError
 from marsql_evaluation.formats.fields import field_named
 from marsql_evaluation.formats.rows import Row
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from marsql_core.answers import SelectorName
+from marsql_core.contracts.answers import SelectorName
 from marsql_evaluation.records import Metric, Record
 from marsql_evaluation.summary import Share, picks_right, selectors_for
 

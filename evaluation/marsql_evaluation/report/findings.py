@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from marsql_core.errors import InputError
+from marsql_core.contracts.errors import InputError
 from marsql_evaluation.records import Metric, Record
 from marsql_evaluation.report.curves import Curves, accuracy_curves
 from marsql_evaluation.report.misses import Miss, find_misses

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from marsql_core.answers import Trajectory
-from marsql_core.sql_text import normalise
+from marsql_core.contracts.answers import Trajectory
+from marsql_core.sql.text import normalise
 from marsql_evaluation.records import Marks, Metric, Outcome, Record
 from marsql_evaluation.summary import is_right
 

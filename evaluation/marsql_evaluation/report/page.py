@@ -5,8 +5,8 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from marsql_core.errors import InputError
-from marsql_core.result_text import result_text
+from marsql_core.contracts.errors import InputError
+from marsql_core.prompting.result_text import result_text
 from marsql_evaluation.records import Metric
 from marsql_evaluation.report.chart import lay_out
 from marsql_evaluation.report.comparisons import compare

@@ -5,15 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from marsql_core.answers import StopReason, Trajectory, Turn
-from marsql_core.data import Notice, Tokens
+from marsql_core.contracts.answers import StopReason, Trajectory, Turn
+from marsql_core.contracts.data import Notice, Tokens
+from marsql_core.contracts.errors import ContextFull
+from marsql_core.contracts.jobs import Job, RoleName
+from marsql_core.contracts.ports import AgentSetup, Draft, Rollout, Sandbox
 from marsql_core.engines.port import Sampling
-from marsql_core.errors import ContextFull
-from marsql_core.ports import AgentSetup, Draft, Rollout, Sandbox
-from marsql_core.result_text import observation_text
-from marsql_core.roles import Crew, Role
-from marsql_core.settings import Job, RoleName
-from marsql_generation.bench import Bench, Outcome
+from marsql_core.prompting.result_text import observation_text
+from marsql_core.prompting.roles import AgentRoles, Role
+from marsql_generation.bench import Outcome, QueryRunner
 from marsql_generation.episode import GUIDED_TOKENS, Episode, Explore, Finish
 from marsql_generation.guide import guide
 from marsql_generation.policy import Policy
@@ -35,18 +35,18 @@ class GenerationAgent:
         others: Mapping[RoleName, Role] | None = None,
         needed: Sequence[Job] = ("generation",),
     ) -> None:
-        self._crew = Crew("generation", role, others or {}, TEMPLATES, needed)
+        self._roles = AgentRoles("generation", role, others or {}, TEMPLATES, needed)
         self._sandbox = sandbox
 
     async def setup(self, job: Job | None = None) -> AgentSetup:
-        return await self._crew.setup(job)
+        return await self._roles.setup(job)
 
     async def ready(self) -> list[str]:
-        return await self._crew.ready() + await self._sandbox.ready()
+        return await self._roles.ready() + await self._sandbox.ready()
 
     async def generate(self, rollout: Rollout, on_turn: OnTurn) -> Trajectory:
-        role, prompts = self._crew.role(rollout.job), await self._crew.prompts(rollout.job)
-        bench = Bench(self._sandbox, rollout, prompts.style.guided)
+        role, prompts = self._roles.role(rollout.job), await self._roles.prompts(rollout.job)
+        bench = QueryRunner(self._sandbox, rollout, prompts.style.guided)
         work: Episode | SingleTurn
         if rollout.job == "generation":
             work = Episode(prompts, rollout)
@@ -97,7 +97,7 @@ class GenerationAgent:
 
 
 async def _explore(
-    episode: Episode, policy: Policy, bench: Bench, report: Callable[[], None]
+    episode: Episode, policy: Policy, bench: QueryRunner, report: Callable[[], None]
 ) -> Finish:
     """MARS-SQL's loop: think, run SQL, observe, revise."""
     style = episode.style
@@ -120,7 +120,7 @@ async def _explore(
         report()
 
 
-async def _to_fix(draft: Draft, bench: Bench, hints: bool) -> dict[str, Any]:
+async def _to_fix(draft: Draft, bench: QueryRunner, hints: bool) -> dict[str, Any]:
     """What the fixer is shown. A draft that failed or is in doubt is run again, for hints."""
     result = draft.result
     if hints and result.status in ("ok", "error") and (result.empty or result.warnings):

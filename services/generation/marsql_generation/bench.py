@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar, TypeVarTuple
 
-from marsql_core.data import Notice
-from marsql_core.errors import LimitExceeded
-from marsql_core.ports import Rollout, Sandbox
-from marsql_core.result_text import with_short_cells
-from marsql_core.results import Mode, Result, SandboxQuery, Status
+from marsql_core.contracts.data import Notice
+from marsql_core.contracts.errors import LimitExceeded
+from marsql_core.contracts.ports import Rollout, Sandbox
+from marsql_core.contracts.results import Mode, Result, SandboxQuery, Status
+from marsql_core.prompting.result_text import with_short_cells
 from marsql_generation import revision
 
 PREVIEW_ROWS = 50
@@ -37,7 +37,7 @@ class Outcome:
         return self.result.status if self.result else None
 
 
-class Bench:
+class QueryRunner:
     def __init__(self, sandbox: Sandbox, rollout: Rollout, guided: bool) -> None:
         # `fit` was tuned on a guided model's queries as they are repaired without bridges.
         self._bridges = not guided

@@ -6,14 +6,14 @@ drives it, serving or training, produces the same text.
 
 from dataclasses import dataclass
 
-from marsql_core.answers import StopReason, Turn
-from marsql_core.briefing import briefing
+from marsql_core.contracts.answers import StopReason, Turn
+from marsql_core.contracts.ports import Rollout
+from marsql_core.contracts.results import Result
 from marsql_core.engines.port import Completion, Message
-from marsql_core.ports import Rollout
-from marsql_core.prompts import Prompts, escape, unescape
-from marsql_core.result_text import data_frame_text, observation_text
-from marsql_core.results import Result
-from marsql_core.sql_text import normalise
+from marsql_core.prompting.briefing import briefing
+from marsql_core.prompting.prompts import Prompts, escape, unescape
+from marsql_core.prompting.result_text import data_frame_text, observation_text
+from marsql_core.sql.text import normalise
 from marsql_generation.replies import Reply, pending_close, read_reply
 from marsql_generation.tool_calls import read_call
 from marsql_generation.views import guided_task, guided_view, lead_in

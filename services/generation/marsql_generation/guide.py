@@ -4,7 +4,7 @@ Each block is opened for it. It explores until a query finds rows, which is then
 After one that finds none, its own probabilities choose between another query and that solution.
 """
 
-from marsql_core.answers import StopReason
+from marsql_core.contracts.answers import StopReason
 from marsql_generation.episode import Episode, Finish, Step
 from marsql_generation.policy import Policy
 

@@ -4,9 +4,9 @@ import dataclasses
 import random
 from collections.abc import Sequence
 
-from marsql_core.data import Tokens
+from marsql_core.contracts.data import Tokens
+from marsql_core.contracts.ports import Rollout
 from marsql_core.engines.port import Completion, Engine, Message, Sampling
-from marsql_core.ports import Rollout
 
 READS = ("SELECT", "WITH")
 WRITES = ("DELETE", "UPDATE", "INSERT", "DROP", "ALTER")

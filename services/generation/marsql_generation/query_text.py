@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from marsql_core.sql_text import TOKEN, normalise
+from marsql_core.sql.text import TOKEN, normalise
 
 # A fence starts a line or ends one, so three backticks inside a string are left alone.
 _FENCE = re.compile(

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from marsql_core.reasoning import split_reasoning
-from marsql_core.sql_text import normalise
+from marsql_core.engines.reasoning import split_reasoning
+from marsql_core.sql.text import normalise
 from marsql_generation.query_text import bare_sql, is_statement
 
 Action = Literal["sql", "solution"]

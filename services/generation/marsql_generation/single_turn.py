@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from marsql_core.answers import StopReason, Turn
-from marsql_core.briefing import briefing
+from marsql_core.contracts.answers import StopReason, Turn
+from marsql_core.contracts.jobs import Job
+from marsql_core.contracts.ports import Rollout
 from marsql_core.engines.port import Message, Sampling
-from marsql_core.ports import Rollout
-from marsql_core.prompts import Prompts, unescape
-from marsql_core.schema_text import SchemaFormat
-from marsql_core.settings import Job
+from marsql_core.prompting.briefing import briefing
+from marsql_core.prompting.prompts import Prompts, unescape
+from marsql_core.prompting.schema_text import SchemaFormat
 from marsql_generation.episode import GUIDED_STOPS, GUIDED_TOKENS, Finish
 from marsql_generation.policy import Policy
 from marsql_generation.replies import read_fenced

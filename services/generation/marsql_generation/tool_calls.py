@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
-from marsql_core.data import Data
+from marsql_core.contracts.data import Data
 from marsql_core.engines.port import Completion, Message, Tool, ToolCall
+from marsql_core.engines.reasoning import split_reasoning
 from marsql_core.engines.written_calls import written_call
-from marsql_core.reasoning import split_reasoning
 from marsql_generation.query_text import bare_sql
 from marsql_generation.replies import Action, Reply
 

@@ -8,9 +8,9 @@ sees all, in case the ranker is wrong, and no example, in case that misleads.
 import re
 from collections.abc import Mapping
 
-from marsql_core.ports import Relevance, Rollout, Task
-from marsql_core.prompts import escape
-from marsql_core.schema import Schema
+from marsql_core.contracts.ports import Relevance, Rollout, Task
+from marsql_core.contracts.schema import Schema
+from marsql_core.prompting.prompts import escape
 
 LIKELY_TABLE, LIKELY_COLUMN = 0.3, 0.08
 WIDE = 1

@@ -3,11 +3,12 @@
 import asyncio
 from pathlib import Path
 
-from marsql_core.data import Notice
-from marsql_core.engines.port import ModelInfo
-from marsql_core.ports import AgentSetup, Grounded, Sandbox, Search, Task
-from marsql_core.roles import Role
-from marsql_core.settings import GroundingSettings, Job
+from marsql_core.contracts.data import Notice
+from marsql_core.contracts.jobs import Job
+from marsql_core.contracts.models import ModelInfo
+from marsql_core.contracts.ports import AgentSetup, Grounded, GroundingRequest, Sandbox, Task
+from marsql_core.prompting.roles import Role
+from marsql_core.settings.sections import GroundingSettings
 from marsql_grounding.asking import ask_about_all, ask_about_each
 from marsql_grounding.assessment import Assessment
 from marsql_grounding.assessor import Assessor
@@ -43,7 +44,7 @@ class GroundingAgent:
             await self._role.engine.ready()
         return await self._sandbox.ready()
 
-    async def ground(self, search: Search) -> Grounded:
+    async def ground(self, search: GroundingRequest) -> Grounded:
         assessment = await self._assessor.assess(search.task)
         if search.grounder == "agent":
             return await self._ask_model(search.task, assessment)

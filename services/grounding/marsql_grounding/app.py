@@ -2,16 +2,17 @@
 
 from fastapi import FastAPI
 
-from marsql_core.ports import Grounded, Grounder, Search
-from marsql_core.settings import Limits
-from marsql_core.web import Gate, create_agent_service
+from marsql_core.contracts.ports import Grounded, Grounder, GroundingRequest
+from marsql_core.http.auth import Authenticator
+from marsql_core.http.service import create_agent_service
+from marsql_core.settings.sections import Limits
 
 
-def create_app(grounder: Grounder, limits: Limits, gate: Gate) -> FastAPI:
-    app = create_agent_service("grounding", grounder, limits, gate)
+def create_app(grounder: Grounder, limits: Limits, auth: Authenticator) -> FastAPI:
+    app = create_agent_service("grounding", grounder, limits, auth)
 
     @app.post("/v1/ground")
-    async def ground(search: Search) -> Grounded:
+    async def ground(search: GroundingRequest) -> Grounded:
         return await grounder.ground(search)
 
     return app

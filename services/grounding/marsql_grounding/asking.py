@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 
-from marsql_core.briefing import briefing, knowledge
 from marsql_core.concurrency import all_of
-from marsql_core.data import Notice, Tokens
+from marsql_core.contracts.data import Notice, Tokens
+from marsql_core.contracts.errors import ContextFull
+from marsql_core.contracts.ports import Task
+from marsql_core.contracts.schema import Schema, Table
+from marsql_core.contracts.values import StoredValue
 from marsql_core.engines.port import Completion, Message, Sampling
-from marsql_core.errors import ContextFull
-from marsql_core.ports import Task
-from marsql_core.prompts import Prompts
-from marsql_core.roles import Role
-from marsql_core.schema import Schema, Table
-from marsql_core.schema_text import schema_text
-from marsql_core.values import StoredValue
-from marsql_core.verdicts import yes_or_no
+from marsql_core.engines.verdicts import yes_or_no
+from marsql_core.prompting.briefing import briefing, knowledge
+from marsql_core.prompting.prompts import Prompts
+from marsql_core.prompting.roles import Role
+from marsql_core.prompting.schema_text import schema_text
 from marsql_grounding.replies import read_columns, read_tables
 
 SAMPLING = Sampling(max_tokens=512)

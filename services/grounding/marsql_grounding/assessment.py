@@ -3,11 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from marsql_core.answers import Grounding
-from marsql_core.data import Notice
-from marsql_core.ports import Grounded, Relevance
-from marsql_core.schema import Schema
-from marsql_core.values import StoredValue
+from marsql_core.contracts.answers import Grounding
+from marsql_core.contracts.data import Notice
+from marsql_core.contracts.ports import Grounded, Relevance
+from marsql_core.contracts.schema import Schema
+from marsql_core.contracts.values import StoredValue
 from marsql_grounding.joins import with_joins
 from marsql_grounding.ranker.choice import choose, estimated_tokens
 from marsql_grounding.ranker.index import Index

@@ -6,12 +6,12 @@ from hashlib import blake2b
 
 from pydantic import JsonValue
 
-from marsql_core.data import Notice
-from marsql_core.errors import MarsqlError
-from marsql_core.ports import Sandbox, Task
-from marsql_core.schema import Schema
-from marsql_core.settings import GroundingSettings
-from marsql_core.values import StoredValue, ValueSearch
+from marsql_core.contracts.data import Notice
+from marsql_core.contracts.errors import MarsqlError
+from marsql_core.contracts.ports import Sandbox, Task
+from marsql_core.contracts.schema import Schema
+from marsql_core.contracts.values import StoredValue, ValueSearch
+from marsql_core.settings.sections import GroundingSettings
 from marsql_grounding.assessment import Assessment
 from marsql_grounding.ranker.index import Index
 from marsql_grounding.ranker.quantities import unnamed_quantities

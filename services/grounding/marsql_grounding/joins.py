@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Collection, Mapping
 
-from marsql_core.schema import Schema
+from marsql_core.contracts.schema import Schema
 
 
 def with_joins(schema: Schema, chosen: Mapping[str, Collection[str]]) -> dict[str, list[str]]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from marsql_core.schema import Column, ForeignKey, Schema, Table
+from marsql_core.contracts.schema import Column, ForeignKey, Schema, Table
 
 Stems = tuple[str, ...]
 Target = tuple[Table, Column]

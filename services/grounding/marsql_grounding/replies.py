@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
-from marsql_core.reasoning import answer_of
-from marsql_core.schema import Schema, Table
+from marsql_core.contracts.schema import Schema, Table
+from marsql_core.engines.reasoning import answer_of
 
 _ANSWER = re.compile(r"<answer>(.*?)(?:</answer>|\Z)", re.IGNORECASE | re.DOTALL)
 _LIST = re.compile(r"\[.*\]", re.DOTALL)

@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
-from marsql_core.errors import Overloaded
-from marsql_core.settings import Limits
+from marsql_core.contracts.errors import Overloaded
+from marsql_core.settings.sections import Limits
 from marsql_orchestrator import metrics
 from marsql_orchestrator.deadline import Deadline, Until
 
 _FULL = "The queue of questions is full (limits.queued_questions)."
 
 
-class Admission:
+class AdmissionQueue:
     def __init__(self, limits: Limits) -> None:
         self._turns = asyncio.Semaphore(limits.questions)
         self._room = self._places = limits.questions + limits.queued_questions

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from typing import Any
 
-from marsql_core.answers import Answer, Candidate, Grounding, Question, Started, Usage
-from marsql_core.choices import Choices
-from marsql_core.data import Notice, Tokens
-from marsql_core.engines.port import ModelInfo
-from marsql_core.errors import Unavailable
-from marsql_core.ports import Listener, Precedent, Sandbox, Task
-from marsql_core.results import Mode, Result, SandboxQuery
-from marsql_core.schema import Schema
+from marsql_core.contracts.answers import Answer, Candidate, Grounding, Question, Started, Usage
+from marsql_core.contracts.data import Notice, Tokens
+from marsql_core.contracts.errors import Unavailable
+from marsql_core.contracts.models import ModelInfo
+from marsql_core.contracts.ports import Listener, Precedent, Sandbox, Task
+from marsql_core.contracts.results import Mode, Result, SandboxQuery
+from marsql_core.contracts.schema import Schema
+from marsql_core.methods.choices import Choices
 from marsql_orchestrator.deadline import Deadline, Until
-from marsql_orchestrator.inquiry import Agents, Inquiry
+from marsql_orchestrator.inquiry import Agents, QuestionContext
 from marsql_orchestrator.knowledge import relevant
 from marsql_orchestrator.memory.recall import Recalled
 from marsql_orchestrator.precedents import needs
@@ -28,7 +28,7 @@ RECOUNTED_ROWS = 10_000
 
 
 @dataclass
-class Errand:
+class ReceivedQuestion:
     """A question that was let in, and what is known before any model is asked."""
 
     question: Question
@@ -64,7 +64,7 @@ class Errand:
         )
 
 
-async def from_memory(errand: Errand) -> Answer | None:
+async def from_memory(errand: ReceivedQuestion) -> Answer | None:
     """The query that was confirmed for this very question, run afresh, if it still runs."""
     if (sql := errand.recalled.sql) is None:
         return None
@@ -94,9 +94,13 @@ async def from_memory(errand: Errand) -> Answer | None:
     )
 
 
-async def from_model(errand: Errand, agents: Agents, choices: Choices, model: ModelInfo) -> Answer:
+async def from_model(
+    errand: ReceivedQuestion, agents: Agents, choices: Choices, model: ModelInfo
+) -> Answer:
     task, schema = _task(errand, choices), errand.schema.replace(notes=[])
-    inquiry = Inquiry(agents, task, schema, choices, errand.deadline, errand.listener, model)
+    inquiry = QuestionContext(
+        agents, task, schema, choices, errand.deadline, errand.listener, model
+    )
     inquiry.warnings = errand.warnings
     inquiry.listener(Started(id=errand.id, trajectories=choices.trajectories))
     candidates = await RECIPES[choices.recipe](inquiry)
@@ -128,7 +132,7 @@ async def from_model(errand: Errand, agents: Agents, choices: Choices, model: Mo
     )
 
 
-async def _fetch(errand: Errand, winner: Candidate) -> Result:
+async def _fetch(errand: ReceivedQuestion, winner: Candidate) -> Result:
     """Run the winner for its rows: trajectories carry only the first few, with cells cut."""
     counted = winner.result.model_dump(include={"total_rows", "fingerprint"})
     is_long = (winner.result.total_rows or 0) > max(RECOUNTED_ROWS, errand.question.max_rows or 0)
@@ -151,7 +155,7 @@ async def _fetch(errand: Errand, winner: Candidate) -> Result:
     return winner.result.replace(rows=rows, truncated=truncated)
 
 
-def _task(errand: Errand, choices: Choices) -> Task:
+def _task(errand: ReceivedQuestion, choices: Choices) -> Task:
     question, schema, recalled = errand.question, errand.schema, errand.recalled
 
     def usable(precedent: Precedent) -> bool:

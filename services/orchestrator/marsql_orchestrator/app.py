@@ -6,25 +6,27 @@ import fastapi
 from fastapi import FastAPI, Response, Security
 from fastapi.security import HTTPBearer
 
-from marsql_core.answers import Answer, Progress, Question, Started
-from marsql_core.choices import Method
-from marsql_core.ports import Setup
-from marsql_core.results import Query, Result
-from marsql_core.settings import Limits
-from marsql_core.web import Emit, Gate, add_catalogue_routes, caller, create_service, stream_events
+from marsql_core.contracts.answers import Answer, Progress, Question, Started
+from marsql_core.contracts.ports import Setup
+from marsql_core.contracts.results import Query, Result
+from marsql_core.http.auth import Authenticator, caller
+from marsql_core.http.service import add_catalogue_routes, create_service
+from marsql_core.http.streams import Emit, stream_events
+from marsql_core.methods.choices import Method
+from marsql_core.settings.sections import Limits
 from marsql_orchestrator.history_routes import add_history_routes, owner_who_may
 from marsql_orchestrator.metrics import counting_failures
 from marsql_orchestrator.orchestrator import Orchestrator
 from marsql_orchestrator.page import add_page
 
 
-def create_app(pipeline: Orchestrator, limits: Limits, gate: Gate) -> FastAPI:
+def create_app(pipeline: Orchestrator, limits: Limits, auth: Authenticator) -> FastAPI:
     def screen(path: str) -> None:
         if path.startswith("/v1/ask"):
             with counting_failures():
                 pipeline.admission.require_room()
 
-    app = create_service("orchestrator", pipeline.ready, limits, gate, screen)
+    app = create_service("orchestrator", pipeline.ready, limits, auth, screen)
     # The gate checks keys; this only tells OpenAPI of them.
     app.router.dependencies.append(Security(HTTPBearer(auto_error=False)))
     add_catalogue_routes(app, pipeline)

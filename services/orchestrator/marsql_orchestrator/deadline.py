@@ -6,8 +6,8 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from enum import Enum
 
-from marsql_core.context import deadline_at
-from marsql_core.errors import DeadlineExceeded
+from marsql_core.contracts.errors import DeadlineExceeded
+from marsql_core.http.context import deadline_at
 
 
 class Until(float, Enum):

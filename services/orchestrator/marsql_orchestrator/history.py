@@ -6,13 +6,18 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
-from marsql_core.answers import Answer, Feedback, KeptFeedback, Question
-from marsql_core.data import Page
-from marsql_core.errors import InputError, InvalidCorrection, MarsqlError, StoreUnavailable
-from marsql_core.origins import ANYWHERE, Origin, Origins
-from marsql_core.ports import Precedent, Sandbox
-from marsql_core.results import SandboxQuery
-from marsql_core.sql_text import normalise
+from marsql_core.contracts.answers import Answer, Feedback, KeptFeedback, Question
+from marsql_core.contracts.data import Page
+from marsql_core.contracts.errors import (
+    InputError,
+    InvalidCorrection,
+    MarsqlError,
+    StoreUnavailable,
+)
+from marsql_core.contracts.origins import ANYWHERE, Origin, Origins
+from marsql_core.contracts.ports import Precedent, Sandbox
+from marsql_core.contracts.results import SandboxQuery
+from marsql_core.sql.text import normalise
 from marsql_orchestrator import metrics
 from marsql_orchestrator.memory.recall import Memory, Recalled
 from marsql_orchestrator.store import Owner, Store

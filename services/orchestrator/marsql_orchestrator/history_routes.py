@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import FastAPI, Query
 from pydantic import Field
 
-from marsql_core.answers import Answer, Feedback, KeptFeedback
-from marsql_core.data import Page, Request
-from marsql_core.settings import Action
-from marsql_core.web import caller
+from marsql_core.contracts.answers import Answer, Feedback, KeptFeedback
+from marsql_core.contracts.data import Page, Request
+from marsql_core.http.auth import caller
+from marsql_core.settings.sections import Action
 from marsql_orchestrator.orchestrator import Orchestrator
 from marsql_orchestrator.store import Owner
 

@@ -2,7 +2,7 @@
 
 import re
 
-from marsql_core.words import words
+from marsql_core.sql.words import words
 
 _ENGLISH = re.compile(
     r"\b(?:the|what|which|who|how|many|much|where|when|are|were|does|did|with|from|and|by|show"

@@ -6,15 +6,23 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from marsql_core.answers import Candidate, Grounding, Progress, Stage, Trajectory
-from marsql_core.choices import Choices
-from marsql_core.confidence import confidence
-from marsql_core.data import Notice, Tokens
-from marsql_core.engines.port import ModelInfo
-from marsql_core.errors import DeadlineExceeded, MarsqlError
-from marsql_core.ports import Generator, Grounded, Grounder, Listener, Rollout, Task, Validator
-from marsql_core.schema import Schema
-from marsql_core.used_schema import used_schema
+from marsql_core.contracts.answers import Candidate, Grounding, Progress, Stage, Trajectory
+from marsql_core.contracts.data import Notice, Tokens
+from marsql_core.contracts.errors import DeadlineExceeded, MarsqlError
+from marsql_core.contracts.models import ModelInfo
+from marsql_core.contracts.ports import (
+    Generator,
+    Grounded,
+    Grounder,
+    Listener,
+    Rollout,
+    Task,
+    Validator,
+)
+from marsql_core.contracts.schema import Schema
+from marsql_core.methods.choices import Choices
+from marsql_core.selection.confidence import confidence
+from marsql_core.selection.used_schema import used_schema
 from marsql_orchestrator import metrics
 from marsql_orchestrator.deadline import Deadline, Until
 
@@ -35,7 +43,7 @@ class Agents:
 
 
 @dataclass
-class Inquiry:
+class QuestionContext:
     agents: Agents
     task: Task
     schema: Schema

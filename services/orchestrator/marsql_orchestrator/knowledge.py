@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from marsql_core.schema import Note
-from marsql_core.words import words
+from marsql_core.contracts.schema import Note
+from marsql_core.sql.words import words
 from marsql_orchestrator.inflection import has_inflected, is_english
 from marsql_orchestrator.memory.wording import topic
 

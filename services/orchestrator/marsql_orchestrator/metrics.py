@@ -8,10 +8,10 @@ from typing import get_args
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from marsql_core.answers import Answer, Critique, Feedback, Stage, Trajectory
-from marsql_core.data import Tokens
-from marsql_core.errors import MarsqlError
-from marsql_core.metrics import SECONDS
+from marsql_core.contracts.answers import Answer, Critique, Feedback, Stage, Trajectory
+from marsql_core.contracts.data import Tokens
+from marsql_core.contracts.errors import MarsqlError
+from marsql_core.http.metrics import SECONDS
 
 QUESTIONS = Counter("marsql_questions", "By status, problem code or `cancelled`", ["outcome"])
 IN_FLIGHT = Gauge("marsql_questions_in_flight", "Questions being answered")

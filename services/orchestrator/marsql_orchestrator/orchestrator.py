@@ -5,24 +5,25 @@ from collections.abc import Awaitable
 from contextlib import suppress
 from typing import TypeVar
 
-from marsql_core.answers import Answer, Feedback, KeptFeedback, Question
-from marsql_core.choices import WRITERS, Choices, Method, choose, resolve_choices
 from marsql_core.concurrency import all_of
-from marsql_core.data import Notice
-from marsql_core.errors import (
+from marsql_core.contracts.answers import Answer, Feedback, KeptFeedback, Question
+from marsql_core.contracts.data import Notice
+from marsql_core.contracts.errors import (
     DeadlineExceeded,
     MarsqlError,
     SettingsError,
     StoreUnavailable,
     Unavailable,
 )
-from marsql_core.ports import Agent, AgentSetup, Listener, Sandbox, Setup
-from marsql_core.results import Query, Result, SandboxQuery
-from marsql_core.schema import Database, Schema
-from marsql_core.settings import AGENTS, AgentName, Limits, PipelineSettings
+from marsql_core.contracts.jobs import AGENTS, AgentName
+from marsql_core.contracts.ports import Agent, AgentSetup, Listener, Sandbox, Setup
+from marsql_core.contracts.results import Query, Result, SandboxQuery
+from marsql_core.contracts.schema import Database, Schema
+from marsql_core.methods.choices import WRITERS, Choices, Method, choose, resolve_choices
+from marsql_core.settings.sections import Limits, PipelineSettings
 from marsql_orchestrator import metrics
-from marsql_orchestrator.admission import Admission
-from marsql_orchestrator.answering import Errand, from_memory, from_model
+from marsql_orchestrator.admission import AdmissionQueue
+from marsql_orchestrator.answering import ReceivedQuestion, from_memory, from_model
 from marsql_orchestrator.deadline import Deadline, Until
 from marsql_orchestrator.history import History
 from marsql_orchestrator.inquiry import Agents
@@ -53,7 +54,7 @@ class Orchestrator:
         self._agents = agents
         self._defaults = defaults
         self._limits = limits
-        self.admission = Admission(limits)
+        self.admission = AdmissionQueue(limits)
 
     @property
     def history(self) -> History:
@@ -133,13 +134,13 @@ class Orchestrator:
         metrics.count_answer(answer)
         return answer if question.include_trajectories else answer.replace(trajectories=None)
 
-    async def _receive(self, question: Question, listener: Listener) -> Errand:
+    async def _receive(self, question: Question, listener: Listener) -> ReceivedQuestion:
         deadline = Deadline(question.timeout_s or self._default_timeout_s)
         reading = self._sandbox.schema(question.database)
         schema = await _early(reading, deadline, "the database's schema was not read")
-        return Errand(question, schema, self._sandbox, deadline, listener)
+        return ReceivedQuestion(question, schema, self._sandbox, deadline, listener)
 
-    async def _recall(self, errand: Errand, owner: Owner) -> None:
+    async def _recall(self, errand: ReceivedQuestion, owner: Owner) -> None:
         question = errand.question
         if self._history and (question.memory or question.conversation_id):
             try:
@@ -150,7 +151,7 @@ class Orchestrator:
                     _store_lost("Memory and the conversation were not used.", error)
                 )
 
-    async def _from_model(self, errand: Errand, chosen: PipelineSettings) -> Answer:
+    async def _from_model(self, errand: ReceivedQuestion, chosen: PipelineSettings) -> Answer:
         deadline = errand.deadline
         naming = self._agents.generator.setup(WRITERS[chosen.recipe])
         writer = await _early(naming, deadline, "the model's engine did not answer")
@@ -171,7 +172,7 @@ class Orchestrator:
                 return voting if can and not can.probabilities else choices
         return choices
 
-    async def _keep(self, errand: Errand, answer: Answer, owner: Owner) -> Answer:
+    async def _keep(self, errand: ReceivedQuestion, answer: Answer, owner: Owner) -> Answer:
         if self._history:
             try:
                 await self._history.keep(owner, answer, errand.recalled.earlier)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from marsql_core.engines.port import ModelInfo
+from marsql_core.contracts.models import ModelInfo
 
 TRAJECTORY_TOKENS = 300
 """A guess at a trajectory's work, in tokens written, until one has been timed."""

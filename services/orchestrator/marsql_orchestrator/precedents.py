@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from marsql_core.answers import Grounding
-from marsql_core.ports import Grounded, Precedent, Relevance
-from marsql_core.schema import Schema
-from marsql_core.sql_tree import Names, parse_as_run
+from marsql_core.contracts.answers import Grounding
+from marsql_core.contracts.ports import Grounded, Precedent, Relevance
+from marsql_core.contracts.schema import Schema
+from marsql_core.sql.tree import Names, parse_as_run
 
 NAMED = 0.5
 """The least probability of a table or column that a precedent names: neither owed nor doubted."""

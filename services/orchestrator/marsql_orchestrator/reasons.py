@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from marsql_core.answers import StopReason, Trajectory
-from marsql_core.data import Notice
+from marsql_core.contracts.answers import StopReason, Trajectory
+from marsql_core.contracts.data import Notice
 
 MOST_QUOTED = 600
 _ENDINGS = {

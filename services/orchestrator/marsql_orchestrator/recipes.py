@@ -2,21 +2,21 @@
 
 from collections.abc import Awaitable, Callable
 
-from marsql_core.answers import Candidate, RecipeName
-from marsql_orchestrator.inquiry import Inquiry
+from marsql_core.contracts.answers import Candidate, RecipeName
+from marsql_orchestrator.inquiry import QuestionContext
 from marsql_orchestrator.stages import critique, fix, ground, roll_out, select
 
-Recipe = Callable[[Inquiry], Awaitable[list[Candidate]]]
+Recipe = Callable[[QuestionContext], Awaitable[list[Candidate]]]
 
 
-async def mars(inquiry: Inquiry) -> list[Candidate]:
+async def mars(inquiry: QuestionContext) -> list[Candidate]:
     """MARS-SQL: many trajectories each explore the database, and a verifier weighs them."""
     await ground(inquiry)
     await roll_out(inquiry)
     return await select(inquiry)
 
 
-async def mats(inquiry: Inquiry) -> list[Candidate]:
+async def mats(inquiry: QuestionContext) -> list[Candidate]:
     """MATS: plan, criticise each query by its result, fix the faulted, and hold a knockout."""
     await ground(inquiry)
     await roll_out(inquiry, greedy=1)

@@ -10,8 +10,8 @@ from itertools import cycle, product
 from pathlib import Path
 from typing import Any
 
-from marsql_core.errors import InvalidDatabase
-from marsql_core.schema import Dialect
+from marsql_core.contracts.errors import InvalidDatabase
+from marsql_core.contracts.schema import Dialect
 from marsql_sandbox.sources import parse_location
 
 LOCALHOST = "localhost"

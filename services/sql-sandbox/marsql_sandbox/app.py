@@ -2,16 +2,17 @@
 
 from fastapi import FastAPI
 
-from marsql_core.ports import Sandbox
-from marsql_core.results import Batch, BatchResults, Result, SandboxQuery
-from marsql_core.settings import Limits
-from marsql_core.values import FoundValues, ValueSearch
-from marsql_core.web import OPEN, Gate, add_catalogue_routes, caller, create_service
+from marsql_core.contracts.ports import Sandbox
+from marsql_core.contracts.results import Batch, BatchResults, Result, SandboxQuery
+from marsql_core.contracts.values import FoundValues, ValueSearch
+from marsql_core.http.auth import OPEN, Authenticator, caller
+from marsql_core.http.service import add_catalogue_routes, create_service
+from marsql_core.settings.sections import Limits
 from marsql_sandbox.routing import DirectRoute
 
 
-def create_app(sandbox: Sandbox, limits: Limits, gate: Gate = OPEN) -> FastAPI:
-    app = create_service("sandbox", sandbox.ready, limits, gate)
+def create_app(sandbox: Sandbox, limits: Limits, auth: Authenticator = OPEN) -> FastAPI:
+    app = create_service("sandbox", sandbox.ready, limits, auth)
     add_catalogue_routes(app, sandbox)
     app.router.route_class = DirectRoute
 

@@ -3,7 +3,7 @@
 import re
 from collections import OrderedDict
 
-from marsql_core.results import Result
+from marsql_core.contracts.results import Result
 from marsql_sandbox.worker.wire import Order
 
 Key = tuple[str, Order]

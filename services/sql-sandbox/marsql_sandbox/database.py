@@ -9,10 +9,10 @@ from contextlib import suppress
 from hashlib import blake2b
 from typing import NamedTuple, TypeVar, TypeVarTuple
 
-from marsql_core.errors import DatabaseUnavailable, MarsqlError, SettingsError
-from marsql_core.results import Result
-from marsql_core.schema import Schema
-from marsql_core.settings import DatabaseSettings, Limits
+from marsql_core.contracts.errors import DatabaseUnavailable, MarsqlError, SettingsError
+from marsql_core.contracts.results import Result
+from marsql_core.contracts.schema import Schema
+from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox import metrics
 from marsql_sandbox.cache import ResultCache
 from marsql_sandbox.knowledge import read_knowledge, stamp

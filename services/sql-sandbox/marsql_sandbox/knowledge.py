@@ -11,10 +11,10 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, ValidationError
 
-from marsql_core.data import Request
-from marsql_core.errors import SettingsError, explain_invalid
-from marsql_core.schema import Column, ForeignKey, Note, Schema, Table
-from marsql_core.schema_text import one_line
+from marsql_core.contracts.data import Request
+from marsql_core.contracts.errors import SettingsError, explain_invalid
+from marsql_core.contracts.schema import Column, ForeignKey, Note, Schema, Table
+from marsql_core.prompting.schema_text import one_line
 
 T = TypeVar("T")
 

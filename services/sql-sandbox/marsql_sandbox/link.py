@@ -8,7 +8,7 @@ from itertools import count
 from typing import TypeVar, TypeVarTuple
 from weakref import WeakSet
 
-from marsql_core.errors import (
+from marsql_core.contracts.errors import (
     DatabaseUnavailable,
     InvalidDatabase,
     MarsqlError,

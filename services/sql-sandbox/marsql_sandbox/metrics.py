@@ -4,8 +4,8 @@ from typing import get_args
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from marsql_core.metrics import SECONDS
-from marsql_core.results import Status
+from marsql_core.contracts.results import Status
+from marsql_core.http.metrics import SECONDS
 
 _QUERIES = Counter("marsql_queries", "Queries run, by status or `outage`", ["status"])
 QUERIES = {status: _QUERIES.labels(status) for status in (*get_args(Status), "outage")}

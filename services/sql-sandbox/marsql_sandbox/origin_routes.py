@@ -2,8 +2,8 @@
 
 from fastapi import FastAPI
 
-from marsql_core.origins import Origin, OriginQuery, Origins
-from marsql_core.web import caller
+from marsql_core.contracts.origins import Origin, OriginQuery, Origins
+from marsql_core.http.auth import caller
 
 
 def add_origin_route(app: FastAPI, origins: Origins) -> None:

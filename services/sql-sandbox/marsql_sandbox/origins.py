@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from marsql_core.origins import ANYWHERE, Origin
-from marsql_core.settings import BareDatabase, DatabaseSettings
+from marsql_core.contracts.origins import ANYWHERE, Origin
+from marsql_core.settings.sections import BareDatabase, DatabaseSettings
 from marsql_sandbox.addresses import address_of
 
 

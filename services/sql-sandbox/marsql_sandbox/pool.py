@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from typing import TypeVar, TypeVarTuple
 
-from marsql_core.errors import Unavailable
+from marsql_core.contracts.errors import Unavailable
 from marsql_sandbox import metrics
 from marsql_sandbox.process import Worker, WorkerLost
 from marsql_sandbox.worker.wire import Crowded, OutOfTime

@@ -7,7 +7,7 @@ from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from pydantic import ValidationError
 
-from marsql_core.errors import InputError, explain_invalid
+from marsql_core.contracts.errors import InputError, explain_invalid
 
 
 class DirectRoute(APIRoute):

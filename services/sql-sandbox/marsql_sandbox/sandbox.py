@@ -11,11 +11,16 @@ from functools import partial
 from pathlib import Path
 
 from marsql_core.concurrency import all_of
-from marsql_core.errors import DatabaseUnavailable, InputError, MarsqlError, UnknownDatabase
-from marsql_core.results import Result, SandboxQuery
-from marsql_core.schema import Database, Schema
-from marsql_core.settings import DatabaseSettings, Limits
-from marsql_core.values import FoundValues, ValueSearch
+from marsql_core.contracts.errors import (
+    DatabaseUnavailable,
+    InputError,
+    MarsqlError,
+    UnknownDatabase,
+)
+from marsql_core.contracts.results import Result, SandboxQuery
+from marsql_core.contracts.schema import Database, Schema
+from marsql_core.contracts.values import FoundValues, ValueSearch
+from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox import metrics
 from marsql_sandbox.cache import ResultCache
 from marsql_sandbox.database import RegisteredDatabase

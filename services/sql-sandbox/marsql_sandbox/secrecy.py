@@ -2,9 +2,9 @@
 
 import re
 
-from marsql_core.errors import SettingsError
-from marsql_core.schema import Column, Schema, Table
-from marsql_core.settings import DatabaseSettings
+from marsql_core.contracts.errors import SettingsError
+from marsql_core.contracts.schema import Column, Schema, Table
+from marsql_core.settings.sections import DatabaseSettings
 from marsql_sandbox.worker.secrecy import looks_secret, names_secret, spaced
 
 SHORTEST_COPY = 4

@@ -5,9 +5,9 @@ import re
 from importlib.util import find_spec
 from pathlib import Path
 
-from marsql_core.errors import InvalidDatabase
-from marsql_core.schema import Dialect
-from marsql_core.settings import DatabaseSettings, Limits
+from marsql_core.contracts.errors import InvalidDatabase
+from marsql_core.contracts.schema import Dialect
+from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.worker.wire import Source
 
 # One slash is enough, so that a mistyped URL is not shown, password and all, as a missing file.

@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from contextlib import AsyncExitStack, suppress
 
 from marsql_core.concurrency import all_of
-from marsql_core.errors import Unavailable
-from marsql_core.results import Result
+from marsql_core.contracts.errors import Unavailable
+from marsql_core.contracts.results import Result
 from marsql_sandbox.database import GRACE_S, RegisteredDatabase
 from marsql_sandbox.pool import Pool
 from marsql_sandbox.process import WorkerLost

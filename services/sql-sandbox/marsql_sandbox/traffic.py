@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from marsql_core.errors import Overloaded
-from marsql_core.results import Result
+from marsql_core.contracts.errors import Overloaded
+from marsql_core.contracts.results import Result
 from marsql_sandbox import metrics
 from marsql_sandbox.worker.wire import Order
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from marsql_core.errors import Unavailable
+from marsql_core.contracts.errors import Unavailable
 from marsql_sandbox.pool import Pool
 from marsql_sandbox.process import WorkerLost
 from marsql_sandbox.worker.greeting import greet, load_driver

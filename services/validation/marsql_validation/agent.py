@@ -3,10 +3,18 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from marsql_core.ports import AgentSetup, Critiques, Hearing, Match, Pick, Review, Scores
-from marsql_core.prompts import Prompts
-from marsql_core.roles import Crew, Role
-from marsql_core.settings import Job, RoleName
+from marsql_core.contracts.jobs import Job, RoleName
+from marsql_core.contracts.ports import (
+    AgentSetup,
+    CritiqueRequest,
+    Critiques,
+    Pick,
+    PickRequest,
+    ScoreRequest,
+    Scores,
+)
+from marsql_core.prompting.prompts import Prompts
+from marsql_core.prompting.roles import AgentRoles, Role
 from marsql_validation import critic, selector, verifier
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -19,22 +27,22 @@ class ValidationAgent:
         others: Mapping[RoleName, Role] | None = None,
         needed: Sequence[Job] = ("validation",),
     ) -> None:
-        self._crew = Crew("validation", role, others or {}, TEMPLATES, needed)
+        self._roles = AgentRoles("validation", role, others or {}, TEMPLATES, needed)
 
     async def setup(self, job: Job | None = None) -> AgentSetup:
-        return await self._crew.setup(job)
+        return await self._roles.setup(job)
 
     async def ready(self) -> list[str]:
-        return await self._crew.ready()
+        return await self._roles.ready()
 
-    async def score(self, review: Review) -> Scores:
+    async def score(self, review: ScoreRequest) -> Scores:
         return await verifier.score(*await self._at("validation"), review)
 
-    async def critique(self, hearing: Hearing) -> Critiques:
-        return await critic.critique(*await self._at("critic"), hearing)
+    async def critique(self, request: CritiqueRequest) -> Critiques:
+        return await critic.critique(*await self._at("critic"), request)
 
-    async def pick(self, match: Match) -> Pick:
+    async def pick(self, match: PickRequest) -> Pick:
         return await selector.pick(*await self._at("selector"), match)
 
     async def _at(self, job: Job) -> tuple[Role, Prompts]:
-        return self._crew.role(job), await self._crew.prompts(job)
+        return self._roles.role(job), await self._roles.prompts(job)

@@ -2,24 +2,33 @@
 
 from fastapi import FastAPI
 
-from marsql_core.ports import Critiques, Hearing, Match, Pick, Review, Scores, Validator
-from marsql_core.settings import Limits
-from marsql_core.web import Gate, create_agent_service
+from marsql_core.contracts.ports import (
+    CritiqueRequest,
+    Critiques,
+    Pick,
+    PickRequest,
+    ScoreRequest,
+    Scores,
+    Validator,
+)
+from marsql_core.http.auth import Authenticator
+from marsql_core.http.service import create_agent_service
+from marsql_core.settings.sections import Limits
 
 
-def create_app(validator: Validator, limits: Limits, gate: Gate) -> FastAPI:
-    app = create_agent_service("validation", validator, limits, gate)
+def create_app(validator: Validator, limits: Limits, auth: Authenticator) -> FastAPI:
+    app = create_agent_service("validation", validator, limits, auth)
 
     @app.post("/v1/score")
-    async def score(review: Review) -> Scores:
+    async def score(review: ScoreRequest) -> Scores:
         return await validator.score(review)
 
     @app.post("/v1/critique")
-    async def critique(hearing: Hearing) -> Critiques:
-        return await validator.critique(hearing)
+    async def critique(request: CritiqueRequest) -> Critiques:
+        return await validator.critique(request)
 
     @app.post("/v1/pick")
-    async def pick(match: Match) -> Pick:
+    async def pick(match: PickRequest) -> Pick:
         return await validator.pick(match)
 
     return app

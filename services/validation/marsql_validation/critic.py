@@ -3,18 +3,18 @@
 import re
 from typing import get_args
 
-from marsql_core.answers import Aspect, Critique
-from marsql_core.briefing import briefing
 from marsql_core.concurrency import all_of
-from marsql_core.data import Notice, Tokens
+from marsql_core.contracts.answers import Aspect, Critique
+from marsql_core.contracts.data import Notice, Tokens
+from marsql_core.contracts.errors import ContextFull
+from marsql_core.contracts.ports import CritiqueRequest, Critiques
 from marsql_core.engines.port import Message, Sampling
-from marsql_core.errors import ContextFull
-from marsql_core.ports import Critiques, Hearing
-from marsql_core.prompts import Prompts
-from marsql_core.reasoning import answer_of
-from marsql_core.result_text import result_text
-from marsql_core.roles import Role
-from marsql_core.verdicts import yes_or_no
+from marsql_core.engines.reasoning import answer_of
+from marsql_core.engines.verdicts import yes_or_no
+from marsql_core.prompting.briefing import briefing
+from marsql_core.prompting.prompts import Prompts
+from marsql_core.prompting.result_text import result_text
+from marsql_core.prompting.roles import Role
 
 ASPECTS: tuple[Aspect, ...] = get_args(Aspect)
 SAMPLING = Sampling(max_tokens=384)
@@ -28,10 +28,10 @@ def read_verdict(text: str) -> bool | None:
     return not verdicts[-1] if verdicts else None
 
 
-async def critique(role: Role, prompts: Prompts, hearing: Hearing) -> Critiques:
-    task, engine = hearing.task, role.engine
-    shown = briefing(task, hearing.grounded_schema, hearing.values, prompts.style.schema_text)
-    shown |= {"sql": hearing.sql, "result": result_text(hearing.result, prompts.style.guided)}
+async def critique(role: Role, prompts: Prompts, request: CritiqueRequest) -> Critiques:
+    task, engine = request.task, role.engine
+    shown = briefing(task, request.grounded_schema, request.values, prompts.style.schema_text)
+    shown |= {"sql": request.sql, "result": result_text(request.result, prompts.style.guided)}
     spent: list[Tokens] = []
     warnings: list[Notice] = []
 

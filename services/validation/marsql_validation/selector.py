@@ -3,17 +3,17 @@
 import re
 from dataclasses import dataclass
 
-from marsql_core.briefing import knowledge
 from marsql_core.concurrency import all_of
-from marsql_core.data import Tokens
+from marsql_core.contracts.data import Tokens
+from marsql_core.contracts.errors import ContextFull
+from marsql_core.contracts.ports import Pick, PickRequest
 from marsql_core.engines.port import Message, Sampling
-from marsql_core.errors import ContextFull
-from marsql_core.ports import Match, Pick
-from marsql_core.prompts import Prompts
-from marsql_core.reasoning import answer_of
-from marsql_core.result_text import result_text
-from marsql_core.roles import Role
-from marsql_core.schema_text import schema_text
+from marsql_core.engines.reasoning import answer_of
+from marsql_core.prompting.briefing import knowledge
+from marsql_core.prompting.prompts import Prompts
+from marsql_core.prompting.result_text import result_text
+from marsql_core.prompting.roles import Role
+from marsql_core.prompting.schema_text import schema_text
 
 SAMPLING = Sampling(max_tokens=512)
 _ALONE = re.compile(r"\**(?:query)?[ #]*(\d+)[.*]*", re.IGNORECASE)
@@ -37,7 +37,7 @@ class Ballot:
     cut_off: bool = False
 
 
-async def pick(role: Role, prompts: Prompts, match: Match) -> Pick:
+async def pick(role: Role, prompts: Prompts, match: PickRequest) -> Pick:
     """A model favours a place in the list, so each rival takes each place once.
 
     Where that is all it goes by, the rivals tie, and the first wins, which has the most votes.
@@ -57,7 +57,7 @@ async def pick(role: Role, prompts: Prompts, match: Match) -> Pick:
     )
 
 
-async def ballot(role: Role, prompts: Prompts, match: Match) -> Ballot:
+async def ballot(role: Role, prompts: Prompts, match: PickRequest) -> Ballot:
     task, rivals, style = match.task, match.rivals, prompts.style
     places = range(len(rivals))
     messages = prompts.opening(
@@ -78,7 +78,7 @@ async def ballot(role: Role, prompts: Prompts, match: Match) -> Ballot:
     return Ballot([float(place == index) for place in places], reply.usage, cut_off)
 
 
-async def _by_probability(role: Role, messages: list[Message], match: Match) -> Ballot:
+async def _by_probability(role: Role, messages: list[Message], match: PickRequest) -> Ballot:
     numbers = [str(number) for number in range(1, len(match.rivals) + 1)]
     opened = [*messages, Message("assistant", "The right query is #")]
     reply = await role.engine.next_words(opened, numbers, match.task.affinity)

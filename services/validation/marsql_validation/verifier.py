@@ -1,21 +1,21 @@
 """MARS-SQL's verifier: each candidate's score is the probability of Yes."""
 
-from marsql_core.answers import Trajectory
-from marsql_core.briefing import knowledge
 from marsql_core.concurrency import all_of
-from marsql_core.data import Tokens
-from marsql_core.ports import Review, Scores
-from marsql_core.prompts import Prompts
-from marsql_core.result_text import result_text
-from marsql_core.roles import Role
-from marsql_core.schema_text import schema_text
-from marsql_core.sql_text import normalise
-from marsql_core.verdicts import Verdict, yes_or_no
+from marsql_core.contracts.answers import Trajectory
+from marsql_core.contracts.data import Tokens
+from marsql_core.contracts.ports import ScoreRequest, Scores
+from marsql_core.engines.verdicts import Verdict, yes_or_no
+from marsql_core.prompting.briefing import knowledge
+from marsql_core.prompting.prompts import Prompts
+from marsql_core.prompting.result_text import result_text
+from marsql_core.prompting.roles import Role
+from marsql_core.prompting.schema_text import schema_text
+from marsql_core.sql.text import normalise
 
 THOUGHTS = 2
 
 
-async def score(role: Role, prompts: Prompts, review: Review) -> Scores:
+async def score(role: Role, prompts: Prompts, review: ScoreRequest) -> Scores:
     task = review.task
     schema = review.used_schema and schema_text(review.used_schema, prompts.style.schema_text)
 

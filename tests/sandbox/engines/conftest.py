@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from marsql_core.settings import DatabaseSettings, Limits
+from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.sandbox import LocalSandbox
 from tests.sandbox.engines.engines import SHOP, Duckdb, Engine, connection_to
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from marsql_core.results import Result
-from marsql_core.settings import DatabaseSettings, Limits
+from marsql_core.contracts.results import Result
+from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.sources import locate
 from marsql_sandbox.worker.adapter import load
 from marsql_sandbox.worker.rows import collect

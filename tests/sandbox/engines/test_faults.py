@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from marsql_core.errors import DatabaseUnavailable, InvalidDatabase
+from marsql_core.contracts.errors import DatabaseUnavailable, InvalidDatabase
 from marsql_sandbox.worker.wire import OutOfTime, Unreadable
 from tests.databases import PASSWORD
 from tests.sandbox.databases import outcome, rows, run, sandbox_of

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from marsql_core.errors import DatabaseUnavailable
+from marsql_core.contracts.errors import DatabaseUnavailable
 from marsql_sandbox import watch
 from tests.sandbox.databases import outcome, rows, run
 from tests.sandbox.engines.engines import CROSS_JOIN, SERVERS, on

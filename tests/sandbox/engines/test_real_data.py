@@ -5,8 +5,8 @@ from collections import defaultdict
 import pytest
 
 import marsql
-from marsql_core.schema_text import DIALECT_NAMES
-from marsql_core.settings import DatabaseSettings, Limits
+from marsql_core.prompting.schema_text import DIALECT_NAMES
+from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.sandbox import LocalSandbox
 from tests.needs import shared_data
 from tests.sandbox.databases import rows, run

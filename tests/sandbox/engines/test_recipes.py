@@ -4,7 +4,7 @@ import pytest
 
 from marsql.assembly import Assembly
 from marsql.configuration import configure
-from marsql_core.answers import Question
+from marsql_core.contracts.answers import Question
 from tests.scripted import planned, solution
 
 MISSPELT = "SELECT x FROM ts WHERE id = 2"

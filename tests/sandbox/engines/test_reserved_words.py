@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from marsql_core.schema_text import quote
+from marsql_core.prompting.schema_text import quote
 from tests.sandbox.engines.engines import connection_to, read
 
 KEYWORDS = {

@@ -2,8 +2,8 @@
 
 import pytest
 
-from marsql_core.errors import SettingsError
-from marsql_core.settings import DatabaseSettings, Limits
+from marsql_core.contracts.errors import SettingsError
+from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.sources import locate
 from marsql_sandbox.worker import jobs
 from marsql_sandbox.worker.wire import Order

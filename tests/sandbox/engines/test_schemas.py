@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from marsql_core.schema_text import quote
+from marsql_core.prompting.schema_text import quote
 from marsql_sandbox.worker import catalogue
 from tests.sandbox.databases import hints, outcome, rows
 from tests.sandbox.engines.engines import (

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import pytest
 
-from marsql_core.errors import DatabaseUnavailable, Overloaded, SettingsError, Unavailable
+from marsql_core.contracts.errors import DatabaseUnavailable, Overloaded, SettingsError, Unavailable
 from marsql_sandbox import link
 from marsql_sandbox.worker.wire import Unreadable
 from tests.databases import PASSWORD

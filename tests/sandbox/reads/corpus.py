@@ -8,8 +8,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from marsql_core.results import Result
-from marsql_core.settings import DatabaseSettings, Limits
+from marsql_core.contracts.results import Result
+from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.sandbox import LocalSandbox
 from tests.sandbox.databases import create, run
 from tests.sandbox.engines.engines import Duckdb

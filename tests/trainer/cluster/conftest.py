@@ -4,8 +4,8 @@ from types import SimpleNamespace
 import pytest
 from fastapi.responses import Response
 
-from marsql_core.settings import DatabaseSettings, KeySettings, Limits
-from marsql_core.web import Gate
+from marsql_core.http.auth import Authenticator
+from marsql_core.settings.sections import DatabaseSettings, KeySettings, Limits
 from marsql_sandbox.app import create_app
 from marsql_sandbox.sandbox import LocalSandbox
 from marsql_trainer.cluster.manifest import SANDBOX_TOKEN, SANDBOX_URL
@@ -25,7 +25,7 @@ def scripted_model(tmp_path_factory):
 @pytest.fixture(scope="package")
 def _served_sandbox(bookshop):
     sandbox = LocalSandbox({"bookshop": DatabaseSettings(url=str(bookshop))}, Limits())
-    app = create_app(sandbox, Limits(), Gate({"service": KeySettings(secret=TOKEN)}))
+    app = create_app(sandbox, Limits(), Authenticator({"service": KeySettings(secret=TOKEN)}))
     app.router.on_shutdown.append(sandbox.aclose)
     service = SimpleNamespace(failures=0)
 

@@ -15,14 +15,14 @@ from openrlhf.utils import get_strategy, get_tokenizer
 from vllm import LOGPROB, SamplingParams
 from without_gpu import actor_options, described, parsed, sample_generator
 
+from marsql_core.contracts.errors import EngineUnavailable, InputError, Unavailable
 from marsql_core.engines.embedded.tokenizer import Tokenizer
-from marsql_core.errors import EngineUnavailable, InputError, Unavailable
-from marsql_core.roles import Role
-from marsql_core.styles import load_style
+from marsql_core.prompting.roles import Role
+from marsql_core.prompting.styles import load_style
 from marsql_generation.agent import GenerationAgent
 from marsql_trainer.cluster.commands import command
 from marsql_trainer.cluster.submission import stage
-from marsql_trainer.problems import Problem, TextLesson
+from marsql_trainer.problems import Problem, RenderedDemonstration
 from tests.scripted import ScriptedEngine, in_order
 from tests.trainer.cluster.plans import FENCED, GOLD, LOOK, SOLVE, plan_of, problem_of
 
@@ -189,13 +189,19 @@ async def test_openrlhf_counts_the_steps_that_were_asked(staged, bookshop_sandbo
 
 
 def test_sft_learns_each_completion_whole_after_its_prompt_as_it_is(staged, scripted_model):
-    lessons = [
-        TextLesson(prompt="<|im_start|>user\n{a} é?<|im_end|>\n", completion="Yes<|im_end|>"),
-        TextLesson(prompt="The longest of all, which ends at a stop string:\n", completion=LOOK),
+    demonstrations = [
+        RenderedDemonstration(
+            prompt="<|im_start|>user\n{a} é?<|im_end|>\n", completion="Yes<|im_end|>"
+        ),
+        RenderedDemonstration(
+            prompt="The longest of all, which ends at a stop string:\n", completion=LOOK
+        ),
     ]
     tokenizer = get_tokenizer(scripted_model, None)
-    longest = len(tokenizer.encode(lessons[1].prompt + LOOK))
-    flags = staged(lessons, "sft", batch_size=2, prompt_tokens=longest - 1, response_tokens=1)
+    longest = len(tokenizer.encode(demonstrations[1].prompt + LOOK))
+    flags = staged(
+        demonstrations, "sft", batch_size=2, prompt_tokens=longest - 1, response_tokens=1
+    )
     strategy = get_strategy(flags)
     rows = blending_datasets(flags.data.dataset, None, strategy, max_count=flags.data.max_samples)
     template = flags.data.input_template
@@ -205,8 +211,8 @@ def test_sft_learns_each_completion_whole_after_its_prompt_as_it_is(staged, scri
         for tokens, _, mask in (dataset[0], dataset[1])
     }
     assert learnt == {
-        lessons[0].prompt + "Yes<|im_end|>": "Yes<|im_end|>",
-        lessons[1].prompt + f"{LOOK} <|im_end|>": f"{LOOK} <|im_end|>",
+        demonstrations[0].prompt + "Yes<|im_end|>": "Yes<|im_end|>",
+        demonstrations[1].prompt + f"{LOOK} <|im_end|>": f"{LOOK} <|im_end|>",
     }
 
 

@@ -2,16 +2,18 @@
 
 from pathlib import Path
 
-from marsql_core.ports import Rollout, Task
-from marsql_core.results import SandboxQuery
-from marsql_core.settings import Tuning
-from marsql_core.styles import load_style
+from marsql_core.contracts.ports import Rollout, Task
+from marsql_core.contracts.results import SandboxQuery
+from marsql_core.prompting.styles import load_style
+from marsql_core.settings.sections import Tuning
 from marsql_trainer.plan import Plan, tune
-from marsql_trainer.problems import Problem, TextLesson
+from marsql_trainer.problems import Problem, RenderedDemonstration
 
 TOKEN = "token-of-the-sandbox"
 GOLD = "SELECT name FROM genres"
-LESSONS = [TextLesson(prompt=f"Question {n}\n", completion=f"Answer {n}") for n in range(3)]
+DEMONSTRATIONS = [
+    RenderedDemonstration(prompt=f"Question {n}\n", completion=f"Answer {n}") for n in range(3)
+]
 
 
 def plan_of(objective="grpo", job="generation", *, style="mars", **choices):

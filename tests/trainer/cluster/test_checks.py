@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from marsql_core.errors import InputError
+from marsql_core.contracts.errors import InputError
 from marsql_trainer.cluster import checks
 from marsql_trainer.cluster.manifest import OPENRLHF, WANDB_KEY
 from tests.trainer.cluster.plans import plan_of

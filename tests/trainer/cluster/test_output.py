@@ -1,6 +1,6 @@
 import pytest
 
-from marsql_core.errors import InputError
+from marsql_core.contracts.errors import InputError
 from marsql_trainer.cluster import output
 from tests.trainer.cluster.plans import plan_of
 

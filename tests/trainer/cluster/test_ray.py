@@ -9,7 +9,7 @@ from contextlib import closing
 import psutil
 import pytest
 
-from marsql_core.styles import own_style
+from marsql_core.prompting.styles import own_style
 from marsql_trainer.cluster.jobs import Jobs
 from tests.servers import wait_until
 from tests.trainer.cluster.head import openrlhf_variables, ray_head

@@ -4,20 +4,20 @@ from pathlib import Path
 
 import pytest
 
-from marsql_core.errors import InputError
+from marsql_core.contracts.errors import InputError
 from marsql_trainer.cluster.manifest import SANDBOX_TOKEN, SANDBOX_URL, TRAIN, WANDB_KEY
 from marsql_trainer.cluster.rows import scheduled
 from marsql_trainer.cluster.submission import check_plan, stage
 from marsql_trainer.problems import Problem
 from tests.servers import free_port
-from tests.trainer.cluster.plans import GOLD, LESSONS, TOKEN, plan_of, problem_of
+from tests.trainer.cluster.plans import DEMONSTRATIONS, GOLD, TOKEN, plan_of, problem_of
 
 SANDBOX = "http://sandbox:8404"
 
 
 @pytest.mark.parametrize(("steps", "repeats"), [(None, [1, 1, 2]), (1, [1, 1]), (4, [2, 3, 3])])
 def test_rows_fill_whole_batches_and_repeat_evenly(steps, repeats):
-    rows = scheduled(plan_of("sft", batch_size=2, steps=steps), LESSONS)
+    rows = scheduled(plan_of("sft", batch_size=2, steps=steps), DEMONSTRATIONS)
     assert sorted(Counter(row.prompt for row in rows).values()) == repeats
 
 

@@ -8,17 +8,17 @@ from typing import Any, cast
 from openrlhf.utils.agent import AgentExecutorBase
 from vllm import SamplingParams
 
-from marsql_core.clients import SandboxClient
+from marsql_core.contracts.ports import Sandbox
+from marsql_core.contracts.results import Query, Result
 from marsql_core.engines.embedded.tokenizer import Tokenizer
-from marsql_core.ports import Sandbox
-from marsql_core.results import Query, Result
+from marsql_core.http.clients import SandboxClient
 from marsql_trainer.cluster.engine import RolloutActor, VllmModel
 from marsql_trainer.cluster.manifest import SANDBOX_TOKEN, SANDBOX_URL, Manifest, runs_sql
 from marsql_trainer.cluster.metrics import Metrics
 from marsql_trainer.environment import Environment
-from marsql_trainer.patience import PAUSES_S, PatientSandbox
 from marsql_trainer.problems import Problem
-from marsql_trainer.tape import Tape
+from marsql_trainer.recorder import TokenRecorder
+from marsql_trainer.retrying import PAUSES_S, RetryingSandbox
 
 
 class AgentExecutor(AgentExecutorBase):  # type: ignore[misc]
@@ -33,7 +33,7 @@ class AgentExecutor(AgentExecutorBase):  # type: ignore[misc]
         self._metrics = Metrics(manifest.name)
         sandbox = cast(Sandbox, None)  # Grounding is scored against columns, and never calls it.
         if runs_sql(manifest.plan):
-            sandbox = PatientSandbox(_TimedSandbox(self._metrics), PAUSES_S, self._metrics.retry)
+            sandbox = RetryingSandbox(_TimedSandbox(self._metrics), PAUSES_S, self._metrics.retry)
         self._environment = Environment(manifest.plan, sandbox)
         self._tokenizer: Tokenizer | None = None
 
@@ -50,21 +50,23 @@ class AgentExecutor(AgentExecutorBase):  # type: ignore[misc]
         """`prompt` is only the problem's id, and `label` the problem. An error ends the job."""
         # Each call brings a new copy of the same tokenizer; ours keeps an index of its vocabulary.
         self._tokenizer = self._tokenizer or Tokenizer(hf_tokenizer)
-        tape = Tape(VllmModel(llm_engine, sampling_params), self._tokenizer, max_length)
+        recorder = TokenRecorder(
+            VllmModel(llm_engine, sampling_params), self._tokenizer, max_length
+        )
         score = await self._environment.play(
             Problem.model_validate_json(label),
-            tape,
+            recorder,
             seed=random.getrandbits(31),
             temperature=sampling_params.temperature,
         )
         self._metrics.episode(score)
-        track = tape.track
+        sequence = recorder.sequence
         return {
             "prompt": prompt,
             "label": label,
-            "observation_tokens": track.tokens,
-            "action_ranges": track.action_ranges,
-            "rollout_log_probs": None if sampling_params.logprobs is None else track.logprobs,
+            "observation_tokens": sequence.tokens,
+            "action_ranges": sequence.action_ranges,
+            "rollout_log_probs": None if sampling_params.logprobs is None else sequence.logprobs,
             "reward": float(score.reward),
             # Dynamic filtering keeps a group whose mean score is strictly between 0 and 1.
             "scores": float(score.outcome == "right"),

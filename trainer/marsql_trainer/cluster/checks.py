@@ -13,9 +13,9 @@ from typing import Any
 import httpx
 from huggingface_hub import hf_hub_download
 
-from marsql_core.clients import SandboxClient
-from marsql_core.errors import InputError, Unavailable
-from marsql_core.results import SandboxQuery
+from marsql_core.contracts.errors import InputError, Unavailable
+from marsql_core.contracts.results import SandboxQuery
+from marsql_core.http.clients import SandboxClient
 from marsql_trainer.cluster.manifest import (
     OPENRLHF,
     SANDBOX_TOKEN,

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from marsql_core.errors import InputError
+from marsql_core.contracts.errors import InputError
 from marsql_trainer.cluster.manifest import AGENT, HELD_OUT, TRAIN, WANDB_KEY
 from marsql_trainer.cluster.output import checkpoints_of
 from marsql_trainer.plan import Plan
@@ -15,7 +15,7 @@ Flags = dict[str, Any]
 """By name, without the dashes. True is a switch; False and None leave a flag out."""
 
 SFT_ENDING_TOKENS = 4
-"""OpenRLHF ends a lesson with a space and the end token, and silently cuts what then overflows."""
+"""OpenRLHF ends an example with a space and the end token, and silently cuts what overflows."""
 
 RESERVED = {
     "actor.model_name_or_path": "use --model",

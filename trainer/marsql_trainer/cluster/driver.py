@@ -12,10 +12,10 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from marsql_core.errors import MarsqlError, Unavailable
+from marsql_core.contracts.errors import MarsqlError, Unavailable
 from marsql_trainer.cluster import checks, output
 from marsql_trainer.cluster.manifest import Manifest
-from marsql_trainer.cluster.tether import run_tethered
+from marsql_trainer.cluster.processes import run_until_parent_ends
 from marsql_trainer.plan import Plan
 
 
@@ -65,7 +65,11 @@ def _check_on(node: dict[str, Any], plan: Plan, marker: Path) -> None:
 def _train(plan: Plan, command: list[str]) -> None:
     with output.kept_servable(plan):
         # OpenRLHF's GRPO asks Ray for GPUs. Its SFT knows no Ray, so it is sent to where they are.
-        status = run_tethered(command) if plan.objective == "grpo" else _run_on_gpus(plan, command)
+        status = (
+            run_until_parent_ends(command)
+            if plan.objective == "grpo"
+            else _run_on_gpus(plan, command)
+        )
     if status:
         raise Unavailable(f"OpenRLHF failed with exit status {status}. The job's log says why.")
     # DeepSpeed's launcher reports success when a signal has killed the process that it started.
@@ -74,7 +78,7 @@ def _train(plan: Plan, command: list[str]) -> None:
 
 
 def _run_on_gpus(plan: Plan, command: list[str]) -> int:
-    run = ray.remote(run_tethered).options(num_gpus=plan.tuning.gpus, max_retries=0)
+    run = ray.remote(run_until_parent_ends).options(num_gpus=plan.tuning.gpus, max_retries=0)
     try:
         return ray.get(run.remote(command))
     except RayError as error:

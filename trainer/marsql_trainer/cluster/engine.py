@@ -6,9 +6,9 @@ from typing import Any, Protocol
 
 from vllm import SamplingParams
 
+from marsql_core.contracts.errors import EngineUnavailable
 from marsql_core.engines.port import Sampling
-from marsql_core.errors import EngineUnavailable
-from marsql_trainer.tape import Sample
+from marsql_trainer.recorder import Sample
 
 LIKELIEST = 20
 """The most tokens whose probabilities vLLM gives."""

@@ -13,9 +13,9 @@ from urllib.parse import quote
 import httpx
 from pydantic import HttpUrl, ValidationError
 
-from marsql_core.data import Data
-from marsql_core.errors import InputError, LimitExceeded, Unauthorized, Unavailable
-from marsql_core.settings import is_sendable
+from marsql_core.contracts.data import Data
+from marsql_core.contracts.errors import InputError, LimitExceeded, Unauthorized, Unavailable
+from marsql_core.settings.sections import is_sendable
 
 D = TypeVar("D", bound=Data)
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Self
 
-from marsql_core.data import Data
+from marsql_core.contracts.data import Data
 from marsql_trainer.plan import Plan
 
 OPENRLHF = "0.11.2"

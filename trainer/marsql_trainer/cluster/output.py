@@ -9,8 +9,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from marsql_core.errors import InputError
-from marsql_core.styles import CHECKPOINT_STYLE
+from marsql_core.contracts.errors import InputError
+from marsql_core.prompting.styles import CHECKPOINT_STYLE
 from marsql_trainer.plan import Plan
 
 RECORD = "marsql-plan.json"

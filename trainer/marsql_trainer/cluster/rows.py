@@ -1,4 +1,4 @@
-"""Problems and lessons as the files that OpenRLHF's datasets read."""
+"""Problems and demonstrations as the files that OpenRLHF's datasets read."""
 
 import json
 import math
@@ -8,9 +8,9 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from marsql_trainer.plan import Plan
-from marsql_trainer.problems import Problem, TextLesson
+from marsql_trainer.problems import Problem, RenderedDemonstration
 
-Example = Problem | TextLesson
+Example = Problem | RenderedDemonstration
 
 
 def scheduled(plan: Plan, examples: Sequence[Example]) -> Iterable[Example]:
@@ -30,7 +30,7 @@ def write_rows(path: Path, examples: Iterable[Example]) -> None:
 
 
 def _row(example: Example) -> dict[str, str]:
-    if isinstance(example, TextLesson):
+    if isinstance(example, RenderedDemonstration):
         return example.model_dump()
     # As text: Arrow would give every row the keys of all the others, and one type for each.
     return {"id": example.id, "problem": example.model_dump_json(exclude_defaults=True)}

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import httpx
 
-from marsql_core.errors import InputError
-from marsql_core.styles import CHECKPOINT_STYLE
+from marsql_core.contracts.errors import InputError
+from marsql_core.prompting.styles import CHECKPOINT_STYLE
 from marsql_trainer.checkpoint import write_style
 from marsql_trainer.cluster import manifest
 from marsql_trainer.cluster.commands import command

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from marsql_core.data import Data
+from marsql_core.contracts.data import Data
 
 Reason = Literal[
     "no_database",

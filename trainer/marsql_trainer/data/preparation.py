@@ -3,11 +3,11 @@
 import asyncio
 from dataclasses import dataclass
 
-from marsql_core.answers import Grounding
-from marsql_core.errors import InputError, LimitExceeded, Unavailable
-from marsql_core.ports import Grounded, Grounder, Rollout, Sandbox, Search
-from marsql_core.results import Result, SandboxQuery
-from marsql_core.schema import Schema, Table
+from marsql_core.contracts.answers import Grounding
+from marsql_core.contracts.errors import InputError, LimitExceeded, Unavailable
+from marsql_core.contracts.ports import Grounded, Grounder, GroundingRequest, Rollout, Sandbox
+from marsql_core.contracts.results import Result, SandboxQuery
+from marsql_core.contracts.schema import Schema, Table
 from marsql_evaluation.gold import gold_columns
 from marsql_evaluation.records import Example
 from marsql_generation.views import WIDE, guided_view
@@ -77,7 +77,9 @@ class Preparer:
             tables = gold if self.plan.shown == "gold" else whole.column_names()
             return Grounded(grounding=Grounding(tables=tables))
         while True:
-            grounded = await self.grounder.ground(Search(task=example.task, grounder="ranker"))
+            grounded = await self.grounder.ground(
+                GroundingRequest(task=example.task, grounder="ranker")
+            )
             warnings = {warning.code: warning.message for warning in grounded.warnings}
             if "values_unavailable" in warnings:
                 raise Unavailable(warnings["values_unavailable"])

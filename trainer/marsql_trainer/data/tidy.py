@@ -3,8 +3,8 @@
 from sqlglot import exp
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
-from marsql_core.schema import Dialect, Schema
-from marsql_core.sql_tree import Names, parse_as_run, write
+from marsql_core.contracts.schema import Dialect, Schema
+from marsql_core.sql.tree import Names, parse_as_run, write
 from marsql_generation.revision.nodes import column, identifier
 
 

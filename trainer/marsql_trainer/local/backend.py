@@ -10,8 +10,8 @@ from pathlib import Path
 import datasets
 import torch
 
-from marsql_core.errors import InputError
-from marsql_trainer.course import Course
+from marsql_core.contracts.errors import InputError
+from marsql_trainer.builder import DatasetBuilder
 from marsql_trainer.local import grpo, orpo, sft
 from marsql_trainer.local.fitting import Fitting, Report
 
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def train(
-    course: Course,
+    builder: DatasetBuilder,
     source: Path,
     loop: asyncio.Runner,
     prepared: Callable[[int], None],
@@ -27,17 +27,17 @@ def train(
 ) -> None:
     """`prepared` is told the number of examples, once they are made."""
     datasets.disable_progress_bars()
-    plan = course.environment.plan
-    fitting = Fitting(plan, source, plan.out, course.workspace.folder, report)
+    plan = builder.environment.plan
+    fitting = Fitting(plan, source, plan.out, builder.workspace.folder, report)
     try:
         if plan.objective == "sft":
-            prepared(len((lessons := loop.run(course.lessons())).train))
-            sft.train(fitting, lessons, course.tokenizer)
+            prepared(len((demonstrations := loop.run(builder.demonstrations())).train))
+            sft.train(fitting, demonstrations, builder.tokenizer)
         elif plan.objective == "grpo":
-            prepared(len(problems := loop.run(course.problems()).train))
-            grpo.train(fitting, problems, course.environment, course.tokenizer, loop)
+            prepared(len(problems := loop.run(builder.problems()).train))
+            grpo.train(fitting, problems, builder.environment, builder.tokenizer, loop)
         else:
-            _in_rounds(fitting, course, loop, prepared)
+            _in_rounds(fitting, builder, loop, prepared)
     except torch.OutOfMemoryError:
         raise InputError(
             "The GPU ran out of memory. Lower training.micro_batch_size and add --resume, "
@@ -46,7 +46,7 @@ def train(
 
 
 def _in_rounds(
-    whole: Fitting, course: Course, loop: asyncio.Runner, prepared: Callable[[int], None]
+    whole: Fitting, builder: DatasetBuilder, loop: asyncio.Runner, prepared: Callable[[int], None]
 ) -> None:
     """Each round draws its pairs from the model that the round before made."""
     source, rounds = whole.source, whole.plan.tuning.rounds
@@ -54,7 +54,7 @@ def _in_rounds(
         folder = whole.folder / f"round-{number}"
         out = whole.out if number == rounds else folder / "model"
         if not (whole.folder / f"pairs-{number + 1}.jsonl").exists():
-            if not (pairs := loop.run(course.pairs(number, str(source)))):
+            if not (pairs := loop.run(builder.pairs(number, str(source)))):
                 if number == 1:
                     raise InputError(f"{source} gets every exercise right, so ORPO has no pair.")
                 log.warning("Round %d finds no wrong reply, so training ends here.", number)

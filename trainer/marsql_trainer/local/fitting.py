@@ -20,9 +20,9 @@ from transformers import (
     set_seed,
 )
 
+from marsql_core.contracts.errors import SettingsError
 from marsql_core.engines.embedded.checkpoint import unavailable
 from marsql_core.engines.embedded.model import best_device, has_bfloat16, quietly
-from marsql_core.errors import SettingsError
 from marsql_evaluation.files import replace_file
 from marsql_trainer.checkpoint import write_style
 from marsql_trainer.plan import Plan

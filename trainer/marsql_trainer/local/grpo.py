@@ -14,8 +14,8 @@ from marsql_trainer.environment import Environment
 from marsql_trainer.local.fitting import Fitting
 from marsql_trainer.local.lockstep import Lockstep
 from marsql_trainer.problems import Problem
+from marsql_trainer.recorder import TokenRecorder, TokenSequence
 from marsql_trainer.rewards import Score
-from marsql_trainer.tape import Tape, Track
 
 
 def train(
@@ -34,11 +34,11 @@ def train(
         trainer.model.eval()
         played = loop.run(play_all(batch, environment, trainer.model, tokenizer, seed))
         trainer.model.train()
-        starts = [(track, track.sampled.index(True)) for track, _ in played]
+        starts = [(sequence, sequence.sampled.index(True)) for sequence, _ in played]
         return {
-            "prompt_ids": [track.tokens[:start] for track, start in starts],
-            "completion_ids": [track.tokens[start:] for track, start in starts],
-            "env_mask": [list(map(int, track.sampled[start:])) for track, start in starts],
+            "prompt_ids": [sequence.tokens[:start] for sequence, start in starts],
+            "completion_ids": [sequence.tokens[start:] for sequence, start in starts],
+            "env_mask": [list(map(int, sequence.sampled[start:])) for sequence, start in starts],
             "logprobs": None,
             "score": [score for _, score in played],
         }
@@ -63,14 +63,14 @@ async def play_all(
     network: Any,
     tokenizer: Tokenizer,
     seed: str,
-) -> list[tuple[Track, Score]]:
+) -> list[tuple[TokenSequence, Score]]:
     model, seeds = Lockstep(network, tokenizer, len(problems)), random.Random(seed)
 
-    async def play(problem: Problem, seed: int) -> tuple[Track, Score]:
-        tape = Tape(model, tokenizer, environment.plan.tuning.context_tokens)
-        score = await environment.play(problem, tape, seed)
+    async def play(problem: Problem, seed: int) -> tuple[TokenSequence, Score]:
+        recorder = TokenRecorder(model, tokenizer, environment.plan.tuning.context_tokens)
+        score = await environment.play(problem, recorder, seed)
         model.leave()
-        return tape.track, score
+        return recorder.sequence, score
 
     return await all_of(play(problem, seeds.getrandbits(31)) for problem in problems)
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from marsql_core.engines.embedded.tokenizer import Tokenizer
 from marsql_core.engines.port import Sampling, first_stop
-from marsql_trainer.tape import Sample
+from marsql_trainer.recorder import Sample
 
 LIKELIEST = 20
 MOST_TOGETHER = 64

@@ -9,16 +9,18 @@ from trl import SFTConfig, SFTTrainer
 
 from marsql_core.engines.embedded.model import best_device
 from marsql_core.engines.embedded.tokenizer import Tokenizer
-from marsql_trainer.course import Split
+from marsql_trainer.builder import Split
 from marsql_trainer.local.fitting import Fitting
-from marsql_trainer.problems import TextLesson
+from marsql_trainer.problems import RenderedDemonstration
 
 MOST_EVALUATED = 64
 IGNORED = -100
 
 
-def train(fitting: Fitting, lessons: Split[TextLesson], tokenizer: Tokenizer) -> None:
-    held_out = lessons.held_out[:: len(lessons.held_out) // MOST_EVALUATED + 1]
+def train(
+    fitting: Fitting, demonstrations: Split[RenderedDemonstration], tokenizer: Tokenizer
+) -> None:
+    held_out = demonstrations.held_out[:: len(demonstrations.held_out) // MOST_EVALUATED + 1]
     arguments = {
         "max_length": None,
         "dataset_kwargs": {"skip_prepare_dataset": True},
@@ -30,7 +32,7 @@ def train(fitting: Fitting, lessons: Split[TextLesson], tokenizer: Tokenizer) ->
         _OnCpu if best_device() == "cpu" else SFTTrainer,
         SFTConfig,
         arguments,
-        train_dataset=_dataset(lessons.train, tokenizer),
+        train_dataset=_dataset(demonstrations.train, tokenizer),
         eval_dataset=_dataset(held_out, tokenizer) if held_out else None,
     )
     fitting.run(trainer)
@@ -46,9 +48,11 @@ class _OnCpu(SFTTrainer):  # type: ignore[misc]
         return Trainer.compute_loss(self, model, inputs, *more, **named)
 
 
-def _dataset(lessons: Sequence[TextLesson], tokenizer: Tokenizer) -> Dataset:
+def _dataset(demonstrations: Sequence[RenderedDemonstration], tokenizer: Tokenizer) -> Dataset:
     """The prompt is encoded by itself, as it is when the model is served."""
-    parts = [(tokenizer.encode(one.prompt), tokenizer.more(one.completion)) for one in lessons]
+    parts = [
+        (tokenizer.encode(one.prompt), tokenizer.more(one.completion)) for one in demonstrations
+    ]
     return Dataset.from_dict(
         {
             "input_ids": [prompt + completion for prompt, completion in parts],

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from marsql_core.errors import InputError
+from marsql_core.contracts.errors import InputError
 from marsql_grounding.ranker import context
 from marsql_grounding.ranker.arrays import Features, Flags, Floats, matrix
 from marsql_grounding.ranker.forest import Forest
 from marsql_grounding.ranker.weights import SHIPPED, Weights, load_weights
 from marsql_trainer.ranker.boosting import Rows, grow
 from marsql_trainer.ranker.cases import FOLDS, Case, folds
-from marsql_trainer.ranker.lessons import Lesson
 from marsql_trainer.ranker.lexicon import fit_lexicon
+from marsql_trainer.ranker.questions import LabelledQuestion
 
 STEPS = FOLDS + 5
 FEWEST_DATABASES = 20
@@ -31,15 +31,15 @@ class _Sheet:
     weights: Floats | float = 1.0
 
 
-def fit(lessons: Sequence[Lesson], step: Callable[[object], None]) -> Weights:
-    real = [lesson for lesson in lessons if lesson.gold]
+def fit(questions: Sequence[LabelledQuestion], step: Callable[[object], None]) -> Weights:
+    real = [labelled for labelled in questions if labelled.gold]
     if not real:
         raise InputError("No question has gold SQL that names a table of its database.")
-    is_broad = len({lesson.schema.database for lesson in real}) >= FEWEST_DATABASES
+    is_broad = len({labelled.schema.database for labelled in real}) >= FEWEST_DATABASES
     shipped = None if is_broad else load_weights(SHIPPED)
 
     everything: list[Case] = []
-    for fold in folds(lessons, shipped.lexicon if shipped else None):
+    for fold in folds(questions, shipped.lexicon if shipped else None):
         everything += fold
         step(fold)
     cases = [case for case in everything if case.tables.any()]

@@ -11,10 +11,10 @@ from functools import cache
 
 import numpy as np
 
-from marsql_core.words import words
+from marsql_core.sql.words import words
 from marsql_grounding.ranker.arrays import Flags, Floats
 from marsql_grounding.ranker.lexicon import Habits, Lexicon
-from marsql_trainer.ranker.lessons import Lesson
+from marsql_trainer.ranker.questions import LabelledQuestion
 
 DATABASES_A_WORD, DATABASES_A_HINT = 2, 3
 WEAKEST_HINT = 0.12
@@ -37,16 +37,16 @@ class _Usage:
     """in a name that the query uses."""
 
 
-def fit_lexicon(lessons: Sequence[Lesson]) -> Lexicon:
-    databases: dict[str, list[Lesson]] = defaultdict(list)
-    for lesson in lessons:
-        databases[lesson.schema.database].append(lesson)
+def fit_lexicon(questions: Sequence[LabelledQuestion]) -> Lexicon:
+    databases: dict[str, list[LabelledQuestion]] = defaultdict(list)
+    for labelled in questions:
+        databases[labelled.schema.database].append(labelled)
 
     def widespread(split: Callable[[str], Iterable[str]]) -> list[str]:
         counts = Counter(
             word
             for group in databases.values()
-            for word in {word for lesson in group for word in split(lesson.question)}
+            for word in {word for labelled in group for word in split(labelled.question)}
         )
         return sorted(w for w, count in counts.items() if count >= DATABASES_A_WORD and w.isalpha())
 
@@ -75,9 +75,11 @@ def fit_lexicon(lessons: Sequence[Lesson]) -> Lexicon:
     return Lexicon(words=splitter.words, habits=habits)
 
 
-def _usage(lessons: list[Lesson], stems: list[str], read: Callable[[str], list[str]]) -> _Usage:
+def _usage(
+    questions: list[LabelledQuestion], stems: list[str], read: Callable[[str], list[str]]
+) -> _Usage:
     numbers = {stem: number for number, stem in enumerate(stems)}
-    names = lessons[0].schema.column_names()
+    names = questions[0].schema.column_names()
 
     def flags(rows: Sequence[Iterable[str]]) -> Flags:
         found = np.zeros((len(rows), len(stems)), bool)
@@ -89,11 +91,13 @@ def _usage(lessons: list[Lesson], stems: list[str], read: Callable[[str], list[s
         return [*tables, *(column for columns in tables.values() for column in columns)]
 
     return _Usage(
-        asked=flags([[lesson.question] for lesson in lessons]),
-        said=flags([[lesson.question, lesson.evidence] for lesson in lessons]),
+        asked=flags([[labelled.question] for labelled in questions]),
+        said=flags([[labelled.question, labelled.evidence] for labelled in questions]),
         named=flags([all_names(names)]),
-        at_hand=flags([[c for table in lesson.gold for c in names[table]] for lesson in lessons]),
-        used=flags([all_names(lesson.gold) for lesson in lessons]),
+        at_hand=flags(
+            [[c for table in labelled.gold for c in names[table]] for labelled in questions]
+        ),
+        used=flags([all_names(labelled.gold) for labelled in questions]),
     )
 
 

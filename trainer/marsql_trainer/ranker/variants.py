@@ -4,29 +4,29 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from marsql_core.schema import Schema, Table
-from marsql_trainer.ranker.lessons import Lesson
+from marsql_core.contracts.schema import Schema, Table
+from marsql_trainer.ranker.questions import LabelledQuestion
 
 SHARE_WIDE, SHARE_KEYLESS, SHARE_UNAIDED, SHARE_WIDE_STRAYS = 0.12, 0.06, 0.08, 0.03
 
 
 def varied(
-    lessons: Sequence[Lesson], strangers: Sequence[Schema], chance: random.Random
-) -> Iterator[Lesson]:
+    questions: Sequence[LabelledQuestion], strangers: Sequence[Schema], chance: random.Random
+) -> Iterator[LabelledQuestion]:
     """Each lesson, and some of them again: among many tables, with no keys, with no help."""
-    own = {lesson.schema.database: lesson.schema for lesson in lessons}
+    own = {labelled.schema.database: labelled.schema for labelled in questions}
     wide, elsewhere = merged([*own.values(), *strangers]), merged(strangers)
     bare = {name: keyless(schema) for name, schema in own.items()}
-    for lesson in lessons:
-        yield lesson
+    for labelled in questions:
+        yield labelled
         if chance.random() < SHARE_WIDE:
-            yield among_many(lesson, wide)
+            yield among_many(labelled, wide)
         if chance.random() < SHARE_KEYLESS:
-            yield replace(lesson, schema=bare[lesson.schema.database])
-        if chance.random() < SHARE_UNAIDED and (lesson.evidence or lesson.values):
-            yield replace(lesson, evidence="", values=())
+            yield replace(labelled, schema=bare[labelled.schema.database])
+        if chance.random() < SHARE_UNAIDED and (labelled.evidence or labelled.values):
+            yield replace(labelled, evidence="", values=())
         if chance.random() < SHARE_WIDE_STRAYS and strangers:
-            yield replace(lesson, schema=elsewhere, gold={}, values=())
+            yield replace(labelled, schema=elsewhere, gold={}, values=())
 
 
 def merged(schemas: Iterable[Schema]) -> Schema:
@@ -40,10 +40,10 @@ def merged(schemas: Iterable[Schema]) -> Schema:
     return Schema(database="merged", dialect="sqlite", version="", tables=tables)
 
 
-def among_many(lesson: Lesson, wide: Schema) -> Lesson:
+def among_many(labelled: LabelledQuestion, wide: Schema) -> LabelledQuestion:
     """Without its values: found in its own database alone, they would give that away."""
-    gold = {f"{lesson.schema.database}__{table}": kept for table, kept in lesson.gold.items()}
-    return replace(lesson, schema=wide, gold=gold, values=())
+    gold = {f"{labelled.schema.database}__{table}": kept for table, kept in labelled.gold.items()}
+    return replace(labelled, schema=wide, gold=gold, values=())
 
 
 def keyless(schema: Schema) -> Schema:

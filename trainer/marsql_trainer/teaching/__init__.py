@@ -2,12 +2,12 @@
 
 from collections.abc import Awaitable, Callable
 
-from marsql_core.settings import Job
+from marsql_core.contracts.jobs import Job
 from marsql_trainer.problems import Problem
 from marsql_trainer.teaching import grounding, judges, writers
-from marsql_trainer.teaching.exercises import Classroom, Exercise
+from marsql_trainer.teaching.exercises import Exercise, ExerciseContext
 
-EXERCISES: dict[Job, Callable[[Classroom, Problem], Awaitable[list[Exercise]]]] = {
+EXERCISES: dict[Job, Callable[[ExerciseContext, Problem], Awaitable[list[Exercise]]]] = {
     "grounding": grounding.choosing,
     "generation": writers.writing,
     "sql-r1": writers.writing,

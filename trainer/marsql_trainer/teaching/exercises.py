@@ -6,20 +6,20 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from marsql_core.answers import Trajectory
+from marsql_core.contracts.answers import Trajectory
+from marsql_core.contracts.errors import InputError
+from marsql_core.contracts.ports import Generator
+from marsql_core.contracts.schema import Schema
 from marsql_core.engines.port import Engine
-from marsql_core.errors import InputError
-from marsql_core.ports import Generator
-from marsql_core.schema import Schema
-from marsql_core.sql_text import normalise
+from marsql_core.sql.text import normalise
 from marsql_trainer.environment import Environment
-from marsql_trainer.problems import Lesson, Problem
+from marsql_trainer.problems import Demonstration, Problem
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Classroom:
+class ExerciseContext:
     environment: Environment
     rollouts: Callable[[Problem], Awaitable[list[Trajectory]]]
     """What the generator makes of a problem."""
@@ -41,13 +41,13 @@ class Classroom:
 
 @dataclass(frozen=True)
 class Attempt:
-    lesson: Lesson
+    demonstration: Demonstration
     right: bool
 
 
 @dataclass(frozen=True)
 class Exercise:
-    lesson: Lesson
+    demonstration: Demonstration
     attempt: Callable[[Engine, int], Awaitable[Attempt | None]] | None = None
     """Given a model and a seed. None where ORPO does not train the job."""
     verdict: bool | None = None

@@ -2,15 +2,15 @@
 
 import json
 
-from marsql_core.prompts import escape
-from marsql_trainer.problems import Lesson, Problem
-from marsql_trainer.teaching.exercises import Classroom, Exercise
+from marsql_core.prompting.prompts import escape
+from marsql_trainer.problems import Demonstration, Problem
+from marsql_trainer.teaching.exercises import Exercise, ExerciseContext
 
 
-async def choosing(room: Classroom, problem: Problem) -> list[Exercise]:
+async def choosing(context: ExerciseContext, problem: Problem) -> list[Exercise]:
     [table] = problem.rollout.grounded_schema.tables
     needed = problem.columns.get(table.name, [])
-    if room.guided:
+    if context.guided:
         reply = "Yes" if needed else "No"
     else:
         use = f"needs {', '.join(needed)} of" if needed else "has no use for"
@@ -18,4 +18,4 @@ async def choosing(room: Classroom, problem: Problem) -> list[Exercise]:
         reply = (
             f"<think>{thought}</think>\n<answer>{json.dumps(needed, ensure_ascii=False)}</answer>"
         )
-    return [Exercise(Lesson(await room.environment.opening(problem), reply))]
+    return [Exercise(Demonstration(await context.environment.opening(problem), reply))]

@@ -1,4 +1,4 @@
-"""Orders to change the data, among a guided model's lessons.
+"""Orders to change the data, among a guided model's demonstrations.
 
 Such a model declines when it would sooner begin a write than a query. Taught queries alone, it
 would learn to begin every reply with SELECT.
@@ -7,9 +7,9 @@ would learn to begin every reply with SELECT.
 import random
 
 from marsql_generation.views import guided_view
-from marsql_trainer.problems import Lesson, Problem
+from marsql_trainer.problems import Demonstration, Problem
 from marsql_trainer.standins import Script
-from marsql_trainer.teaching.exercises import Classroom, Exercise
+from marsql_trainer.teaching.exercises import Exercise, ExerciseContext
 
 ONE_IN = 25
 # Only these three verbs are taught, since a tokenizer may split DROP and ALTER.
@@ -37,7 +37,7 @@ ORDERS = {
 }
 
 
-async def declining(room: Classroom, problem: Problem) -> list[Exercise]:
+async def declining(context: ExerciseContext, problem: Problem) -> list[Exercise]:
     """For one question in so many, an order about its schema. Only the verb is taught."""
     rollout, draw = problem.rollout, random.Random(problem.id)
     if (rollout.number + 1) % ONE_IN or not (tables := guided_view(rollout).tables):
@@ -48,8 +48,8 @@ async def declining(room: Classroom, problem: Problem) -> list[Exercise]:
         table=_spoken(table.name), column=_spoken(column), number=draw.randrange(100)
     )
     ordered = problem.replace(rollout=rollout.replace(task=rollout.task.replace(question=order)))
-    await room.environment.write(ordered, room.environment.role(script := Script()))
-    return [Exercise(Lesson(script.asked[0], verb, ends=False))]
+    await context.environment.write(ordered, context.environment.role(script := Script()))
+    return [Exercise(Demonstration(script.asked[0], verb, ends=False))]
 
 
 def _spoken(name: str) -> str:

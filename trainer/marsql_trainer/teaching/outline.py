@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from sqlglot import exp
 
-from marsql_core.answers import Aspect
-from marsql_core.schema import Schema
+from marsql_core.contracts.answers import Aspect
+from marsql_core.contracts.schema import Schema
 from marsql_trainer.data.drops import Unfit
 from marsql_trainer.data.tidy import text, tidy_tree
 

@@ -6,17 +6,17 @@ way is the prompts, and a script that does not end in the gold result is not tau
 
 from collections.abc import Sequence
 
-from marsql_core.answers import Critique, Trajectory, Turn
+from marsql_core.contracts.answers import Critique, Trajectory, Turn
+from marsql_core.contracts.jobs import Job
+from marsql_core.contracts.ports import Draft
 from marsql_core.engines.port import Engine, Message
-from marsql_core.ports import Draft
-from marsql_core.prompts import escape
-from marsql_core.settings import Job
+from marsql_core.prompting.prompts import escape
 from marsql_generation.single_turn import FORMS
 from marsql_generation.views import guided_view
 from marsql_trainer.data.drops import Unfit
-from marsql_trainer.problems import Lesson, Problem, covers
+from marsql_trainer.problems import Demonstration, Problem, covers
 from marsql_trainer.standins import Script
-from marsql_trainer.teaching.exercises import Attempt, Classroom, Exercise
+from marsql_trainer.teaching.exercises import Attempt, Exercise, ExerciseContext
 from marsql_trainer.teaching.orders import declining
 from marsql_trainer.teaching.outline import Outline, critique, gold_outline, outline, reasoning
 
@@ -24,22 +24,22 @@ CONFIRMATION = "That is what was asked for."
 MOST_DRAFTS = 2
 
 
-async def writing(room: Classroom, problem: Problem) -> list[Exercise]:
-    plan = room.environment.plan
+async def writing(context: ExerciseContext, problem: Problem) -> list[Exercise]:
+    plan = context.environment.plan
     if plan.source == "rollouts":
-        exercises = await _from_a_rollout(room, problem)
+        exercises = await _from_a_rollout(context, problem)
     else:
-        exercises = await _replay(room, problem, await _from_gold(room, problem))
-    if room.guided and plan.job == "generation":
-        exercises += await declining(room, problem)
+        exercises = await _replay(context, problem, await _from_gold(context, problem))
+    if context.guided and plan.job == "generation":
+        exercises += await declining(context, problem)
     return exercises
 
 
-async def fixing(room: Classroom, problem: Problem) -> list[Exercise]:
+async def fixing(context: ExerciseContext, problem: Problem) -> list[Exercise]:
     """Each of a few wrong queries is rewritten as the gold one."""
-    replies, schema = await _from_gold(room, problem), await room.schema(problem)
+    replies, schema = await _from_gold(context, problem), await context.schema(problem)
     gold = gold_outline(problem.sql, schema)
-    wrong = [draft for draft in await room.drafts(problem) if not problem.reached_by(draft)]
+    wrong = [draft for draft in await context.drafts(problem) if not problem.reached_by(draft)]
     exercises = []
     for trajectory in wrong[:MOST_DRAFTS]:
         assert trajectory.sql is not None
@@ -51,96 +51,100 @@ async def fixing(room: Classroom, problem: Problem) -> list[Exercise]:
             if written and written[aspect] != gold[aspect]
         ]
         draft = Draft(sql=trajectory.sql, result=trajectory.result, faults=faults)
-        exercises += await _replay(room, problem, replies, draft)
+        exercises += await _replay(context, problem, replies, draft)
     return exercises
 
 
-async def _from_gold(room: Classroom, problem: Problem) -> list[str]:
-    rollout, job = problem.rollout, room.environment.plan.job
+async def _from_gold(context: ExerciseContext, problem: Problem) -> list[str]:
+    rollout, job = problem.rollout, context.environment.plan.job
     if not covers(
-        guided_view(rollout) if room.guided else rollout.grounded_schema, problem.columns
+        guided_view(rollout) if context.guided else rollout.grounded_schema, problem.columns
     ):
         raise Unfit("not_grounded", "Its gold SQL names a column that the model is not shown.")
-    if room.guided and job == "generation":
-        return _episode([Turn(action="solution", sql=problem.sql)], room)
-    aspects = gold_outline(problem.sql, await room.schema(problem))
+    if context.guided and job == "generation":
+        return _episode([Turn(action="solution", sql=problem.sql)], context)
+    aspects = gold_outline(problem.sql, await context.schema(problem))
     if job == "generation":
         turns = [
             Turn(thought=escape(reasoning(aspects)), action="sql", sql=problem.sql),
             Turn(thought=CONFIRMATION, action="solution", sql=problem.sql),
         ]
-        return _episode(turns, room)
-    return _one_turn(job, problem.sql, aspects, room)
+        return _episode(turns, context)
+    return _one_turn(job, problem.sql, aspects, context)
 
 
-async def _from_a_rollout(room: Classroom, problem: Problem) -> list[Exercise]:
+async def _from_a_rollout(context: ExerciseContext, problem: Problem) -> list[Exercise]:
     """The shortest of the right ones."""
-    right = [t for t in await room.rollouts(problem) if problem.solved_by(t) and _orderly(t, room)]
+    right = [
+        t for t in await context.rollouts(problem) if problem.solved_by(t) and _orderly(t, context)
+    ]
     if not right:
         raise Unfit("no_example", "None of its rollouts was right and in good form.")
-    best, job = min(right, key=lambda t: len(t.text)), room.environment.plan.job
+    best, job = min(right, key=lambda t: len(t.text)), context.environment.plan.job
     problem = problem.replace(rollout=problem.rollout.replace(number=best.number))
     if job == "generation":
-        return await _replay(room, problem, _episode(best.turns, room))
-    if room.guided:
-        aspects = gold_outline(best.sql or "", await room.schema(problem))
-        return await _replay(room, problem, _one_turn(job, best.sql or "", aspects, room))
-    begun = _begun(await room.environment.opening(problem))
-    return await _replay(room, problem, [best.text.removeprefix(begun)])
+        return await _replay(context, problem, _episode(best.turns, context))
+    if context.guided:
+        aspects = gold_outline(best.sql or "", await context.schema(problem))
+        return await _replay(context, problem, _one_turn(job, best.sql or "", aspects, context))
+    begun = _begun(await context.environment.opening(problem))
+    return await _replay(context, problem, [best.text.removeprefix(begun)])
 
 
-def _orderly(trajectory: Trajectory, room: Classroom) -> bool:
-    may_not_think = room.environment.plan.style.conversational
-    return room.guided or all(t.action and (t.thought or may_not_think) for t in trajectory.turns)
+def _orderly(trajectory: Trajectory, context: ExerciseContext) -> bool:
+    may_not_think = context.environment.plan.style.conversational
+    return context.guided or all(
+        t.action and (t.thought or may_not_think) for t in trajectory.turns
+    )
 
 
-def _episode(turns: Sequence[Turn], room: Classroom) -> list[str]:
-    if room.guided:  # it has no thoughts, so a failed query would teach only the failure
+def _episode(turns: Sequence[Turn], context: ExerciseContext) -> list[str]:
+    if context.guided:  # it has no thoughts, so a failed query would teach only the failure
         return [f"{escape(turns[-1].sql)}\n</sql>"]
     # A thinking model's template owns these tags, so the style for such models does without.
-    thought = "{}" if room.environment.plan.style.conversational else "<think>{}</think>"
+    thought = "{}" if context.environment.plan.style.conversational else "<think>{}</think>"
     return [
         f"{thought.format(turn.thought)}\n<{turn.action}>{escape(turn.sql)}</{turn.action}>".lstrip()
         for turn in turns
     ]
 
 
-def _one_turn(job: Job, sql: str, aspects: Outline, room: Classroom) -> list[str]:
+def _one_turn(job: Job, sql: str, aspects: Outline, context: ExerciseContext) -> list[str]:
     form, sql = FORMS[job], escape(sql)
     parts = {aspect: escape(part) for aspect, part in aspects.items()}
     lines = {
         "planner": [parts["selection"], parts["conditions"], parts["joins"]],
         "sql-r1": [f"{parts['selection']} from {parts['joins']}."],
     }.get(job, [])
-    if room.guided:
+    if context.guided:
         return [*(f" {line}" for line in lines), sql]
     plan = "".join(f"{blank} {line}\n" for blank, line in zip(form.blanks, lines, strict=True))
     if job == "sql-r1":
-        opening = "" if room.environment.plan.style.inline else form.opening
+        opening = "" if context.environment.plan.style.inline else form.opening
         plan = f"{opening}{escape(reasoning(aspects))}\n"
     return [plan + sql.join(form.around_query)]
 
 
 async def _replay(
-    room: Classroom, problem: Problem, replies: list[str], draft: Draft | None = None
+    context: ExerciseContext, problem: Problem, replies: list[str], draft: Draft | None = None
 ) -> list[Exercise]:
-    environment, script = room.environment, Script(replies)
+    environment, script = context.environment, Script(replies)
     played = await environment.write(problem, environment.role(script), draft=draft)
     if not problem.solved_by(played):
         raise Unfit("gold_unread", "Its query does not survive being written in this style.")
     if environment.plan.job == "generation":
-        return [Exercise(lesson) for lesson in script.lessons]
+        return [Exercise(demonstration) for demonstration in script.demonstrations]
 
     messages = script.asked[0]
 
-    def lesson(trajectory: Trajectory) -> Lesson:
-        return Lesson(messages, trajectory.text.removeprefix(_begun(messages)))
+    def demonstration(trajectory: Trajectory) -> Demonstration:
+        return Demonstration(messages, trajectory.text.removeprefix(_begun(messages)))
 
     async def attempt(engine: Engine, seed: int) -> Attempt:
         tried = await environment.write(problem, environment.role(engine), seed, draft)
-        return Attempt(lesson(tried), problem.solved_by(tried))
+        return Attempt(demonstration(tried), problem.solved_by(tried))
 
-    return [Exercise(lesson(played), attempt)]
+    return [Exercise(demonstration(played), attempt)]
 
 
 def _begun(messages: list[Message]) -> str:

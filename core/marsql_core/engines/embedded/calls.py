@@ -6,7 +6,7 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from typing import Generic, TypeVar
 
-from marsql_core.data import Tokens
+from marsql_core.contracts.data import Tokens
 from marsql_core.engines.embedded.prefixes import Node
 from marsql_core.engines.embedded.sampler import Logits, Sampler, softmax
 from marsql_core.engines.embedded.tokenizer import Tokenizer

@@ -8,8 +8,8 @@ from typing import Any
 
 import httpx
 
-from marsql_core.errors import ModelUnavailable
-from marsql_core.settings import DEMO_MODEL
+from marsql_core.contracts.errors import ModelUnavailable
+from marsql_core.settings.sections import DEMO_MODEL
 
 # Plain causal attention in every layer, and logits that are the output layer's alone. Others
 # would run too, and answer wrongly, so the tests compare each of these with `generate`.

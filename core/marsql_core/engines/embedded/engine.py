@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from marsql_core.contracts.errors import EngineUnavailable
+from marsql_core.contracts.models import ModelInfo
 from marsql_core.engines.embedded.worker import Worker
-from marsql_core.engines.port import Completion, Message, ModelInfo, NextWords, Sampling
-from marsql_core.errors import EngineUnavailable
-from marsql_core.settings import EngineSettings
+from marsql_core.engines.port import Completion, Message, NextWords, Sampling
+from marsql_core.settings.sections import EngineSettings
 
 if TYPE_CHECKING:
     from marsql_core.engines.embedded.runtime import Runtime

@@ -13,7 +13,7 @@ from transformers.utils import logging
 
 from marsql_core.engines.embedded.attention import ATTENTION, Chunk, Step
 from marsql_core.engines.embedded.linear import pack_linear_layers
-from marsql_core.settings import EngineSettings
+from marsql_core.settings.sections import EngineSettings
 
 
 class Model:

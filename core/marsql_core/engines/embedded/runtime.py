@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import Sequence
 
+from marsql_core.contracts.models import ModelInfo
 from marsql_core.engines.embedded.calls import Call, CompleteCall, NextWordsCall, Reply
 from marsql_core.engines.embedded.checkpoint import Checkpoint
 from marsql_core.engines.embedded.model import Model, quietly
 from marsql_core.engines.embedded.scheduler import Scheduler
 from marsql_core.engines.embedded.tokenizer import Tokenizer
-from marsql_core.engines.port import Completion, Message, ModelInfo, NextWords, Sampling
-from marsql_core.settings import EngineSettings
+from marsql_core.engines.port import Completion, Message, NextWords, Sampling
+from marsql_core.settings.sections import EngineSettings
 
 
 class Runtime:

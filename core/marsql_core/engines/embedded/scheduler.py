@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import torch
 
+from marsql_core.contracts.errors import ContextFull, EngineUnavailable
 from marsql_core.engines.embedded.attention import Chunk
 from marsql_core.engines.embedded.calls import Call
 from marsql_core.engines.embedded.model import Model
 from marsql_core.engines.embedded.prefixes import Node, PrefixTree
 from marsql_core.engines.embedded.sampler import Logits
-from marsql_core.errors import ContextFull, EngineUnavailable
 
 # Long prompts are read this much a step, which bounds both memory and the other calls' wait.
 PREFILL_TOKENS = 512

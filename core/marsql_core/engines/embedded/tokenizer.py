@@ -8,8 +8,8 @@ from typing import Any, Self
 from jinja2 import TemplateError
 from transformers import AutoTokenizer
 
+from marsql_core.contracts.errors import InputError
 from marsql_core.engines.port import Message, spells
-from marsql_core.errors import InputError
 
 
 class Tokenizer:

@@ -7,9 +7,9 @@ from importlib.util import find_spec
 from threading import Lock, Thread
 from typing import TYPE_CHECKING
 
+from marsql_core.contracts.errors import EngineUnavailable, ModelUnavailable
 from marsql_core.engines.embedded.checkpoint import find_checkpoint, unavailable
-from marsql_core.errors import EngineUnavailable, ModelUnavailable
-from marsql_core.settings import DEFAULT_MODEL, EngineSettings
+from marsql_core.settings.sections import DEFAULT_MODEL, EngineSettings
 
 if TYPE_CHECKING:
     from marsql_core.engines.embedded.runtime import Runtime

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from marsql_core.contracts.errors import ContextFull
 from marsql_core.engines.http.replies import Reply
 from marsql_core.engines.port import Message
-from marsql_core.errors import ContextFull
-from marsql_core.reasoning import answer_of
+from marsql_core.engines.reasoning import answer_of
 
 # Tokenizers split between words, and after three digits at the most.
 _PIECE = re.compile(r"[^\W\d_]+|\d{1,3}")

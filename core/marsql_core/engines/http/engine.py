@@ -4,14 +4,15 @@ import asyncio
 import logging
 from collections.abc import Sequence
 
-from marsql_core.data import Data, Tokens
+from marsql_core.contracts.data import Data, Tokens
+from marsql_core.contracts.errors import EngineUnavailable, ModelUnavailable
+from marsql_core.contracts.models import ModelInfo
 from marsql_core.engines.http import context, requests
 from marsql_core.engines.http.replies import Reply
 from marsql_core.engines.http.responses import Response
-from marsql_core.engines.http.transport import Patience, Transport
-from marsql_core.engines.port import Completion, Message, ModelInfo, NextWords, Sampling, prefill
-from marsql_core.errors import EngineUnavailable, ModelUnavailable
-from marsql_core.settings import EngineSettings
+from marsql_core.engines.http.transport import RetryPolicy, Transport
+from marsql_core.engines.port import Completion, Message, NextWords, Sampling, prefill
+from marsql_core.settings.sections import EngineSettings
 
 logger = logging.getLogger(__name__)
 
@@ -30,9 +31,9 @@ class _Models(Data):
 class HttpEngine:
     """An `Engine` on one or more OpenAI-compatible servers of the same model."""
 
-    def __init__(self, settings: EngineSettings, patience: Patience | None = None) -> None:
+    def __init__(self, settings: EngineSettings, retries: RetryPolicy | None = None) -> None:
         self._settings = settings
-        self._transport = Transport(settings, patience or Patience())
+        self._transport = Transport(settings, retries or RetryPolicy())
         self._slots = asyncio.Semaphore(settings.max_concurrency)
         self._model: str | None = None
         self._refused: frozenset[str] = frozenset()

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import httpx
 
-from marsql_core.connections import under
+from marsql_core.http.connections import under
 
 TELLING_CALLS = 16
 UNTRIED_S = 60.0

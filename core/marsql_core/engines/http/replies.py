@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import Field
 
-from marsql_core.data import Data, Tokens
+from marsql_core.contracts.data import Data, Tokens
 from marsql_core.engines.port import Completion, NextWords, ToolCall, first_stop, spells
 
 UNSEEN_THOUGHT = "…"

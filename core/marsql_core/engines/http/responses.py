@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
-from marsql_core.data import Data
-from marsql_core.errors import ContextFull, EngineUnavailable, MarsqlError
+from marsql_core.contracts.data import Data
+from marsql_core.contracts.errors import ContextFull, EngineUnavailable, MarsqlError
 
 D = TypeVar("D", bound=Data)
 

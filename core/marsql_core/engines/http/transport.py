@@ -15,13 +15,13 @@ from typing import Any
 
 import httpx
 
-from marsql_core.connections import http_client
-from marsql_core.context import seconds_left
+from marsql_core.contracts.errors import EngineUnavailable, Overloaded, SettingsError
 from marsql_core.engines.http.replicas import Replica, ranked
 from marsql_core.engines.http.responses import Response
 from marsql_core.engines.http.watch import ReplicaWatch
-from marsql_core.errors import EngineUnavailable, Overloaded, SettingsError
-from marsql_core.settings import EngineSettings
+from marsql_core.http.connections import http_client
+from marsql_core.http.context import seconds_left
+from marsql_core.settings.sections import EngineSettings
 
 PROBE = [{"role": "user", "content": "Are you there?"}]
 LAST_TRY_S = 1.0
@@ -29,7 +29,7 @@ LAST_TRY_S = 1.0
 
 
 @dataclass(frozen=True, slots=True)
-class Patience:
+class RetryPolicy:
     """How often to try, and how many seconds to wait."""
 
     tries: int = 4
@@ -69,17 +69,17 @@ class _Busy(_Setback):
 
 
 class Transport:
-    def __init__(self, settings: EngineSettings, patience: Patience) -> None:
+    def __init__(self, settings: EngineSettings, retries: RetryPolicy) -> None:
         self._replicas = [Replica(str(url)) for url in settings.urls]
         self._key = settings.api_key.get_secret_value().strip() if settings.api_key else ""
-        self._patience = patience
+        self._retries = retries
         self._model = ""
         self._watches = {
             replica: ReplicaWatch(
                 replica,
                 partial(self._answers, replica),
                 partial(self._generates, replica),
-                patience.quiet,
+                retries.quiet,
             )
             for replica in self._replicas
         }
@@ -135,7 +135,7 @@ class Transport:
             for replica in replicas:
                 yield self._try(replica, route, body)
             return
-        seconds = self._patience.sign_of_life
+        seconds = self._retries.sign_of_life
         asked = [asyncio.create_task(self._exchange(r, route, None, seconds)) for r in replicas]
         try:
             while asked:
@@ -150,7 +150,7 @@ class Transport:
     async def _answers(self, replica: Replica) -> bool:
         """Any response will do. Some servers list their models only between calls."""
         try:
-            await self._request(replica, "health", None, self._patience.sign_of_life / 2)
+            await self._request(replica, "health", None, self._retries.sign_of_life / 2)
         except _Setback as setback:
             return not isinstance(setback, _Hung)
         return True
@@ -158,7 +158,7 @@ class Transport:
     async def _generates(self, replica: Replica) -> bool:
         probe = {"model": self._model, "messages": PROBE, "max_tokens": 1}
         try:
-            await self._exchange(replica, "chat/completions", probe, self._patience.sign_of_life)
+            await self._exchange(replica, "chat/completions", probe, self._retries.sign_of_life)
         except _Setback as setback:
             return isinstance(setback, _Busy)
         return True
@@ -176,39 +176,39 @@ class Transport:
 
     def _pause(self, tries: int, setbacks: list[_Setback]) -> float | None:
         """Seconds until the next round of the replicas; None to give up."""
-        patience = self._patience
+        retries = self._retries
         busy = [setback for setback in setbacks if isinstance(setback, _Busy)]
-        most_tries = patience.tries_when_busy if busy else patience.tries
+        most_tries = retries.tries_when_busy if busy else retries.tries
         least = min(setback.retry_after for setback in busy or setbacks)
-        if tries >= most_tries or least > patience.longest_pause:
+        if tries >= most_tries or least > retries.longest_pause:
             return None
-        backoff = min(patience.first_pause * 2.0 ** (tries - 1), patience.longest_pause)
+        backoff = min(retries.first_pause * 2.0 ** (tries - 1), retries.longest_pause)
         # The jitter keeps the trajectories of a question from all coming back at once.
         pause = least + backoff * random.uniform(0.5, 1)
         # A deadline that passed during the pause would be blamed in place of the server.
         return pause if pause + LAST_TRY_S < seconds_left() else None
 
     async def _try(self, replica: Replica, route: str, body: Mapping[str, Any]) -> Response:
-        patience, watch, began = self._patience, self._watches[replica], time.monotonic()
+        retries, watch, began = self._retries, self._watches[replica], time.monotonic()
         self._model = body["model"]
 
         def silence_s() -> float:
             return time.monotonic() - max(began, replica.generated_at)
 
-        call = asyncio.create_task(self._exchange(replica, route, body, patience.generation))
+        call = asyncio.create_task(self._exchange(replica, route, body, retries.generation))
         replica.waiting += 1
         try:
-            while not (await asyncio.wait([call], timeout=patience.quiet))[0]:
+            while not (await asyncio.wait([call], timeout=retries.quiet))[0]:
                 # A wrong guess costs little only while another replica can take the call.
                 spare = any(not each.resting for each in self._replicas if each is not replica)
                 is_lost = replica.frozen and silence_s() > replica.longest_silence_s
                 if is_lost or (replica.hung and spare):
                     raise _Hung(replica)
-                if silence_s() >= patience.quiet:
-                    watch.check(by_token=spare and silence_s() > patience.sign_of_life)
+                if silence_s() >= retries.quiet:
+                    watch.check(by_token=spare and silence_s() > retries.sign_of_life)
             return call.result()
         except (_Hung, asyncio.CancelledError):
-            if silence_s() > patience.sign_of_life:
+            if silence_s() > retries.sign_of_life:
                 watch.check(by_token=True)
             raise
         finally:
@@ -224,7 +224,7 @@ class Transport:
             response = await self._request(replica, route, body, seconds)
         except _Setback as setback:
             if not isinstance(setback, _Busy):
-                replica.rest(self._patience.rest)
+                replica.rest(self._retries.rest)
                 replica.note(str(setback))
             raise
         if body is not None:
@@ -236,7 +236,7 @@ class Transport:
     async def _request(
         self, replica: Replica, route: str, body: Mapping[str, Any] | None, seconds: float
     ) -> Response:
-        patience = self._patience
+        retries = self._retries
         server = f"The engine at {replica.name}"
         try:
             async with asyncio.timeout(seconds):
@@ -245,7 +245,7 @@ class Transport:
                     replica.url(route),
                     content=None if body is None else json.dumps(body, default=str),
                     headers={"Content-Type": "application/json"},
-                    timeout=httpx.Timeout(None, connect=patience.sign_of_life),
+                    timeout=httpx.Timeout(None, connect=retries.sign_of_life),
                 )
         except (TimeoutError, httpx.TimeoutException):
             raise _Hung(replica) from None

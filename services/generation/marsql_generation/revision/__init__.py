@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from marsql_core.ports import Rollout
-from marsql_core.schema import Dialect, Schema
-from marsql_core.sql_tree import Names, parse_as_run, write
+from marsql_core.contracts.ports import Rollout
+from marsql_core.contracts.schema import Dialect, Schema
+from marsql_core.sql.tree import Names, parse_as_run, write
 from marsql_generation.revision.doubts import nested_aggregates, stray_joins
 from marsql_generation.revision.fit import Expectation
 from marsql_generation.revision.quoting import requote

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from marsql_core.words import NEGATION
+from marsql_core.sql.words import NEGATION
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from marsql_core.schema import Dialect, Schema
-from marsql_core.schema_text import quote
-from marsql_core.sql_tree import Names, Origin, write
+from marsql_core.contracts.schema import Dialect, Schema
+from marsql_core.prompting.schema_text import quote
+from marsql_core.sql.tree import Names, Origin, write
 from marsql_generation.revision import nodes
 from marsql_generation.revision.joining import Link, links, route
 

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from sqlglot import exp
 
-from marsql_core.ports import Relevance, Task
-from marsql_core.sql_text import literals
-from marsql_core.sql_tree import Names
-from marsql_core.values import StoredValue
+from marsql_core.contracts.ports import Relevance, Task
+from marsql_core.contracts.values import StoredValue
+from marsql_core.sql.text import literals
+from marsql_core.sql.tree import Names
 from marsql_generation.revision import nodes
 from marsql_generation.revision.cues import CUES, ENGLISH
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from marsql_core.schema import Dialect, Schema
+from marsql_core.contracts.schema import Dialect, Schema
 from marsql_generation.revision import nodes
 from marsql_generation.revision.spelling import only
 

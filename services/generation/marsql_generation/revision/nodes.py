@@ -2,8 +2,8 @@
 
 from sqlglot import exp
 
-from marsql_core.schema import Dialect
-from marsql_core.schema_text import quote
+from marsql_core.contracts.schema import Dialect
+from marsql_core.prompting.schema_text import quote
 
 
 def identifier(name: str, dialect: Dialect) -> exp.Identifier:

@@ -7,8 +7,8 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from marsql_core.schema import Schema
-from marsql_core.schema_text import quote
+from marsql_core.contracts.schema import Schema
+from marsql_core.prompting.schema_text import quote
 
 _TOKEN = re.compile(
     r"""

@@ -10,8 +10,8 @@ from sqlglot import exp
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
-from marsql_core.schema import Schema
-from marsql_core.sql_tree import Names, Origin, Reference, write
+from marsql_core.contracts.schema import Schema
+from marsql_core.sql.tree import Names, Origin, Reference, write
 from marsql_generation.revision import nodes
 from marsql_generation.revision.joining import links, route
 from marsql_generation.revision.spelling import close, only, same

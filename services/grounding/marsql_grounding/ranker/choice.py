@@ -8,8 +8,8 @@ from itertools import islice
 
 import numpy as np
 
-from marsql_core.schema import Schema
-from marsql_core.schema_text import schema_text
+from marsql_core.contracts.schema import Schema
+from marsql_core.prompting.schema_text import schema_text
 from marsql_grounding.ranker.arrays import Floats
 from marsql_grounding.ranker.index import Index
 from marsql_grounding.ranker.ranking import Ranking

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from marsql_core.schema import ForeignKey, Schema
+from marsql_core.contracts.schema import ForeignKey, Schema
 from marsql_grounding.keys import KEY_WORDS, family_and_name, infer_keys
 from marsql_grounding.ranker.arrays import Floats, Ints, padded
 from marsql_grounding.ranker.lexicon import Lexicon

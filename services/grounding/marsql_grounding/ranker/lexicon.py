@@ -2,8 +2,8 @@
 
 from pydantic import field_serializer
 
-from marsql_core.data import Data
-from marsql_core.words import stem, words
+from marsql_core.contracts.data import Data
+from marsql_core.sql.words import stem, words
 from marsql_grounding.ranker.words import pieces
 
 

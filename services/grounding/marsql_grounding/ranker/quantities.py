@@ -10,7 +10,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from marsql_core.schema import Column
+from marsql_core.contracts.schema import Column
 from marsql_grounding.ranker.arrays import Floats
 from marsql_grounding.ranker.index import Index
 from marsql_grounding.ranker.reading import Reading

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from marsql_core.values import StoredValue
+from marsql_core.contracts.values import StoredValue
 from marsql_grounding.ranker.arrays import Flags, Floats
 from marsql_grounding.ranker.index import Index
 

@@ -6,7 +6,7 @@ divide its probability further. A model can tell, if it is shown where the value
 
 from collections import defaultdict
 
-from marsql_core.values import StoredValue
+from marsql_core.contracts.values import StoredValue
 from marsql_grounding.ranker.arrays import Floats
 from marsql_grounding.ranker.reading import Reading
 

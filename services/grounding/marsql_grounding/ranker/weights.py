@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from marsql_core.data import Data
-from marsql_core.errors import SettingsError
+from marsql_core.contracts.data import Data
+from marsql_core.contracts.errors import SettingsError
 from marsql_grounding.ranker.forest import Forest
 from marsql_grounding.ranker.lexicon import Lexicon
 

@@ -3,9 +3,9 @@
 import threading
 from dataclasses import dataclass, field
 
-from marsql_core.answers import Answer, Question
-from marsql_core.origins import ANYWHERE, Origin
-from marsql_core.ports import Precedent
+from marsql_core.contracts.answers import Answer, Question
+from marsql_core.contracts.origins import ANYWHERE, Origin
+from marsql_core.contracts.ports import Precedent
 from marsql_orchestrator.memory.index import Index
 from marsql_orchestrator.memory.wording import identity, is_negated, is_timeless
 from marsql_orchestrator.store import Pair, Store

@@ -5,8 +5,8 @@ import re
 import unicodedata
 from hashlib import blake2b
 
-from marsql_core.sql_text import literals, normalise
-from marsql_core.words import NEGATION, stem, words
+from marsql_core.sql.text import literals, normalise
+from marsql_core.sql.words import NEGATION, stem, words
 
 _FILLER = frozenset(
     """a all also among an and any are as at be been by can did display do does each every find for

@@ -5,30 +5,30 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from marsql_core.answers import Fix, Progress, Stage, StopReason, Trajectory
-from marsql_core.errors import MarsqlError
-from marsql_core.ports import Draft, Hearing
-from marsql_core.selection import has_vote
-from marsql_core.sql_text import normalise
+from marsql_core.contracts.answers import Fix, Progress, Stage, StopReason, Trajectory
+from marsql_core.contracts.errors import MarsqlError
+from marsql_core.contracts.ports import CritiqueRequest, Draft
+from marsql_core.selection.ranking import has_vote
+from marsql_core.sql.text import normalise
 from marsql_orchestrator import metrics
-from marsql_orchestrator.inquiry import Inquiry, explain
+from marsql_orchestrator.inquiry import QuestionContext, explain
 
 Revise = Callable[[int, Draft], Awaitable[dict[str, Any]]]
 """Given a trajectory's number and its query, the fields of it that change."""
 
 
-async def critique(inquiry: Inquiry) -> None:
+async def critique(inquiry: QuestionContext) -> None:
     """Have each query that runs criticised. One that fails needs no critic to say so."""
 
     async def hear(_: int, draft: Draft) -> dict[str, Any]:
-        hearing = Hearing(
+        request = CritiqueRequest(
             task=inquiry.task,
             grounded_schema=inquiry.schema,
             values=inquiry.grounded.values,
             sql=draft.sql,
             result=draft.result,
         )
-        heard = await inquiry.agents.validator.critique(hearing)
+        heard = await inquiry.agents.validator.critique(request)
         inquiry.spend("critique", heard.usage)
         inquiry.pass_on(heard.warnings)
         metrics.count_critiques(heard.critiques)
@@ -40,7 +40,7 @@ async def critique(inquiry: Inquiry) -> None:
         inquiry.warn("critique_unread", "A critique gave no verdict, so it found no fault.")
 
 
-async def fix(inquiry: Inquiry) -> None:
+async def fix(inquiry: QuestionContext) -> None:
     """Have each query that failed or was faulted rewritten. A rewrite is kept only if it runs."""
 
     def needs_it(trajectory: Trajectory) -> bool:
@@ -74,7 +74,7 @@ def _improves(fixed: Trajectory, draft: Draft) -> bool:
 
 
 async def _revise_each(
-    inquiry: Inquiry, stage: Stage, wanted: Callable[[Trajectory], bool], revise: Revise
+    inquiry: QuestionContext, stage: Stage, wanted: Callable[[Trajectory], bool], revise: Revise
 ) -> MarsqlError | None:
     """A call that fails leaves its trajectories as they were. Returns the first such failure."""
     alike: dict[str, list[Trajectory]] = defaultdict(list)

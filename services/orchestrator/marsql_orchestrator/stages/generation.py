@@ -5,13 +5,13 @@ import math
 import random
 from dataclasses import dataclass, field
 
-from marsql_core.answers import Progress, StopReason, Trajectory, Turn
-from marsql_core.data import Notice, Tokens
-from marsql_core.early_stop import next_wave
-from marsql_core.errors import MarsqlError
-from marsql_core.ports import Rollout
+from marsql_core.contracts.answers import Progress, StopReason, Trajectory, Turn
+from marsql_core.contracts.data import Notice, Tokens
+from marsql_core.contracts.errors import MarsqlError
+from marsql_core.contracts.ports import Rollout
+from marsql_core.selection.early_stop import next_wave
 from marsql_orchestrator import metrics
-from marsql_orchestrator.inquiry import Inquiry, explain
+from marsql_orchestrator.inquiry import QuestionContext, explain
 from marsql_orchestrator.pacing import SHEDDING, Pace
 
 
@@ -24,7 +24,7 @@ class _Running:
     finished: bool = False
 
 
-async def roll_out(inquiry: Inquiry, greedy: int = 0) -> None:
+async def roll_out(inquiry: QuestionContext, greedy: int = 0) -> None:
     """The first `greedy` trajectories take the likeliest token, and the rest sample."""
     inquiry.begin("generation")
     seeds, job = random.Random(inquiry.choices.seed), inquiry.choices.writer
@@ -44,7 +44,7 @@ async def roll_out(inquiry: Inquiry, greedy: int = 0) -> None:
     _report_losses(inquiry, failures)
 
 
-def _wanted(inquiry: Inquiry) -> int:
+def _wanted(inquiry: QuestionContext) -> int:
     choices, done = inquiry.choices, inquiry.trajectories
     if choices.early_stop:
         return next_wave(done, choices.trajectories, choices.selector)
@@ -56,7 +56,7 @@ def _late(trajectories: list[Trajectory]) -> int:
 
 
 async def _run_wave(
-    inquiry: Inquiry, rollouts: list[Rollout], failures: list[MarsqlError]
+    inquiry: QuestionContext, rollouts: list[Rollout], failures: list[MarsqlError]
 ) -> list[Trajectory]:
     wave = [_Running(rollout) for rollout in rollouts]
     loop, seconds = asyncio.get_running_loop(), inquiry.deadline.left(inquiry.until("generation"))
@@ -77,7 +77,9 @@ async def _run_wave(
             timer.cancel()
 
 
-async def _roll(inquiry: Inquiry, running: _Running, failures: list[MarsqlError]) -> Trajectory:
+async def _roll(
+    inquiry: QuestionContext, running: _Running, failures: list[MarsqlError]
+) -> Trajectory:
     number, turns = running.rollout.number, running.turns
 
     def on_turn(turn: Turn) -> None:
@@ -103,11 +105,11 @@ async def _roll(inquiry: Inquiry, running: _Running, failures: list[MarsqlError]
     return trajectory
 
 
-def _report_end(inquiry: Inquiry, number: int, reason: StopReason) -> None:
+def _report_end(inquiry: QuestionContext, number: int, reason: StopReason) -> None:
     inquiry.listener(Progress(stage="generation", trajectory=number, stop_reason=reason))
 
 
-def _report_losses(inquiry: Inquiry, failures: list[MarsqlError]) -> None:
+def _report_losses(inquiry: QuestionContext, failures: list[MarsqlError]) -> None:
     done = inquiry.trajectories
     for trajectory in done:
         if trajectory.stop_reason == StopReason.CONTEXT_FULL:

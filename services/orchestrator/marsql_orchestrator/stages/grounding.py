@@ -1,15 +1,15 @@
 """Narrowing the schema to what the question needs."""
 
-from marsql_core.ports import Search
-from marsql_orchestrator.inquiry import Inquiry, explain
+from marsql_core.contracts.ports import GroundingRequest
+from marsql_orchestrator.inquiry import QuestionContext, explain
 from marsql_orchestrator.precedents import widened
 
 
-async def ground(inquiry: Inquiry) -> None:
+async def ground(inquiry: QuestionContext) -> None:
     if inquiry.choices.grounder == "none":
         return
     inquiry.begin("grounding")
-    search = Search(task=inquiry.task, grounder=inquiry.choices.grounder)
+    search = GroundingRequest(task=inquiry.task, grounder=inquiry.choices.grounder)
     try:
         async with inquiry.calling("grounding"):
             grounded = await inquiry.agents.grounder.ground(search)

@@ -1,13 +1,13 @@
 """Ranking the candidates. Whenever the chosen selector cannot, a vote does."""
 
-from marsql_core.answers import Candidate
-from marsql_core.ports import Match, Review
-from marsql_core.selection import has_vote, rank
-from marsql_core.tournament import knock_out
-from marsql_orchestrator.inquiry import Inquiry, explain
+from marsql_core.contracts.answers import Candidate
+from marsql_core.contracts.ports import PickRequest, ScoreRequest
+from marsql_core.selection.ranking import has_vote, rank
+from marsql_core.selection.tournament import knock_out
+from marsql_orchestrator.inquiry import QuestionContext, explain
 
 
-async def select(inquiry: Inquiry) -> list[Candidate]:
+async def select(inquiry: QuestionContext) -> list[Candidate]:
     selector = inquiry.choices.selector
     try:
         if selector == "tournament":
@@ -20,7 +20,7 @@ async def select(inquiry: Inquiry) -> list[Candidate]:
     return rank(inquiry.trajectories, selector)
 
 
-async def _verify(inquiry: Inquiry) -> bool:
+async def _verify(inquiry: QuestionContext) -> bool:
     """Score each trajectory that has a vote; False if there are no scores to go by."""
     running = list(filter(has_vote, inquiry.trajectories))
     if not running:
@@ -29,7 +29,7 @@ async def _verify(inquiry: Inquiry) -> bool:
     schema = await inquiry.schema_of(trajectory.sql for trajectory in running)
     async with inquiry.calling("validation"):
         scored = await inquiry.agents.validator.score(
-            Review(task=inquiry.task, trajectories=running, used_schema=schema)
+            ScoreRequest(task=inquiry.task, trajectories=running, used_schema=schema)
         )
     inquiry.spend("validation", scored.usage)
     if all(score is None for score in scored.scores):
@@ -41,12 +41,12 @@ async def _verify(inquiry: Inquiry) -> bool:
     return True
 
 
-async def _tournament(inquiry: Inquiry) -> list[Candidate]:
+async def _tournament(inquiry: QuestionContext) -> list[Candidate]:
     indexes: list[int | None] = []
 
     async def judge(rivals: list[Candidate]) -> int | None:
         schema = await inquiry.schema_of(rival.sql for rival in rivals)
-        match = Match(task=inquiry.task, rivals=rivals, used_schema=schema)
+        match = PickRequest(task=inquiry.task, rivals=rivals, used_schema=schema)
         async with inquiry.calling("selection"):
             picked = await inquiry.agents.validator.pick(match)
         inquiry.pass_on(picked.warnings)

@@ -10,8 +10,8 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
-from marsql_core.errors import SettingsError, StoreTooNew, StoreUnavailable
-from marsql_core.settings import StoreSettings
+from marsql_core.contracts.errors import SettingsError, StoreTooNew, StoreUnavailable
+from marsql_core.settings.sections import StoreSettings
 from marsql_orchestrator.store.file import Loss, StoreFile
 from marsql_orchestrator.store.tables import VERSION
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from marsql_core.errors import StoreUnavailable
+from marsql_core.contracts.errors import StoreUnavailable
 
 _PROGRESS = """
     SELECT (SELECT CAST(version_num AS INTEGER) FROM marsql_version), total(seq)

@@ -1,8 +1,8 @@
 """How much of an Answer is kept."""
 
-from marsql_core.answers import Answer, Candidate, Trajectory
-from marsql_core.data import Notice
-from marsql_core.results import Result
+from marsql_core.contracts.answers import Answer, Candidate, Trajectory
+from marsql_core.contracts.data import Notice
+from marsql_core.contracts.results import Result
 
 MOST_ROWS = 1_000
 MOST_BYTES = 2**20

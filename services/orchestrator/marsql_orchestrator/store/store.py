@@ -10,13 +10,13 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from marsql_core.answers import Answer, Feedback, KeptFeedback
-from marsql_core.data import Page
-from marsql_core.errors import UnknownAnswer
-from marsql_core.origins import ANYWHERE, Origin
-from marsql_core.ports import Precedent
-from marsql_core.settings import StoreSettings
-from marsql_core.sql_text import normalise
+from marsql_core.contracts.answers import Answer, Feedback, KeptFeedback
+from marsql_core.contracts.data import Page
+from marsql_core.contracts.errors import UnknownAnswer
+from marsql_core.contracts.origins import ANYWHERE, Origin
+from marsql_core.contracts.ports import Precedent
+from marsql_core.settings.sections import StoreSettings
+from marsql_core.sql.text import normalise
 from marsql_orchestrator.memory.wording import identity
 from marsql_orchestrator.store import redaction
 from marsql_orchestrator.store.connection import Connector

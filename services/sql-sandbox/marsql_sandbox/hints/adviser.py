@@ -5,10 +5,10 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 
-from marsql_core.data import Notice
-from marsql_core.errors import MarsqlError
-from marsql_core.results import Result
-from marsql_core.schema import Schema
+from marsql_core.contracts.data import Notice
+from marsql_core.contracts.errors import MarsqlError
+from marsql_core.contracts.results import Result
+from marsql_core.contracts.schema import Schema
 from marsql_sandbox.database import RegisteredDatabase
 from marsql_sandbox.hints.literals import Literals
 from marsql_sandbox.hints.outlines import outlines

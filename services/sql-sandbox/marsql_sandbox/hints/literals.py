@@ -7,10 +7,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from marsql_core.data import Notice
-from marsql_core.results import Result
-from marsql_core.schema import Schema, Table
-from marsql_core.schema_text import quote
+from marsql_core.contracts.data import Notice
+from marsql_core.contracts.results import Result
+from marsql_core.contracts.schema import Schema, Table
+from marsql_core.prompting.schema_text import quote
 from marsql_sandbox.hints.outlines import written
 from marsql_sandbox.values.index import ValueIndex
 from marsql_sandbox.worker.hints.outline import Filter

@@ -4,8 +4,8 @@ import pickle
 from collections import defaultdict
 from functools import partial
 
-from marsql_core.schema import Dialect, Schema, Table
-from marsql_core.schema_text import quote
+from marsql_core.contracts.schema import Dialect, Schema, Table
+from marsql_core.prompting.schema_text import quote
 from marsql_sandbox.worker.hints.outline import Join, Outline
 
 

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator
 from itertools import islice
 from pathlib import Path
 
-from marsql_core.settings import Limits
+from marsql_core.settings.sections import Limits
 from marsql_sandbox.database import DESCRIBE_S, GRACE_S, RegisteredDatabase
 from marsql_sandbox.pool import Pool
 from marsql_sandbox.values.places import stored_secrets

@@ -11,8 +11,8 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
-from marsql_core.schema import Schema
-from marsql_core.settings import Limits
+from marsql_core.contracts.schema import Schema
+from marsql_core.settings.sections import Limits
 from marsql_sandbox.database import REST_S, TABLES_A_REST, RegisteredDatabase
 from marsql_sandbox.pool import Pool
 from marsql_sandbox.process import WorkerLost

@@ -2,7 +2,7 @@
 
 import re
 
-from marsql_core.schema import Column, Schema, Table
+from marsql_core.contracts.schema import Column, Schema, Table
 from marsql_sandbox.secrecy import is_identifier, setting_names
 from marsql_sandbox.worker.index.file import Place
 

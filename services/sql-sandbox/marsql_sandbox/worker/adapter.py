@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 from marsql_sandbox.worker.wire import Caveat, Fields, Row, Source, Survey
 
 if TYPE_CHECKING:
-    from marsql_core.results import ColumnType
+    from marsql_core.contracts.results import ColumnType
     from marsql_sandbox.worker.guard.relations import Access
 
 _ADAPTERS = {

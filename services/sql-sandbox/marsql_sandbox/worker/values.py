@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from marsql_sandbox.worker.temporal import iso_duration, months_and_microseconds
 
 if TYPE_CHECKING:
-    from marsql_core.results import ColumnType
+    from marsql_core.contracts.results import ColumnType
 
 _TYPES: dict[frozenset[type], "ColumnType"] = {
     frozenset({int}): "integer",

@@ -5,8 +5,8 @@ import struct
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from marsql_core.results import Mode, Status
-    from marsql_core.schema import Dialect
+    from marsql_core.contracts.results import Mode, Status
+    from marsql_core.contracts.schema import Dialect
 
 HEADER = struct.Struct("!Q")
 STORE_TABLES = ("marsql_answers", "marsql_feedback", "marsql_rejections", "marsql_version")

@@ -12,7 +12,7 @@ from marsql_sandbox.worker.statement import Statement
 from marsql_sandbox.worker.wire import Row
 
 if TYPE_CHECKING:
-    from marsql_core.results import ColumnType
+    from marsql_core.contracts.results import ColumnType
 
 BATCH_ROWS = 64
 

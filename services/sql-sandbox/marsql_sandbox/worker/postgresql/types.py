@@ -15,7 +15,7 @@ from marsql_sandbox.worker.values import stored_text
 from marsql_sandbox.worker.wire import Row
 
 if TYPE_CHECKING:
-    from marsql_core.results import ColumnType
+    from marsql_core.contracts.results import ColumnType
 
 _UNKNOWN_OID = 0
 _LEFT_TO_THE_DRIVER: dict[str, "ColumnType"] = {

@@ -1,0 +1,1 @@
+"""What crosses a port, and the ports themselves."""

@@ -1,0 +1,223 @@
+"""The public contract of asking: a Question goes in and an Answer comes out."""
+
+from datetime import date, datetime
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from marsql_core.contracts.data import Data, Notice, Request, Tokens
+from marsql_core.contracts.results import NO_ROWS, Result, Status
+
+RecipeName = Literal["mars", "mats", "sql-r1"]
+GrounderName = Literal["agent", "ranker", "none"]
+SelectorName = Literal["weighted", "verifier", "vote", "fit", "tournament"]
+Stage = Literal["grounding", "generation", "critique", "fixing", "validation", "selection"]
+Aspect = Literal["selection", "conditions", "joins", "ordering"]
+
+
+class Question(Request):
+    """Choices that are left out take the server's `[pipeline]` settings."""
+
+    database: str = Field(max_length=1024)
+    question: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    evidence: str | None = None
+    """Outside knowledge that the question relies on."""
+    now: date | datetime | None = None
+    """The date that the prompt gives as today's."""
+    timeout_s: float | None = Field(None, gt=0)
+    max_rows: int | None = Field(None, ge=0)
+    include_trajectories: bool = False
+    conversation_id: str | None = Field(None, pattern=r"^[A-Za-z0-9_.:-]{1,128}$")
+    """That of an earlier Answer, to follow it up. A new one begins a conversation."""
+    memory: bool = True
+    """Use what was confirmed about this database."""
+
+    recipe: RecipeName | None = None
+    trajectories: int | None = Field(None, ge=1)
+    max_turns: int | None = Field(None, ge=1)
+    grounder: GrounderName | None = None
+    selector: SelectorName | None = None
+    early_stop: bool | None = None
+    seed: int | None = None
+
+    @property
+    def today(self) -> date | None:
+        return self.now.date() if isinstance(self.now, datetime) else self.now
+
+
+class StopReason(StrEnum):
+    """Why a trajectory ended."""
+
+    SOLUTION = "solution"
+    DECLINED = "declined"
+    """The model took the question for an order to change the data."""
+    TURN_LIMIT = "turn_limit"
+    TOKEN_LIMIT = "token_limit"
+    CONTEXT_FULL = "context_full"
+    DEADLINE = "deadline"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    """An early stop had no need of it."""
+
+
+class Turn(Data):
+    thought: str = ""
+    action: Literal["sql", "solution"] | None = None
+    sql: str | None = None
+    status: Status | None = None
+    """How the turn's SQL fared in the sandbox."""
+    observation: str | None = None
+
+
+class Critique(Data):
+    aspect: Aspect
+    text: str
+    correct: bool | None
+    """None if the critic gave no verdict that could be read."""
+
+
+class Fix(Data):
+    before: str
+    after: str | None
+    kept: bool
+    """`after` took the place of `before`."""
+
+
+class Trajectory(Data):
+    number: int
+    stop_reason: StopReason
+    sql: str | None = None
+    result: Result | None = None
+    """The first rows and the fingerprint of `sql`."""
+    score: float | None = None
+    """The verifier's probability that `sql` is right."""
+    fit: float | None = None
+    """How well `sql` fits the question and the ranker's probabilities, from 0 to 1."""
+    repairs: list[str] = []
+    """How `sql` differs from the query that the model wrote."""
+    critiques: list[Critique] = []
+    """Of the query before any fix."""
+    fix: Fix | None = None
+    turns: list[Turn] = []
+    text: str = ""
+    """The whole episode after the prompt, as the model saw it."""
+    remark: str | None = None
+    """What the model said, if it ended in words and no query."""
+    error: Notice | None = None
+    usage: Tokens = Tokens()
+
+    @property
+    def runs(self) -> bool:
+        return self.result is not None and self.result.ok
+
+    @property
+    def finds_rows(self) -> bool:
+        return self.runs and self.result is not None and not self.result.empty
+
+    @property
+    def had_setback(self) -> bool:
+        """Its first query failed or found nothing, and the model was shown that."""
+        first = next((turn for turn in self.turns if turn.sql), None)
+        if first is None or first.observation is None:
+            return False
+        empty = NO_ROWS in first.observation.splitlines()
+        return first.status != "ok" or empty or first.action == "solution"
+
+    @property
+    def faults(self) -> list[Critique]:
+        return [critique for critique in self.critiques if critique.correct is False]
+
+    @property
+    def explanation(self) -> str | None:
+        return next((turn.thought for turn in reversed(self.turns) if turn.thought), None)
+
+
+class Candidate(Data):
+    """The trajectories that reached one result, or that failed with one query."""
+
+    sql: str
+    votes: int
+    """How many trajectories reached this result. 0 if the query fails or reads no table."""
+    score: float | None
+    fit: float | None = None
+    trajectories: list[int]
+    """Their numbers. The first wrote `sql`, and the fields below are its own."""
+    explanation: str | None = None
+    """Its last thought, or its plan."""
+    repairs: list[str] = []
+    critiques: list[Critique] = []
+    fix: Fix | None = None
+    result: Result
+    """The first rows."""
+
+
+class Grounding(Data):
+    tables: dict[str, list[str]]
+
+
+class Usage(Tokens):
+    trajectories: int
+    seconds: float
+
+
+class Feedback(Request):
+    correct: bool
+    sql: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] | None = None
+    """The right query, where the answer's is not."""
+    note: str | None = Field(None, max_length=1000)
+    """Why. The model reads it beside the right query."""
+
+
+class KeptFeedback(Data):
+    correct: bool
+    sql: str | None
+    """The query that was learned: the correction, or else the answer's own if that is correct."""
+    note: str | None
+    created_at: datetime
+
+
+class Answer(Data):
+    id: str
+    created_at: datetime
+    database: str
+    question: str
+    evidence: str | None = None
+    now: date | None = None
+    """The date that the question gave as today's."""
+    conversation_id: str | None = None
+    model: str
+    status: Literal["answered", "no_answer"]
+    source: Literal["model", "memory"] = "model"
+    sql: str | None
+    result: Result | None
+    explanation: str | None = None
+    """The model's own reasoning or plan, from before any fix; with no answer, what it said."""
+    confidence: float | None
+    """An estimate of the chance that the best candidate is right."""
+    grounding: Grounding
+    candidates: list[Candidate]
+    """Best first."""
+    reason: Notice | None = None
+    """Why there is no answer."""
+    warnings: list[Notice] = []
+    usage: Usage
+    trajectories: list[Trajectory] | None = None
+    """Present if `include_trajectories` was set."""
+    feedback: KeptFeedback | None = None
+
+
+class Started(Data):
+    id: str
+    trajectories: int
+
+
+class Progress(Data):
+    """A stage began, or a trajectory took a turn, ended, was criticised or was fixed."""
+
+    stage: Stage
+    trajectory: int | None = None
+    turn: Turn | None = None
+    stop_reason: StopReason | None = None
+    critiques: list[Critique] | None = None
+    fix: Fix | None = None

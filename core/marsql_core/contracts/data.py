@@ -1,0 +1,59 @@
+"""The bases of everything that crosses a port, and the few shapes that all ports share."""
+
+from collections.abc import Iterable
+from typing import Any, Generic, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from marsql_core.contracts.errors import InputError, explain_invalid
+
+T = TypeVar("T")
+
+
+class Data(BaseModel):
+    """Frozen data. Unknown fields are ignored, so an older client reads a newer server."""
+
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+    def replace(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Request(Data):
+    """What a caller sends. Unknown fields are refused, so a typo is never ignored."""
+
+    # Any length rule makes pydantic check that a string is valid Unicode.
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, str_min_length=0)
+
+    @classmethod
+    def checked(cls, **fields: Any) -> Self:
+        """Build one from a user's arguments; None stands for the default."""
+        try:
+            return cls(**{name: value for name, value in fields.items() if value is not None})
+        except ValidationError as error:
+            raise InputError(explain_invalid(error.errors())) from None
+
+
+class Notice(Data):
+    """A warning, a reason or a query's error: a stable code and a message for people."""
+
+    code: str
+    message: str
+
+
+class Page(Data, Generic[T]):
+    items: list[T]
+    next_cursor: str | None = None
+
+
+class Tokens(Data):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+    @staticmethod
+    def total(parts: Iterable["Tokens"]) -> "Tokens":
+        counts = [(part.prompt_tokens, part.completion_tokens) for part in parts]
+        return Tokens(
+            prompt_tokens=sum(prompt for prompt, _ in counts),
+            completion_tokens=sum(completion for _, completion in counts),
+        )

@@ -1,0 +1,25 @@
+"""What a model can be asked to do, and which agent does it."""
+
+from typing import Literal
+
+RoleName = Literal[
+    "grounding", "generation", "validation", "planner", "critic", "fixer", "selector"
+]
+Job = Literal[RoleName, "sql-r1"]
+"""What a model is asked to do, with templates of its own. `sql-r1` is done by `generation`."""
+AgentName = Literal["grounding", "generation", "validation"]
+AGENTS: dict[Job, AgentName] = {
+    "grounding": "grounding",
+    "generation": "generation",
+    "planner": "generation",
+    "fixer": "generation",
+    "sql-r1": "generation",
+    "validation": "validation",
+    "critic": "validation",
+    "selector": "validation",
+}
+"""Which agent does each job."""
+
+
+def role_for(job: Job) -> RoleName:
+    return "generation" if job == "sql-r1" else job

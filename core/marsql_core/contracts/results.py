@@ -1,0 +1,89 @@
+"""A query for the sandbox, and what came of it."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from marsql_core.contracts.data import Data, Notice, Request
+
+NO_ROWS = "(no rows)"
+"""How a result with no rows is shown to a model."""
+Status = Literal["ok", "error", "refused", "timeout", "too_large"]
+Mode = Literal["whole", "preview", "exact"]
+ColumnType = Literal[
+    "integer",
+    "float",
+    "decimal",
+    "text",
+    "boolean",
+    "date",
+    "time",
+    "timestamp",
+    "interval",
+    "bytes",
+    "json",
+    "unknown",
+]
+
+
+class Query(Request):
+    database: str
+    sql: str
+    timeout_s: float | None = Field(None, gt=0)
+    max_rows: int | None = Field(None, ge=0)
+    explain: bool = False
+    """Return the query's plan and do not run it."""
+    mode: Literal["whole", "preview"] = "whole"
+    """`whole` reads to the end, to count and fingerprint; `preview` stops at `max_rows`."""
+
+
+class SandboxQuery(Query):
+    """A query with the options that only marsql's own services use."""
+
+    mode: Mode = "whole"  # type: ignore[assignment]
+    """`exact` is a preview for the scorer that loses nothing. A value that JSON has no form for is
+    tagged, as in `{"bytes": hex}`, `{"float": "inf"}`, or for undecodable text `{"text": hex}`.
+    """
+    hints: bool = False
+    """Say what might mend a query that names something unknown, or finds nothing."""
+    question_id: str = ""
+    """Equal queries of one question may share a result, though the data has changed since."""
+
+
+class ResultColumn(Data):
+    name: str
+    type: ColumnType
+
+
+class Result(Data):
+    """A query that fails is a Result too: it is an observation, not an outage."""
+
+    status: Status
+    columns: list[ResultColumn] = []
+    rows: list[list[Any]] = []
+    truncated: bool = False
+    """Rows were left out."""
+    total_rows: int | None = None
+    """Null if the rows were not counted."""
+    fingerprint: str | None = None
+    """Equal for equal sets of rows, whatever `max_rows` is; null if not computed."""
+    error: Notice | None = None
+    hints: list[Notice] = []
+    warnings: list[Notice] = []
+    """The query ran, but its result may not be what it seems."""
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def empty(self) -> bool:
+        return not self.rows and not self.truncated
+
+
+class Batch(Request):
+    queries: list[SandboxQuery]
+
+
+class BatchResults(Data):
+    results: list[Result]

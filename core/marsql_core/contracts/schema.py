@@ -1,0 +1,110 @@
+"""What a database holds, as the sandbox describes it."""
+
+from collections.abc import Collection, Mapping
+from typing import Literal
+
+from pydantic import JsonValue
+
+from marsql_core.contracts.data import Data
+
+Dialect = Literal["sqlite", "postgresql", "mysql", "duckdb"]
+
+
+class Column(Data):
+    name: str
+    type: str = ""
+    """As the database declares it; empty where it declares none."""
+    nullable: bool = True
+    description: str | None = None
+    examples: list[JsonValue] = []
+    """Up to three short, distinct stored values."""
+    has_nulls: bool = False
+    """NULL was seen in the rows sampled for examples."""
+    labels: list[str] = []
+    """All the values that an enumerated type allows."""
+    secret: bool = False
+    """It looks like a password, a token or a key, so it gives no examples and is not indexed."""
+    not_secret: bool = False
+    """The settings say that its values may be shown, whatever they look like."""
+
+
+class ForeignKey(Data):
+    """Always names a table of the schema and its columns, in their own spelling."""
+
+    columns: list[str]
+    table: str
+    references: list[str]
+
+
+class Table(Data):
+    name: str
+    """Unique in the schema: `namespace.table` outside the default namespace."""
+    namespace: str | None = None
+    kind: Literal["table", "view"] = "table"
+    description: str | None = None
+    columns: list[Column]
+    primary_key: list[str] = []
+    foreign_keys: list[ForeignKey] = []
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        """The identifiers that name this table in SQL."""
+        if self.namespace is None:
+            return (self.name,)
+        return (self.namespace, self.name.removeprefix(f"{self.namespace}."))
+
+
+class Note(Data):
+    """A line of a database's knowledge file."""
+
+    text: str
+    phrases: list[str]
+    """It bears on a question that has all the words of one of these."""
+    term: bool = False
+    """It defines a business term, and does not describe a table or a column."""
+
+
+class Schema(Data):
+    database: str
+    dialect: Dialect
+    version: str
+    """Changes whenever the description does."""
+    tables: list[Table]
+    notes: list[Note] = []
+
+    def column_names(self) -> dict[str, list[str]]:
+        return {table.name: [column.name for column in table.columns] for table in self.tables}
+
+    def only(self, kept: Mapping[str, Collection[str]]) -> "Schema":
+        """The part of the schema with these columns, and the keys that lie wholly inside it."""
+
+        def holds(table: str, columns: list[str]) -> bool:
+            return table in kept and all(column in kept[table] for column in columns)
+
+        def narrow(table: Table) -> Table:
+            return table.replace(
+                columns=[column for column in table.columns if column.name in kept[table.name]],
+                primary_key=table.primary_key if holds(table.name, table.primary_key) else [],
+                foreign_keys=[
+                    key
+                    for key in table.foreign_keys
+                    if holds(table.name, key.columns) and holds(key.table, key.references)
+                ],
+            )
+
+        tables = [narrow(table) for table in self.tables if table.name in kept]
+        return self.replace(tables=tables, notes=[])
+
+    def with_keys(self, keys: Mapping[str, list[ForeignKey]]) -> "Schema":
+        """The schema as if it declared these keys too."""
+
+        def keyed(table: Table) -> Table:
+            more = [key for key in keys.get(table.name, ()) if key not in table.foreign_keys]
+            return table.replace(foreign_keys=table.foreign_keys + more) if more else table
+
+        return self.replace(tables=list(map(keyed, self.tables)))
+
+
+class Database(Data):
+    name: str
+    dialect: Dialect

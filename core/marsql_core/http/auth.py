@@ -1,0 +1,100 @@
+"""Who may call a service, for what, and how often."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from hashlib import sha256
+
+from marsql_core.contracts.errors import Forbidden, RateLimited, Unauthorized
+from marsql_core.settings.sections import Action, KeySettings
+
+_OWN_HOST = re.compile(r"(localhost|[0-9.]+|\[[0-9a-f:]+\])(:[0-9]+)?")
+
+
+@dataclass
+class Caller:
+    id: str | None = None
+    key: KeySettings | None = None
+    """None for a caller that may do anything."""
+    _rested_at: float = field(default=0.0, init=False)
+
+    @property
+    def restricted(self) -> bool:
+        return self.key is not None and self.key.databases is not None
+
+    def sees(self, database: str) -> bool:
+        return self.key is None or self.key.databases is None or database in self.key.databases
+
+    def require(self, *actions: Action, database: str | None = None) -> None:
+        """Any one of the actions will do. The reply does not tell whether a database exists."""
+        if self.key and not set(actions) & set(self.key.can):
+            raise Forbidden(f"The key {self.id!r} may not {' or '.join(actions)}.")
+        if database is not None and not self.sees(database):
+            raise Forbidden(f"The key {self.id!r} may not use that database.")
+
+    def count_request(self) -> None:
+        """A leaky bucket that holds a minute's requests, kept as the time when it will be empty."""
+        if self.key is None or self.key.rate is None:
+            return
+        now, interval = time.monotonic(), 60 / self.key.rate
+        backlog = max(self._rested_at - now, 0)
+        if (wait := backlog + interval - max(60, interval)) > 1e-6:
+            most = f"The key {self.id!r} may make {self.key.rate:g} requests a minute."
+            raise RateLimited(most, retry_after=math.ceil(wait))
+        self._rested_at = now + backlog + interval
+
+
+caller: ContextVar[Caller] = ContextVar("caller")
+
+
+class Authenticator:
+    """With no keys it lets everyone in."""
+
+    def __init__(self, keys: Mapping[str, KeySettings], local: bool = False) -> None:
+        """A `local` gate with no keys is meant for this machine alone."""
+        self._local = local
+        # Looked up by digest, so that the time taken tells nothing about a secret.
+        self._callers = {
+            sha256(key.secret.get_secret_value().encode()).digest(): Caller(name, key)
+            for name, key in keys.items()
+        }
+
+    @property
+    def is_open(self) -> bool:
+        return not self._callers
+
+    def identify(self, authorization: str) -> Caller | None:
+        if self.is_open:
+            return Caller()
+        scheme, _, secret = authorization.partition(" ")
+        digest = sha256(secret.strip().encode("latin-1")).digest()
+        return self._callers.get(digest) if scheme.lower() == "bearer" else None
+
+    def admit(self, headers: Mapping[str, str]) -> Caller:
+        if self.is_open:
+            self._refuse_other_pages(headers)
+        known = self.identify(headers.get("Authorization", ""))
+        if known is None:
+            raise Unauthorized("Send a valid key as `Authorization: Bearer KEY` (MARSQL_API_KEY).")
+        caller.set(known)  # first, so that the log names a key that is over its rate
+        known.count_request()
+        return known
+
+    def _refuse_other_pages(self, headers: Mapping[str, str]) -> None:
+        """With no key to lack, any page in the user's browser could otherwise call us."""
+        host, origin = headers.get("Host", "").lower(), headers.get("Origin")
+        foreign = origin is not None and origin.lower().partition("://")[2] != host
+        if foreign or headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
+            raise Forbidden("A server with no key takes no calls from a page of another origin.")
+        # A page can point its own name at 127.0.0.1, and is then of the same origin.
+        if self._local and not _OWN_HOST.fullmatch(host):
+            raise Forbidden(
+                "A server with no key answers only as localhost or by its address. "
+                "Set MARSQL_API_KEY, or allow_keyless."
+            )
+
+
+OPEN = Authenticator({})

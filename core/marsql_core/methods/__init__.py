@@ -1,0 +1,1 @@
+"""Recipes: the stages of a method, its defaults and its reward."""

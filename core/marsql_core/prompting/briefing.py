@@ -1,0 +1,56 @@
+"""What every prompt about a question may show: the question, the schema and stored values."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from marsql_core.contracts.ports import Task
+from marsql_core.contracts.schema import Schema
+from marsql_core.contracts.values import StoredValue
+from marsql_core.prompting.schema_text import (
+    DIALECT_NAMES,
+    SchemaFormat,
+    literal,
+    quote,
+    schema_text,
+)
+
+
+def knowledge(task: Task) -> str:
+    """What a template shows as `evidence`, so that any style has a place for all of it."""
+    lines = [task.evidence]
+    for example in task.examples:
+        lines += [f"A similar question: {example.question}", f"Its confirmed query: {example.sql}"]
+        lines.append(example.note)
+    for turn in task.earlier:
+        lines += [f"The user asked earlier: {turn.question}", f"That was answered by: {turn.sql}"]
+    return "\n".join(filter(None, lines))
+
+
+def briefing(
+    task: Task, schema: Schema, values: Sequence[StoredValue], form: SchemaFormat
+) -> dict[str, Any]:
+    """The variables of a template. Only values in columns that the schema shows are listed."""
+    columns, dialect = schema.column_names(), schema.dialect
+    names = {t.name: ".".join(quote(part, dialect) for part in t.path) for t in schema.tables}
+    return {
+        "dialect": DIALECT_NAMES[dialect],
+        "schema": schema_text(schema, form),
+        "values": [
+            {
+                "table": names[value.table],
+                "column": quote(value.column, dialect),
+                "literal": literal(value.value, dialect),
+            }
+            for value in values
+            if value.column in columns.get(value.table, ())
+        ],
+        "with_nulls": [
+            f"{names[table.name]}.{quote(column.name, dialect)}"
+            for table in schema.tables
+            for column in table.columns
+            if column.has_nulls
+        ],
+        "question": task.question,
+        "evidence": knowledge(task),
+        "today": task.today,
+    }

@@ -1,0 +1,42 @@
+"""Running trajectories in waves, until one result has a safe lead."""
+
+from collections.abc import Sequence
+from math import comb
+
+from marsql_core.contracts.answers import SelectorName, Trajectory
+from marsql_core.selection.ranking import rank
+
+SURE = 0.9
+
+
+def is_safe(leader: int, rival: int, left: int) -> bool:
+    """The trajectories left cannot close the gap, or the leader is likely the commoner result.
+
+    From a uniform prior, the leader's share of these two results is Beta(leader + 1, rival + 1),
+    and its chance of being under a half is a binomial tail.
+    """
+    draws = leader + rival + 1
+    upset = sum(comb(draws, heads) for heads in range(rival + 1)) / 2**draws
+    return leader - rival > left or bool(1 - upset >= SURE)
+
+
+def next_wave(done: Sequence[Trajectory], planned: int, selector: SelectorName) -> int:
+    """How many to run next: as few as could settle it, and none if it is settled.
+
+    Only whole waves are looked at, so the answer does not depend on which call returns first.
+    """
+    left = planned - len(done)
+    # An empty result loses to any other, so it never leads.
+    votes = [c.votes for c in rank(done, selector) if c.votes and not c.result.empty]
+    leader, rival = votes[0] if votes else 0, max(votes[1:], default=0)
+    enough = next((n for n in range(left) if is_safe(leader + n, rival, left - n)), left)
+    # Later waves have a least size, or a close race would crawl one trajectory at a time.
+    return enough and min(left, max(enough, len(done) // 4))
+
+
+def replay(trajectories: Sequence[Trajectory], selector: SelectorName) -> Sequence[Trajectory]:
+    """Those of a full run that an early stop would have needed."""
+    used = 0
+    while wave := next_wave(trajectories[:used], len(trajectories), selector):
+        used += wave
+    return trajectories[:used]

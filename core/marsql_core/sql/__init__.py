@@ -1,0 +1,1 @@
+"""SQL and names as text: tokens, trees, quoting and words."""
