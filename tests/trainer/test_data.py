@@ -56,12 +56,12 @@ def test_the_papers_settings_are_the_defaults_and_give_way():
 
 
 def test_each_dropped_question_is_reported_with_its_cause(train, tmp_path):
-    unfit = {
+    unusable = {
         "Fails?": "SELECT absent FROM books",
         "Empty?": "SELECT id FROM books WHERE id < 0",
         "Long " * 700: COUNT,
     }
-    questions = write_questions(tmp_path / "mixed.json", QUESTIONS | unfit)
+    questions = write_questions(tmp_path / "mixed.json", QUESTIONS | unusable)
     ran = train("grpo", "generation", "--dry-run", questions=questions)
     dropped = lines(tmp_path / "out/training/dropped.jsonl")
     reasons = {drop["number"]: drop["reason"] for drop in dropped}

@@ -174,10 +174,10 @@ class Flaky:
 
 
 async def test_an_outage_is_waited_out_or_raised_and_is_never_a_reward(play, bookshop_sandbox):
-    def patient(outages):
+    def retrying(outages):
         return RetryingSandbox(Flaky(bookshop_sandbox, outages), pauses=[0, 0])
 
-    score, _, _ = await play(solving(COUNT), sandbox=patient(2))
+    score, _, _ = await play(solving(COUNT), sandbox=retrying(2))
     assert score.reward == 1
     with pytest.raises(Unavailable):
-        await play(solving(COUNT), sandbox=patient(3))
+        await play(solving(COUNT), sandbox=retrying(3))

@@ -57,7 +57,7 @@ def ask(marsql, bookshop):
     return run
 
 
-def test_a_model_learns_its_lessons_and_is_served_in_their_style(taught, untrained, ask):
+def test_a_model_learns_its_demonstrations_and_is_served_in_their_style(taught, untrained, ask):
     assert ask(untrained, "-n", 2)["sql"] != COUNT
     assert ask(taught, "-n", 4)["sql"] == COUNT
     assert 'base = "guided"' in (taught / "marsql-style/style.toml").read_text()
@@ -101,10 +101,10 @@ def test_damaged_weights_are_named(train, untrained, tmp_path):
 
 def test_orpo_keeps_its_model_when_a_later_round_has_no_pair(train, tmp_path, monkeypatch):
     from marsql_trainer.builder import DatasetBuilder
-    from marsql_trainer.teaching.pairs import Pair
+    from marsql_trainer.teaching.pairs import PreferencePair
 
     async def pairs(self, number, model):
-        found = [Pair(prompt="Q ", chosen="Yes", rejected="No")] if number == 1 else []
+        found = [PreferencePair(prompt="Q ", chosen="Yes", rejected="No")] if number == 1 else []
         self.workspace.write(f"pairs-{number}", found)
         return found
 

@@ -14,7 +14,7 @@ from tests.grounding.schemas import Described, ranker, schema_of
 
 
 def herd(number):
-    """Lessons on a database whose own word no other has."""
+    """Questions on a database whose own word no other has."""
     animal = "zebu" + "abcdefghijklmnopqrstuvwxyz"[number] * 2
     schema = schema_of(**{animal: "name age weight"}, barns="size").replace(database=animal)
     asked = {

@@ -63,13 +63,13 @@ async def test_a_guided_critic_judges_by_probability_and_explains_only_faults(bo
 
     schema = await bookshop_sandbox.schema("bookshop")
     request = CritiqueRequest(task=TASK, grounded_schema=schema, sql="SELECT 1", result=RESULT)
-    heard = await guided(ScriptedEngine(lambda m: " it has none.\nAlso", odds)).critique(request)
-    assert [(c.aspect, c.text) for c in heard.critiques if not c.correct] == [
+    found = await guided(ScriptedEngine(lambda m: " it has none.\nAlso", odds)).critique(request)
+    assert [(c.aspect, c.text) for c in found.critiques if not c.correct] == [
         ("conditions", "No, it has none.")
     ]
 
 
-def match(*values):
+def rivals_giving(*values):
     rivals = [
         Candidate(sql=f"SELECT {value}", votes=1, score=None, trajectories=[0], result=RESULT)
         for value in values
@@ -89,7 +89,7 @@ async def test_a_small_preference_for_a_query_outweighs_a_large_one_for_a_place(
         by_place[place_of(7, messages)] *= 1.2
         return by_place
 
-    picked = await guided(ScriptedEngine(odds=odds)).pick(match(*values))
+    picked = await guided(ScriptedEngine(odds=odds)).pick(rivals_giving(*values))
     assert values[picked.index] == 7
 
 
@@ -102,15 +102,17 @@ async def test_a_small_preference_for_a_query_outweighs_a_large_one_for_a_place(
     ],
 )
 async def test_a_selector_that_goes_by_place_leaves_the_win_to_the_most_votes(write, index):
-    picked = await ValidationAgent(Role(ScriptedEngine(write))).pick(match(7, 8, 9))
+    picked = await ValidationAgent(Role(ScriptedEngine(write))).pick(rivals_giving(7, 8, 9))
     assert picked.index == index
 
 
 async def test_a_guided_selector_without_probabilities_names_none():
-    assert (await guided(ScriptedEngine(odds=lambda m: None)).pick(match(7, 8))).index is None
+    assert (
+        await guided(ScriptedEngine(odds=lambda m: None)).pick(rivals_giving(7, 8))
+    ).index is None
 
 
 async def test_a_selector_that_runs_out_of_tokens_names_the_setting():
     engine = ScriptedEngine(lambda messages: CutOff("Query 1 is"))
-    [warning] = (await ValidationAgent(Role(engine)).pick(match(7, 8))).warnings
+    [warning] = (await ValidationAgent(Role(engine)).pick(rivals_giving(7, 8))).warnings
     assert "agents.selector.max_tokens" in warning.message

@@ -18,14 +18,14 @@ from marsql_core.engines.embedded import EmbeddedEngine
 from marsql_core.engines.embedded.tokenizer import Tokenizer
 from marsql_core.settings.sections import EngineSettings
 from marsql_evaluation.records import Example
-from marsql_trainer.data.drops import Dropped, Unfit
+from marsql_trainer.data.drops import Dropped, Unusable
 from marsql_trainer.data.preparation import Preparer, absent_databases
 from marsql_trainer.data.split import held_out
 from marsql_trainer.environment import Environment
-from marsql_trainer.problems import Problem, RenderedDemonstration
+from marsql_trainer.problems import RenderedDemonstration, TrainingProblem
 from marsql_trainer.teaching import EXERCISES
 from marsql_trainer.teaching.exercises import Exercise, ExerciseContext, balanced
-from marsql_trainer.teaching.pairs import Pair, pair
+from marsql_trainer.teaching.pairs import PreferencePair, pair
 from marsql_trainer.workspace import ROLLOUTS, Workspace
 
 T = TypeVar("T")
@@ -65,19 +65,19 @@ class DatasetBuilder:
         self._plan, self._tuning = self.environment.plan, self.environment.plan.tuning
         self.dropped = self.workspace.read("dropped", Dropped) or []
 
-    async def material(self) -> Split[Problem] | Split[RenderedDemonstration]:
+    async def material(self) -> Split[TrainingProblem] | Split[RenderedDemonstration]:
         return (
             await self.problems() if self._plan.objective == "grpo" else await self.demonstrations()
         )
 
-    async def problems(self) -> Split[Problem]:
+    async def problems(self) -> Split[TrainingProblem]:
         """For GRPO."""
 
-        async def fitting(problem: Problem) -> list[Problem]:
+        async def fitting(problem: TrainingProblem) -> list[TrainingProblem]:
             self._measure(self.tokenizer.render(await self.environment.opening(problem)))
             return [problem]
 
-        return await self._kept("problems", Problem, lambda: self._made(fitting))
+        return await self._kept("problems", TrainingProblem, lambda: self._made(fitting))
 
     async def demonstrations(self) -> Split[RenderedDemonstration]:
         """For SFT."""
@@ -92,9 +92,9 @@ class DatasetBuilder:
 
         return await self._kept("lessons", RenderedDemonstration, make)
 
-    async def pairs(self, number: int, model: str) -> list[Pair]:
+    async def pairs(self, number: int, model: str) -> list[PreferencePair]:
         """For one round of ORPO, from the attempts of the model as it now is."""
-        if (kept := self.workspace.read(name := f"pairs-{number}", Pair)) is not None:
+        if (kept := self.workspace.read(name := f"pairs-{number}", PreferencePair)) is not None:
             return kept
         first = self._tuning.seed + number * self._tuning.rollouts
         seeds = range(first, first + self._tuning.rollouts)
@@ -109,9 +109,9 @@ class DatasetBuilder:
     async def _exercises(self) -> Split[Exercise]:
         context = ExerciseContext(self.environment, self._rollouts, self.generator)
 
-        async def exercises(problem: Problem) -> list[Exercise]:
+        async def exercises(problem: TrainingProblem) -> list[Exercise]:
             if not (found := await EXERCISES[self._plan.job](context, problem)):
-                raise Unfit("no_example", "Its rollouts gave nothing to learn from.")
+                raise Unusable("no_example", "Its rollouts gave nothing to learn from.")
             for demonstration in (
                 exercise.demonstration.rendered(self.tokenizer) for exercise in found
             ):
@@ -121,7 +121,7 @@ class DatasetBuilder:
         made = await self._made(exercises)
         return Split(balanced(made.train, lambda e: e.verdict, self._tuning.seed), made.held_out)
 
-    async def _rollouts(self, problem: Problem) -> list[Trajectory]:
+    async def _rollouts(self, problem: TrainingProblem) -> list[Trajectory]:
         """Kept question by question, since they can take hours."""
         seeds = random.Random(f"{self._tuning.seed} {problem.id}")
         orders = [
@@ -137,7 +137,7 @@ class DatasetBuilder:
         self.workspace.write(name, [Rollouts(trajectories=trajectories)])
         return trajectories
 
-    async def _made(self, make: Callable[[Problem], Awaitable[list[T]]]) -> Split[T]:
+    async def _made(self, make: Callable[[TrainingProblem], Awaitable[list[T]]]) -> Split[T]:
         """What `make` gives for the problems of every question that is not dropped."""
         sandbox, examples = self.environment.sandbox, self.examples
         absent = await absent_databases(sandbox, examples, self.skip_missing)
@@ -147,12 +147,12 @@ class DatasetBuilder:
             example = examples[index]
             try:
                 if example.database in absent:
-                    raise Unfit("no_database", "Its database is not there.")
+                    raise Unusable("no_database", "Its database is not there.")
                 problems = await preparer.problems(example, index)
                 return [item for problem in problems for item in await make(problem)]
-            except Unfit as unfit:
+            except Unusable as unusable:
                 about = example.model_dump(include={"database", "question"})
-                why = {"reason": unfit.reason, "message": str(unfit)}
+                why = {"reason": unusable.reason, "message": str(unusable)}
                 dropped.append(Dropped(number=index + 1, **about, **why))
                 return []
 
@@ -198,9 +198,11 @@ class DatasetBuilder:
             return await all_of(map(one, items))
 
     def _measure(self, prompt: str, completion: str | None = None) -> None:
-        """An episode's later prompts hold its earlier turns, so the whole is measured."""
+        """With a completion, the limit is that of a whole episode, earlier turns included."""
         most, limit = self._tuning.prompt_tokens, "training.prompt_tokens"
         if completion is not None:
             most, limit = self._tuning.context_tokens, f"{limit} with training.response_tokens"
         if (tokens := len(self.tokenizer.encode(prompt + (completion or "")))) > most:
-            raise Unfit("too_long", f"It takes {tokens:,} tokens; the most is {most:,} ({limit}).")
+            raise Unusable(
+                "too_long", f"It takes {tokens:,} tokens; the most is {most:,} ({limit})."
+            )

@@ -14,7 +14,7 @@ from marsql_grounding.asking import SAMPLING, table_prompt
 from marsql_grounding.replies import read_columns
 from marsql_trainer import rewards
 from marsql_trainer.plan import Plan
-from marsql_trainer.problems import Problem
+from marsql_trainer.problems import TrainingProblem
 from marsql_trainer.recorder import TokenRecorder
 from marsql_trainer.rewards import Score
 from marsql_trainer.standins import Script
@@ -41,7 +41,7 @@ class Environment:
 
     async def play(
         self,
-        problem: Problem,
+        problem: TrainingProblem,
         recorder: TokenRecorder,
         seed: int = 0,
         temperature: float | None = None,
@@ -72,13 +72,13 @@ class Environment:
         return Role(engine, self.plan.style, sampling, known_prompts={self.plan.job: self.prompts})
 
     async def write(
-        self, problem: Problem, role: Role, seed: int = 0, draft: Draft | None = None
+        self, problem: TrainingProblem, role: Role, seed: int = 0, draft: Draft | None = None
     ) -> Trajectory:
         rollout = problem.rollout.replace(job=self.plan.job, seed=seed, draft=draft)
         agent = generation.GenerationAgent(role, self.sandbox)
         return await agent.generate(rollout, lambda turn: None)
 
-    async def opening(self, problem: Problem) -> list[Message]:
+    async def opening(self, problem: TrainingProblem) -> list[Message]:
         """The first conversation that the model is given."""
         if self.plan.job == "grounding":
             task, schema = problem.rollout.task, problem.rollout.grounded_schema
@@ -86,7 +86,7 @@ class Environment:
         await self.write(problem, self.role(script := Script()))
         return script.asked[-1]
 
-    async def _ground(self, problem: Problem, role: Role) -> Score:
+    async def _ground(self, problem: TrainingProblem, role: Role) -> Score:
         [table] = problem.rollout.grounded_schema.tables
         needed, guided = problem.columns.get(table.name, []), self.plan.style.guided
         sampling = role.sampling(Sampling(max_tokens=1) if guided else SAMPLING)

@@ -11,7 +11,7 @@ from marsql_core.engines.embedded.tokenizer import Tokenizer
 from marsql_core.engines.port import Message
 
 
-class Problem(Data):
+class TrainingProblem(Data):
     id: str
     rollout: Rollout
     """All that the model is shown. For grounding, its schema is the one table to be judged."""

@@ -80,7 +80,7 @@ class TokenRecorder(StandIn):
         affinity: str = "",
     ) -> Completion:
         prompt_text = self._tokenizer.render(messages)
-        prompt = self._wound_to(prompt_text)
+        prompt = self._continued_to(prompt_text)
         most = min(sampling.max_tokens, self._context - len(prompt.tokens))
         reply = await self._model.sample(
             prompt.tokens, dataclasses.replace(sampling, max_tokens=most), stop
@@ -107,7 +107,7 @@ class TokenRecorder(StandIn):
         affinity: str = "",
         thinking: bool | None = None,
     ) -> NextWords:
-        prompt = self._wound_to(self._tokenizer.render(messages)).tokens
+        prompt = self._continued_to(self._tokenizer.render(messages)).tokens
         chances = await self._model.next_tokens(prompt)
         spellings = self._tokenizer.spellings(tuple(words))
         return NextWords(
@@ -115,7 +115,7 @@ class TokenRecorder(StandIn):
             Tokens(prompt_tokens=len(prompt)),
         )
 
-    def _wound_to(self, text: str) -> TokenSequence:
+    def _continued_to(self, text: str) -> TokenSequence:
         if not text.startswith(self._prompt_text):
             raise InputError(REWRITES)
         added = text.removeprefix(self._prompt_text)

@@ -36,27 +36,27 @@ class RetryingSandbox:
         return await self._sandbox.ready()
 
     async def databases(self) -> list[Database]:
-        return await self._insist(self._sandbox.databases)
+        return await self._retried(self._sandbox.databases)
 
     async def schema(self, database: str) -> Schema:
-        return await self._insist(lambda: self._sandbox.schema(database))
+        return await self._retried(lambda: self._sandbox.schema(database))
 
     async def execute(self, query: SandboxQuery) -> Result:
         async def run() -> Result:
             return _about_its_query(await self._sandbox.execute(query))
 
-        return await self._insist(run)
+        return await self._retried(run)
 
     async def execute_batch(self, queries: Sequence[SandboxQuery]) -> list[Result]:
         async def run() -> list[Result]:
             return list(map(_about_its_query, await self._sandbox.execute_batch(queries)))
 
-        return await self._insist(run)
+        return await self._retried(run)
 
     async def find_values(self, search: ValueSearch) -> FoundValues:
-        return await self._insist(lambda: self._sandbox.find_values(search))
+        return await self._retried(lambda: self._sandbox.find_values(search))
 
-    async def _insist(self, call: Callable[[], Awaitable[T]]) -> T:
+    async def _retried(self, call: Callable[[], Awaitable[T]]) -> T:
         for pause in self._pauses:
             try:
                 return await call()

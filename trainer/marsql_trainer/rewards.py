@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from marsql_core.contracts.answers import StopReason, Trajectory
-from marsql_trainer.problems import Problem
+from marsql_trainer.problems import TrainingProblem
 
 Outcome = Literal["right", "wrong", "bad_format", "unfinished"]
 
@@ -44,7 +44,10 @@ class Score:
 
 
 def mars(
-    problem: Problem, trajectory: Trajectory, last_words: str | None, must_think: bool = True
+    problem: TrainingProblem,
+    trajectory: Trajectory,
+    last_words: str | None,
+    must_think: bool = True,
 ) -> Score:
     """MARS-SQL: -1 for bad format or no solution, 1 for the gold result, and otherwise 0.
 
@@ -62,7 +65,7 @@ def mars(
     return Score(float(right), "right" if right else "wrong", right, len(turns))
 
 
-def sql_r1(problem: Problem, trajectory: Trajectory) -> Score:
+def sql_r1(problem: TrainingProblem, trajectory: Trajectory) -> Score:
     """SQL-R1: format 1, execution 2 and result 3, each won or lost in turn, and then length."""
     right = problem.solved_by(trajectory)
     if trajectory.stop_reason in _OUT_OF_ROOM:

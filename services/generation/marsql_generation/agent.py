@@ -13,11 +13,11 @@ from marsql_core.contracts.ports import AgentSetup, Draft, Rollout, Sandbox
 from marsql_core.engines.port import Sampling
 from marsql_core.prompting.result_text import observation_text
 from marsql_core.prompting.roles import AgentRoles, Role
-from marsql_generation.bench import Outcome, QueryRunner
 from marsql_generation.episode import GUIDED_TOKENS, Episode, Explore, Finish
 from marsql_generation.guide import guide
 from marsql_generation.policy import Policy
-from marsql_generation.single_turn import FORMS, SingleTurn
+from marsql_generation.runner import CheckedQuery, QueryRunner
+from marsql_generation.single_turn import FORMATS, SingleTurn
 from marsql_generation.tool_calls import TOOLS
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -46,7 +46,7 @@ class GenerationAgent:
 
     async def generate(self, rollout: Rollout, on_turn: OnTurn) -> Trajectory:
         role, prompts = self._roles.role(rollout.job), await self._roles.prompts(rollout.job)
-        bench = QueryRunner(self._sandbox, rollout, prompts.style.guided)
+        runner = QueryRunner(self._sandbox, rollout, prompts.style.guided)
         work: Episode | SingleTurn
         if rollout.job == "generation":
             work = Episode(prompts, rollout)
@@ -55,9 +55,9 @@ class GenerationAgent:
                 sampling = dataclasses.replace(sampling, tools=TOOLS)
         else:
             shown = (
-                await _to_fix(rollout.draft, bench, prompts.style.hints) if rollout.draft else {}
+                await _to_fix(rollout.draft, runner, prompts.style.hints) if rollout.draft else {}
             )
-            work, sampling = SingleTurn(prompts, rollout, **shown), FORMS[rollout.job].sampling
+            work, sampling = SingleTurn(prompts, rollout, **shown), FORMATS[rollout.job].sampling
         policy = Policy(role.engine, role.sampling(sampling), rollout)
 
         reported, error = 0, None
@@ -70,7 +70,7 @@ class GenerationAgent:
 
         try:
             if isinstance(work, Episode):
-                finish = await _explore(work, policy, bench, report)
+                finish = await _explore(work, policy, runner, report)
             else:
                 finish = await work.take(policy)
         except ContextFull as full:
@@ -78,9 +78,9 @@ class GenerationAgent:
             error = Notice(code=full.code, message=str(full))
         if finish.reason == StopReason.TOKEN_LIMIT:
             error = await role.out_of_tokens(rollout.job)
-        outcome = Outcome()
+        outcome = CheckedQuery()
         if finish.sql:
-            outcome = await bench.settle(finish.sql)
+            outcome = await runner.settle(finish.sql)
         if finish.sql and work.turns[-1].sql == finish.sql:
             work.turns[-1] = work.turns[-1].replace(status=outcome.status)
         report()
@@ -97,7 +97,7 @@ class GenerationAgent:
 
 
 async def _explore(
-    episode: Episode, policy: Policy, bench: QueryRunner, report: Callable[[], None]
+    episode: Episode, policy: Policy, runner: QueryRunner, report: Callable[[], None]
 ) -> Finish:
     """MARS-SQL's loop: think, run SQL, observe, revise."""
     style = episode.style
@@ -106,25 +106,25 @@ async def _explore(
         step = await guide(episode, policy) if style.guided else None
         step = step or episode.read(await policy.complete(episode.conversation(), episode.stops))
         if isinstance(step, Explore):
-            episode.observe(result := await bench.explore(step.sql, style.hints))
+            episode.observe(result := await runner.explore(step.sql, style.hints))
             # Asked to mend a query, a guided model mostly copies it. A repair does better.
-            if style.guided and await bench.repair(step.sql, result):
+            if style.guided and await runner.repair(step.sql, result):
                 step = episode.confirm(step.sql)
         if isinstance(step, Finish):
             sql = step.sql if episode.may_reconsider else None
-            if not (sql and (objection := await bench.objection(sql, style.hints))):
+            if not (sql and (objection := await runner.objection(sql, style.hints))):
                 # A solution that ran and was only doubted is better than none that runs.
-                return doubted if doubted and not await bench.runs(step.sql) else step
-            doubted = step if await bench.runs(sql) else doubted
+                return doubted if doubted and not await runner.runs(step.sql) else step
+            doubted = step if await runner.runs(sql) else doubted
             episode.observe(objection)
         report()
 
 
-async def _to_fix(draft: Draft, bench: QueryRunner, hints: bool) -> dict[str, Any]:
+async def _to_fix(draft: Draft, runner: QueryRunner, hints: bool) -> dict[str, Any]:
     """What the fixer is shown. A draft that failed or is in doubt is run again, for hints."""
     result = draft.result
     if hints and result.status in ("ok", "error") and (result.empty or result.warnings):
-        result = await bench.explore(draft.sql, hints=True)
+        result = await runner.explore(draft.sql, hints=True)
     return {
         "sql": draft.sql,
         "result": observation_text(result),

@@ -14,7 +14,7 @@ from marsql_core.prompting.briefing import briefing
 from marsql_core.prompting.prompts import Prompts, escape, unescape
 from marsql_core.prompting.result_text import data_frame_text, observation_text
 from marsql_core.sql.text import normalise
-from marsql_generation.replies import Reply, pending_close, read_reply
+from marsql_generation.replies import ParsedReply, pending_close, read_reply
 from marsql_generation.tool_calls import read_call
 from marsql_generation.views import guided_task, guided_view, lead_in
 
@@ -130,7 +130,9 @@ class Episode:
 
     def confirm(self, sql: str) -> Step:
         """Write a query that was already tried as the solution."""
-        return self._end_turn(Reply(f"<solution>{escape(sql)}</solution>", "", "solution", sql))
+        return self._end_turn(
+            ParsedReply(f"<solution>{escape(sql)}</solution>", "", "solution", sql)
+        )
 
     def observe(self, result: Result) -> str:
         """Take the result of an `Explore`, and return the text that the model sees next."""
@@ -139,7 +141,7 @@ class Episode:
             (data_frame_text if self.style.paper else observation_text)(result), result
         )
 
-    def _resume(self, reply: Reply, stop: str | None) -> bool:
+    def _resume(self, reply: ParsedReply, stop: str | None) -> bool:
         """A tag that a thought mentions is no action: go on, at no cost in turns."""
         stop = stop or pending_close(reply.text)
         if not (stop and self.stops) or self._resumes == MOST_RESUMES:
@@ -149,7 +151,7 @@ class Episode:
         self._resumes += 1
         return True
 
-    def _end_turn(self, reply: Reply, message: Message | None = None) -> Step:
+    def _end_turn(self, reply: ParsedReply, message: Message | None = None) -> Step:
         last_chance, conversational = self.last_chance, self.style.conversational
         sql = unescape(reply.sql.removeprefix(self._comment).strip())
         action = reply.action if sql else None

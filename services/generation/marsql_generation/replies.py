@@ -21,7 +21,7 @@ _UNFENCED = re.compile(r"<answer>(?P<sql>.*?)(?P<end></answer>)", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Reply:
+class ParsedReply:
     text: str
     """What stands of the turn: it ends with the first action, or before a made-up observation."""
     thought: str
@@ -33,7 +33,7 @@ class Reply:
     """What it says outside its thoughts, before any query."""
 
 
-def read_reply(text: str) -> Reply:
+def read_reply(text: str) -> ParsedReply:
     """Find the first action that is not part of a thought, or else a lone fenced query."""
     answer = split_reasoning(text).answer
     tags = list(_TAG.finditer(answer))
@@ -59,7 +59,7 @@ def read_reply(text: str) -> Reply:
             thought = split_reasoning(text[:upto]).thought
             words = _words(answer[: first.start()])
             unclosed: Literal["action"] | None = None if end else "action"
-            return Reply(text[:upto] + closing, thought, action, sql, unclosed, words)
+            return ParsedReply(text[:upto] + closing, thought, action, sql, unclosed, words)
     blocks = _statements(_BLOCK, answer)
     queries = {normalise(block["sql"]) for block in blocks}
     # A fenced definition is the model explaining the schema.
@@ -67,7 +67,7 @@ def read_reply(text: str) -> Reply:
     return _from_block(text, blocks[0] if lone else None)
 
 
-def read_fenced(text: str) -> Reply:
+def read_fenced(text: str) -> ParsedReply:
     """For a job of one turn. The last statement counts: models explain theirs with fragments."""
     thought, tag, rest = text.rpartition("<answer>")
     if tag and split_reasoning(text).unclosed and rest.rstrip().endswith("</answer>"):
@@ -81,14 +81,14 @@ def _statements(pattern: re.Pattern[str], answer: str) -> list[re.Match[str]]:
     return [block for block in pattern.finditer(answer) if is_statement(block["sql"])]
 
 
-def _from_block(text: str, block: re.Match[str] | None) -> Reply:
+def _from_block(text: str, block: re.Match[str] | None) -> ParsedReply:
     reasoning = split_reasoning(text)
     words = _words(reasoning.answer[: block.start() if block else None])
     if block is None or reasoning.unclosed:
         unclosed: Literal["think"] | None = "think" if reasoning.unclosed else None
-        return Reply(text, reasoning.thought, unclosed=unclosed, words=words)
+        return ParsedReply(text, reasoning.thought, unclosed=unclosed, words=words)
     sql = block["sql"].strip()
-    return Reply(
+    return ParsedReply(
         text, reasoning.thought, "solution", sql, None if block["end"] else "action", words
     )
 

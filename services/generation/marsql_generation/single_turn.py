@@ -19,7 +19,7 @@ BLANK_TOKENS = 16
 
 
 @dataclass(frozen=True)
-class Form:
+class JobFormat:
     sampling: Sampling
     """The paper's."""
     opening: str = ""
@@ -31,13 +31,13 @@ class Form:
     """What the job's public weights were trained on, whatever the style says."""
 
 
-FORMS: dict[Job, Form] = {
-    "planner": Form(
+FORMATS: dict[Job, JobFormat] = {
+    "planner": JobFormat(
         Sampling(max_tokens=1024, temperature=1.0),
         blanks=("Selection:", "Conditions:", "Tables:"),
     ),
-    "fixer": Form(Sampling(max_tokens=1024)),
-    "sql-r1": Form(
+    "fixer": JobFormat(Sampling(max_tokens=1024)),
+    "sql-r1": JobFormat(
         Sampling(max_tokens=2048, temperature=0.8),
         opening="<think>\n",
         blanks=("To answer this, I need",),
@@ -51,7 +51,7 @@ class SingleTurn:
     """Like an Episode, it holds the `turns` and the `text` so far, and any `remark`."""
 
     def __init__(self, prompts: Prompts, rollout: Rollout, **shown: Any) -> None:
-        self._form = FORMS[rollout.job]
+        self._form = FORMATS[rollout.job]
         self._style = style = prompts.style
         self._comment = lead_in(rollout)
         schema, form = rollout.grounded_schema, self._form.schema_text or style.schema_text

@@ -9,7 +9,7 @@ from marsql_core.engines.port import Completion, Message, Tool, ToolCall
 from marsql_core.engines.reasoning import split_reasoning
 from marsql_core.engines.written_calls import written_call
 from marsql_generation.query_text import bare_sql
-from marsql_generation.replies import Action, Reply
+from marsql_generation.replies import Action, ParsedReply
 
 _QUERY = {"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}
 TOOLS = (
@@ -23,7 +23,7 @@ class _Arguments(Data):
     query: str
 
 
-def read_call(completion: Completion) -> tuple[Reply, Message] | None:
+def read_call(completion: Completion) -> tuple[ParsedReply, Message] | None:
     """The turn, and the message that stands for it from now on; None if no tool was called."""
     text = completion.text
     if call := completion.tool_call:
@@ -40,10 +40,10 @@ def read_call(completion: Completion) -> tuple[Reply, Message] | None:
     return None
 
 
-def _reply(text: str, before: str, call: ToolCall) -> Reply:
+def _reply(text: str, before: str, call: ToolCall) -> ParsedReply:
     reasoning, action = split_reasoning(before), _ACTIONS.get(call.name)
     try:
         sql = bare_sql(_Arguments.model_validate_json(call.arguments).query) if action else ""
     except ValidationError:
         sql = ""
-    return Reply(text, reasoning.thought, action, sql, words=reasoning.answer.strip())
+    return ParsedReply(text, reasoning.thought, action, sql, words=reasoning.answer.strip())

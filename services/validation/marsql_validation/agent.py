@@ -35,14 +35,14 @@ class ValidationAgent:
     async def ready(self) -> list[str]:
         return await self._roles.ready()
 
-    async def score(self, review: ScoreRequest) -> Scores:
-        return await verifier.score(*await self._at("validation"), review)
+    async def score(self, request: ScoreRequest) -> Scores:
+        return await verifier.score(*await self._at("validation"), request)
 
     async def critique(self, request: CritiqueRequest) -> Critiques:
         return await critic.critique(*await self._at("critic"), request)
 
-    async def pick(self, match: PickRequest) -> Pick:
-        return await selector.pick(*await self._at("selector"), match)
+    async def pick(self, request: PickRequest) -> Pick:
+        return await selector.pick(*await self._at("selector"), request)
 
     async def _at(self, job: Job) -> tuple[Role, Prompts]:
         return self._roles.role(job), await self._roles.prompts(job)

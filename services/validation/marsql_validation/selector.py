@@ -37,14 +37,14 @@ class Ballot:
     cut_off: bool = False
 
 
-async def pick(role: Role, prompts: Prompts, match: PickRequest) -> Pick:
+async def pick(role: Role, prompts: Prompts, request: PickRequest) -> Pick:
     """A model favours a place in the list, so each rival takes each place once.
 
     Where that is all it goes by, the rivals tie, and the first wins, which has the most votes.
     """
-    rivals, count = match.rivals, len(match.rivals)
+    rivals, count = request.rivals, len(request.rivals)
     orders = [rivals[shift:] + rivals[:shift] for shift in range(count)]
-    ballots = await all_of(ballot(role, prompts, match.replace(rivals=each)) for each in orders)
+    ballots = await all_of(ballot(role, prompts, request.replace(rivals=each)) for each in orders)
     totals = [
         round(sum(each.shares[(index - shift) % count] for shift, each in enumerate(ballots)), 3)
         for index in range(count)
@@ -57,11 +57,11 @@ async def pick(role: Role, prompts: Prompts, match: PickRequest) -> Pick:
     )
 
 
-async def ballot(role: Role, prompts: Prompts, match: PickRequest) -> Ballot:
-    task, rivals, style = match.task, match.rivals, prompts.style
+async def ballot(role: Role, prompts: Prompts, request: PickRequest) -> Ballot:
+    task, rivals, style = request.task, request.rivals, prompts.style
     places = range(len(rivals))
     messages = prompts.opening(
-        schema=match.used_schema and schema_text(match.used_schema, style.schema_text),
+        schema=request.used_schema and schema_text(request.used_schema, style.schema_text),
         question=task.question,
         evidence=knowledge(task),
         today=task.today,
@@ -69,7 +69,7 @@ async def ballot(role: Role, prompts: Prompts, match: PickRequest) -> Ballot:
     )
     try:
         if style.guided:
-            return await _by_probability(role, messages, match)
+            return await _by_probability(role, messages, request)
         reply = await role.engine.complete(messages, role.sampling(SAMPLING), (), task.affinity)
     except ContextFull:
         return Ballot([0 for _ in places], Tokens())
@@ -78,9 +78,9 @@ async def ballot(role: Role, prompts: Prompts, match: PickRequest) -> Ballot:
     return Ballot([float(place == index) for place in places], reply.usage, cut_off)
 
 
-async def _by_probability(role: Role, messages: list[Message], match: PickRequest) -> Ballot:
-    numbers = [str(number) for number in range(1, len(match.rivals) + 1)]
+async def _by_probability(role: Role, messages: list[Message], request: PickRequest) -> Ballot:
+    numbers = [str(number) for number in range(1, len(request.rivals) + 1)]
     opened = [*messages, Message("assistant", "The right query is #")]
-    reply = await role.engine.next_words(opened, numbers, match.task.affinity)
+    reply = await role.engine.next_words(opened, numbers, request.task.affinity)
     odds = [(reply.probabilities or {}).get(number, 0) for number in numbers]
     return Ballot([each / (sum(odds) or 1) for each in odds], reply.usage)

@@ -15,9 +15,9 @@ from marsql_core.sql.text import normalise
 THOUGHTS = 2
 
 
-async def score(role: Role, prompts: Prompts, review: ScoreRequest) -> Scores:
-    task = review.task
-    schema = review.used_schema and schema_text(review.used_schema, prompts.style.schema_text)
+async def score(role: Role, prompts: Prompts, request: ScoreRequest) -> Scores:
+    task = request.task
+    schema = request.used_schema and schema_text(request.used_schema, prompts.style.schema_text)
 
     async def judge(trajectory: Trajectory) -> Verdict:
         messages = prompts.opening(
@@ -31,9 +31,9 @@ async def score(role: Role, prompts: Prompts, review: ScoreRequest) -> Scores:
         )
         return await yes_or_no(role.engine, messages, task.affinity, strict=True)
 
-    texts = [normalise(trajectory.sql or "") for trajectory in review.trajectories]
+    texts = [normalise(trajectory.sql or "") for trajectory in request.trajectories]
     distinct: dict[str, Trajectory] = {}
-    for text, trajectory in zip(texts, review.trajectories, strict=True):
+    for text, trajectory in zip(texts, request.trajectories, strict=True):
         distinct.setdefault(text, trajectory)
     verdicts = await all_of(map(judge, distinct.values()))
     judged = dict(zip(distinct, verdicts, strict=True))

@@ -22,7 +22,7 @@ from marsql_core.prompting.styles import load_style
 from marsql_generation.agent import GenerationAgent
 from marsql_trainer.cluster.commands import command
 from marsql_trainer.cluster.submission import stage
-from marsql_trainer.problems import Problem, RenderedDemonstration
+from marsql_trainer.problems import RenderedDemonstration, TrainingProblem
 from tests.scripted import ScriptedEngine, in_order
 from tests.trainer.cluster.plans import FENCED, GOLD, LOOK, SOLVE, plan_of, problem_of
 
@@ -64,7 +64,7 @@ def play(staged, bookshop_sandbox, job_variables, monkeypatch):
             prompt, label, shared, context, generator.tokenizer, num_samples=2
         )
         assert shared == before
-        assert Problem.model_validate_json(label) == problem
+        assert TrainingProblem.model_validate_json(label) == problem
         experience = generator._process_response_into_experience(responses[1], max_len=context)
         assert experience.sequences[0].tolist() == responses[1]["observation_tokens"]
         return SimpleNamespace(

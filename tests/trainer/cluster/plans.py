@@ -7,7 +7,7 @@ from marsql_core.contracts.results import SandboxQuery
 from marsql_core.prompting.styles import load_style
 from marsql_core.settings.sections import Tuning
 from marsql_trainer.plan import Plan, tune
-from marsql_trainer.problems import Problem, RenderedDemonstration
+from marsql_trainer.problems import RenderedDemonstration, TrainingProblem
 
 TOKEN = "token-of-the-sandbox"
 GOLD = "SELECT name FROM genres"
@@ -30,7 +30,7 @@ async def problem_of(sandbox, question, sql=GOLD, table=None):
         schema = schema.replace(tables=[each for each in schema.tables if each.name == table])
     task = Task(database="bookshop", question=question)
     gold = await sandbox.execute(SandboxQuery(database="bookshop", sql=sql))
-    return Problem(
+    return TrainingProblem(
         id=question,
         rollout=Rollout(task=task, grounded_schema=schema, number=0, seed=0, max_turns=2),
         sql=sql,

@@ -17,7 +17,7 @@ from tests.trainer.cluster.plans import LOOK, SOLVE, TOKEN
 
 pytestmark = pytest.mark.slow
 
-PATIENCE_S = 300
+WAIT_S = 300
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +72,7 @@ def test_a_stopped_job_leaves_no_process_and_can_be_resumed(submit, ask, head, t
         assert not Jobs(head.address).status(job).ended, ask("logs", job).out
         return re.search(r"The rank is process (\d+)", Jobs(head.address).logs(job))
 
-    process = psutil.Process(int(wait_until(rank, PATIENCE_S)[1]))
+    process = psutil.Process(int(wait_until(rank, WAIT_S)[1]))
     assert f"{job}: running for" in ask("status", job).out
     wait_until(lambda: own_style(str(tmp_path / "out/checkpoints/global_step1_hf")))
 

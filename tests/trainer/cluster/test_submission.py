@@ -8,7 +8,7 @@ from marsql_core.contracts.errors import InputError
 from marsql_trainer.cluster.manifest import SANDBOX_TOKEN, SANDBOX_URL, TRAIN, WANDB_KEY
 from marsql_trainer.cluster.rows import scheduled
 from marsql_trainer.cluster.submission import check_plan, stage
-from marsql_trainer.problems import Problem
+from marsql_trainer.problems import TrainingProblem
 from tests.servers import free_port
 from tests.trainer.cluster.plans import DEMONSTRATIONS, GOLD, TOKEN, plan_of, problem_of
 
@@ -25,7 +25,7 @@ async def test_a_row_carries_its_problem_whole(bookshop_sandbox, tmp_path):
     problem = await problem_of(bookshop_sandbox, "Qué géneros hay?")
     stage(plan_of(batch_size=1, gpus=1), tmp_path, [problem], [], SANDBOX, TOKEN)
     row = json.loads((tmp_path / TRAIN).read_text())
-    assert Problem.model_validate_json(row["problem"]) == problem
+    assert TrainingProblem.model_validate_json(row["problem"]) == problem
 
 
 async def test_secrets_travel_only_as_variables(bookshop_sandbox, tmp_path, monkeypatch):
@@ -38,13 +38,11 @@ async def test_secrets_travel_only_as_variables(bookshop_sandbox, tmp_path, monk
     assert not any(TOKEN in text or key in text for text in (job.shown(), repr(job), *files))
 
 
-async def test_a_database_is_witnessed_by_a_query_that_ignores_the_clock(
-    bookshop_sandbox, tmp_path
-):
+async def test_a_database_is_checked_by_a_query_that_ignores_the_clock(bookshop_sandbox, tmp_path):
     queries = ("SELECT date('now')", GOLD, "SELECT CURRENT_DATE")
     problems = [await problem_of(bookshop_sandbox, sql, sql) for sql in queries]
     job = stage(plan_of(), tmp_path, problems, [], SANDBOX, None)
-    assert [witness.sql for witness in job.manifest.witnesses] == [GOLD]
+    assert [gold.sql for gold in job.manifest.gold_checks] == [GOLD]
 
 
 def test_only_rollouts_that_run_sql_need_a_sandbox():

@@ -16,7 +16,7 @@ from marsql_trainer.cluster.engine import RolloutActor, VllmModel
 from marsql_trainer.cluster.manifest import SANDBOX_TOKEN, SANDBOX_URL, Manifest, runs_sql
 from marsql_trainer.cluster.metrics import Metrics
 from marsql_trainer.environment import Environment
-from marsql_trainer.problems import Problem
+from marsql_trainer.problems import TrainingProblem
 from marsql_trainer.recorder import TokenRecorder
 from marsql_trainer.retrying import PAUSES_S, RetryingSandbox
 
@@ -54,7 +54,7 @@ class AgentExecutor(AgentExecutorBase):  # type: ignore[misc]
             VllmModel(llm_engine, sampling_params), self._tokenizer, max_length
         )
         score = await self._environment.play(
-            Problem.model_validate_json(label),
+            TrainingProblem.model_validate_json(label),
             recorder,
             seed=random.getrandbits(31),
             temperature=sampling_params.temperature,

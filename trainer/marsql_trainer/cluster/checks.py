@@ -21,12 +21,12 @@ from marsql_trainer.cluster.manifest import (
     SANDBOX_TOKEN,
     SANDBOX_URL,
     WANDB_KEY,
-    Witness,
+    GoldCheck,
     runs_sql,
 )
 from marsql_trainer.plan import Plan
 
-WITNESSES_AT_ONCE = 64
+QUERIES_AT_ONCE = 64
 
 
 def check_gpus(plan: Plan, by_node: Sequence[int]) -> None:
@@ -57,22 +57,22 @@ def check_node(plan: Plan, marker: Path) -> None:
         asyncio.run(_check_sandbox())
 
 
-async def check_databases(witnesses: Sequence[Witness]) -> None:
+async def check_databases(gold_checks: Sequence[GoldCheck]) -> None:
     """Against other data, every rollout would be scored as wrong."""
     async with aclosing(_sandbox()) as sandbox:
         served = {database.name for database in await sandbox.databases()}
-        if absent := sorted({witness.database for witness in witnesses} - served):
+        if absent := sorted({gold.database for gold in gold_checks} - served):
             more = f" and {len(absent) - 10} more" * (len(absent) > 10)
             raise InputError(f"The sandbox lacks the databases {', '.join(absent[:10])}{more}.")
-        for start in range(0, len(witnesses), WITNESSES_AT_ONCE):
-            some = witnesses[start : start + WITNESSES_AT_ONCE]
+        for start in range(0, len(gold_checks), QUERIES_AT_ONCE):
+            some = gold_checks[start : start + QUERIES_AT_ONCE]
             queries = [SandboxQuery(database=w.database, sql=w.sql, max_rows=0) for w in some]
-            for witness, result in zip(some, await sandbox.execute_batch(queries), strict=True):
-                if result.fingerprint != witness.fingerprint:
+            for gold, result in zip(some, await sandbox.execute_batch(queries), strict=True):
+                if result.fingerprint != gold.fingerprint:
                     outcome = result.error.message if result.error else "it gives other rows"
                     raise InputError(
-                        f"The sandbox's {witness.database} is not the database that the data was "
-                        f"prepared on. It was asked {witness.sql!r}: {outcome}"
+                        f"The sandbox's {gold.database} is not the database that the data was "
+                        f"prepared on. It was asked {gold.sql!r}: {outcome}"
                     )
 
 

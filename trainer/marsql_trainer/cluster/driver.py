@@ -44,8 +44,8 @@ def _check_cluster(manifest: Manifest) -> None:
     with tempfile.NamedTemporaryFile(dir=plan.out) as marker:
         for node in nodes:
             _check_on(node, plan, Path(marker.name))
-    if manifest.witnesses:
-        asyncio.run(checks.check_databases(manifest.witnesses))
+    if manifest.gold_checks:
+        asyncio.run(checks.check_databases(manifest.gold_checks))
     free = ray.available_resources()  # type: ignore[no-untyped-call]
     if free.get("GPU", 0) < plan.tuning.nodes * plan.tuning.gpus:
         print("Other jobs hold the GPUs. This one will wait for them.")

@@ -19,7 +19,7 @@ SANDBOX_TOKEN = "MARSQL_SERVICES__TOKEN"
 WANDB_KEY = "WANDB_API_KEY"
 
 
-class Witness(Data):
+class GoldCheck(Data):
     """A gold query, which shows whether the cluster's database is the one that was prepared on."""
 
     database: str
@@ -31,7 +31,7 @@ class Manifest(Data):
     name: str
     plan: Plan
     command: list[str]
-    witnesses: list[Witness]
+    gold_checks: list[GoldCheck]
 
     @classmethod
     def read(cls) -> Self:

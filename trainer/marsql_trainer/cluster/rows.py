@@ -8,9 +8,9 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from marsql_trainer.plan import Plan
-from marsql_trainer.problems import Problem, RenderedDemonstration
+from marsql_trainer.problems import RenderedDemonstration, TrainingProblem
 
-Example = Problem | RenderedDemonstration
+Example = TrainingProblem | RenderedDemonstration
 
 
 def scheduled(plan: Plan, examples: Sequence[Example]) -> Iterable[Example]:

@@ -17,10 +17,10 @@ from marsql_trainer.checkpoint import write_style
 from marsql_trainer.cluster import manifest
 from marsql_trainer.cluster.commands import command
 from marsql_trainer.cluster.jobs import Jobs
-from marsql_trainer.cluster.manifest import Manifest, Witness, runs_sql
+from marsql_trainer.cluster.manifest import GoldCheck, Manifest, runs_sql
 from marsql_trainer.cluster.rows import Example, scheduled, write_rows
 from marsql_trainer.plan import Plan
-from marsql_trainer.problems import Problem
+from marsql_trainer.problems import TrainingProblem
 
 ENTRYPOINT = "python -m marsql_trainer.cluster.driver"
 ENTRYPOINT_CPUS = 1
@@ -85,7 +85,7 @@ def stage(
         name=name,
         plan=plan.replace(style=shipped_style),
         command=command(plan, name, bool(held_out)),
-        witnesses=_witnesses([*train, *held_out]) if runs_sql(plan) else [],
+        gold_checks=_gold_checks([*train, *held_out]) if runs_sql(plan) else [],
     )
     write_style(folder, plan)
     write_rows(folder / manifest.TRAIN, scheduled(plan, train))
@@ -115,12 +115,12 @@ def submit(address: str, submission: Submission) -> str:
     return told.name
 
 
-def _witnesses(examples: Sequence[Example]) -> list[Witness]:
+def _gold_checks(examples: Sequence[Example]) -> list[GoldCheck]:
     """One for each database; if it can be helped, not one whose result changes with the clock."""
-    problems = [example for example in examples if isinstance(example, Problem)]
+    problems = [example for example in examples if isinstance(example, TrainingProblem)]
     problems.sort(key=lambda p: not any(word in p.sql.lower() for word in ("now", "current_")))
     last = {problem.database: problem for problem in problems}
-    return [Witness(database=db, sql=p.sql, fingerprint=p.fingerprint) for db, p in last.items()]
+    return [GoldCheck(database=db, sql=p.sql, fingerprint=p.fingerprint) for db, p in last.items()]
 
 
 def _masked(name: str, value: str) -> str:

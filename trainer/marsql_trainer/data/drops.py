@@ -16,7 +16,7 @@ Reason = Literal[
 ]
 
 
-class Unfit(Exception):
+class Unusable(Exception):
     def __init__(self, reason: Reason, message: str) -> None:
         super().__init__(message)
         self.reason = reason

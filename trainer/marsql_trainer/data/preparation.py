@@ -12,10 +12,10 @@ from marsql_evaluation.gold import gold_columns
 from marsql_evaluation.records import Example
 from marsql_generation.views import WIDE, guided_view
 from marsql_grounding.agent import MOST_ASKED
-from marsql_trainer.data.drops import Unfit
+from marsql_trainer.data.drops import Unusable
 from marsql_trainer.data.tidy import tidy
 from marsql_trainer.plan import Plan
-from marsql_trainer.problems import Problem, covers
+from marsql_trainer.problems import TrainingProblem, covers
 
 INDEX_PAUSE_S = 2
 
@@ -26,15 +26,15 @@ class Preparer:
     sandbox: Sandbox
     grounder: Grounder
 
-    async def problems(self, example: Example, number: int) -> list[Problem]:
-        """One, or for grounding one for each table. Raises `Unfit`."""
+    async def problems(self, example: Example, number: int) -> list[TrainingProblem]:
+        """One, or for grounding one for each table. Raises `Unusable`."""
         if not example.sql:
-            raise Unfit("no_gold", "It has no gold SQL.")
+            raise Unusable("no_gold", "It has no gold SQL.")
         whole = await self.sandbox.schema(example.database)
         sql, fingerprint = await self._gold(example, whole)
         columns = _needed(sql, whole)
         if not columns and (self.plan.job == "grounding" or self.plan.shown == "gold"):
-            raise Unfit("gold_unread", "No table could be found in its gold SQL.")
+            raise Unusable("gold_unread", "No table could be found in its gold SQL.")
         grounded = await self._ground(example, whole, columns)
         rollout = Rollout(
             task=example.task,
@@ -48,7 +48,7 @@ class Preparer:
         )
         if not covers(guided_view(rollout), columns):
             rollout = rollout.replace(number=WIDE)
-        problem = Problem(
+        problem = TrainingProblem(
             id=example.id, rollout=rollout, sql=sql, fingerprint=fingerprint, columns=columns
         )
         return _by_table(problem, whole) if self.plan.job == "grounding" else [problem]
@@ -57,9 +57,9 @@ class Preparer:
         result = await self._run(example.database, example.sql)
         if result.error or result.fingerprint is None:
             cause = result.error.message if result.error else result.status
-            raise Unfit("gold_failed", f"Its gold SQL fails: {cause}")
+            raise Unusable("gold_failed", f"Its gold SQL fails: {cause}")
         if result.empty and self.plan.judged_by_result:
-            raise Unfit("gold_empty", "Its gold SQL finds no rows, as many wrong queries would.")
+            raise Unusable("gold_empty", "Its gold SQL finds no rows, as many wrong queries would.")
         tidied = tidy(example.sql, schema)
         same = (await self._run(example.database, tidied)).fingerprint == result.fingerprint
         return tidied if same else example.sql, result.fingerprint
@@ -68,7 +68,7 @@ class Preparer:
         try:
             return await self.sandbox.execute(SandboxQuery(database=database, sql=sql, max_rows=1))
         except LimitExceeded as error:
-            raise Unfit("too_long", str(error)) from None
+            raise Unusable("too_long", str(error)) from None
 
     async def _ground(
         self, example: Example, whole: Schema, gold: dict[str, list[str]]
@@ -108,11 +108,11 @@ def _needed(sql: str, schema: Schema) -> dict[str, list[str]]:
     }
 
 
-def _by_table(problem: Problem, whole: Schema) -> list[Problem]:
+def _by_table(problem: TrainingProblem, whole: Schema) -> list[TrainingProblem]:
     """The gold tables, and those that would be likeliest to be mistaken for them."""
     kept = problem.rollout.grounded_schema.column_names()
 
-    def about(table: Table) -> Problem:
+    def about(table: Table) -> TrainingProblem:
         alone = whole.replace(tables=[table.replace(foreign_keys=[])])
         rollout = problem.rollout.replace(grounded_schema=alone, values=[], relevance={})
         return problem.replace(rollout=rollout)

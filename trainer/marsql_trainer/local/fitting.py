@@ -69,7 +69,7 @@ class Fitting:
                 args=settings,
                 processing_class=tokenizer,
                 peft_config=adapter if rank else None,
-                callbacks=[_Curve(self.folder / "curve.jsonl", self.report)],
+                callbacks=[_ProgressLog(self.folder / "curve.jsonl", self.report)],
                 **parts,
             )
         trainer.remove_callback(PrinterCallback)
@@ -150,7 +150,7 @@ def _step(checkpoint: Path) -> int:
     return int(checkpoint.name.partition("-")[2])
 
 
-class _Curve(TrainerCallback):
+class _ProgressLog(TrainerCallback):
     def __init__(self, path: Path, report: Report) -> None:
         self._path = path
         self._report = report

@@ -13,14 +13,14 @@ from marsql_core.engines.embedded.tokenizer import Tokenizer
 from marsql_trainer.environment import Environment
 from marsql_trainer.local.fitting import Fitting
 from marsql_trainer.local.lockstep import Lockstep
-from marsql_trainer.problems import Problem
+from marsql_trainer.problems import TrainingProblem
 from marsql_trainer.recorder import TokenRecorder, TokenSequence
 from marsql_trainer.rewards import Score
 
 
 def train(
     fitting: Fitting,
-    problems: Sequence[Problem],
+    problems: Sequence[TrainingProblem],
     environment: Environment,
     tokenizer: Tokenizer,
     loop: asyncio.Runner,
@@ -58,7 +58,7 @@ def train(
 
 
 async def play_all(
-    problems: Sequence[Problem],
+    problems: Sequence[TrainingProblem],
     environment: Environment,
     network: Any,
     tokenizer: Tokenizer,
@@ -66,7 +66,7 @@ async def play_all(
 ) -> list[tuple[TokenSequence, Score]]:
     model, seeds = Lockstep(network, tokenizer, len(problems)), random.Random(seed)
 
-    async def play(problem: Problem, seed: int) -> tuple[TokenSequence, Score]:
+    async def play(problem: TrainingProblem, seed: int) -> tuple[TokenSequence, Score]:
         recorder = TokenRecorder(model, tokenizer, environment.plan.tuning.context_tokens)
         score = await environment.play(problem, recorder, seed)
         model.leave()

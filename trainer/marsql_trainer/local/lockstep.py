@@ -19,7 +19,7 @@ TAIL = 16
 
 
 @dataclass(frozen=True)
-class _Call:
+class _PendingCall:
     prompt: list[int]
     sampling: Sampling | None
     """None asks for probabilities."""
@@ -37,7 +37,7 @@ class Lockstep:
         self._network = network
         self._tokenizer = tokenizer
         self._playing = episodes
-        self._waiting: list[_Call] = []
+        self._waiting: list[_PendingCall] = []
 
     async def sample(self, prompt: list[int], sampling: Sampling, stops: Sequence[str]) -> Sample:
         return Sample(await self._call(prompt, sampling, stops))
@@ -52,7 +52,7 @@ class Lockstep:
     def _call(
         self, prompt: list[int], sampling: Sampling | None, stops: Sequence[str]
     ) -> asyncio.Future[Any]:
-        call = _Call(prompt, sampling, stops, asyncio.get_running_loop().create_future())
+        call = _PendingCall(prompt, sampling, stops, asyncio.get_running_loop().create_future())
         self._waiting.append(call)
         self._advance()
         return call.reply
@@ -70,12 +70,12 @@ class Lockstep:
             if not call.reply.cancelled():  # by Ctrl-C, while the network ran
                 call.reply.set_result(reply)
 
-    def _likeliest(self, calls: list[_Call]) -> list[Any]:
+    def _likeliest(self, calls: list[_PendingCall]) -> list[Any]:
         tokens, mask, rows = self._distinct(calls)
         top = self._forward(tokens, mask).logits[:, -1].float().softmax(-1).topk(LIKELIEST)
         return [zip(top.indices[r].tolist(), top.values[r].tolist(), strict=True) for r in rows]
 
-    def _generate(self, calls: list[_Call]) -> list[Any]:
+    def _generate(self, calls: list[_PendingCall]) -> list[Any]:
         """A group's rollouts share a prompt, which is read once."""
         tokens, mask, rows = self._distinct(calls)
         cache = self._forward(tokens[:, :-1], mask[:, :-1]).past_key_values
@@ -106,13 +106,13 @@ class Lockstep:
         )
         return replies
 
-    def _ends(self, call: _Call, new: list[int]) -> bool:
+    def _ends(self, call: _PendingCall, new: list[int]) -> bool:
         assert call.sampling is not None
         if new[-1] in self._tokenizer.end_tokens or len(new) == call.sampling.max_tokens:
             return True
         return bool(first_stop(self._tokenizer.text(new[-TAIL:]), call.stops))
 
-    def _distinct(self, calls: list[_Call]) -> tuple[Tensor, Tensor, list[int]]:
+    def _distinct(self, calls: list[_PendingCall]) -> tuple[Tensor, Tensor, list[int]]:
         """The different prompts, padded on the left, and the row of each call."""
         prompts = list(dict.fromkeys(tuple(call.prompt) for call in calls))
         width, device = max(map(len, prompts)), self._network.device

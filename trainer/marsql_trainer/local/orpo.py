@@ -6,10 +6,10 @@ from datasets import Dataset
 from trl.experimental.orpo import ORPOConfig, ORPOTrainer
 
 from marsql_trainer.local.fitting import Fitting
-from marsql_trainer.teaching.pairs import Pair
+from marsql_trainer.teaching.pairs import PreferencePair
 
 
-def train(fitting: Fitting, pairs: Sequence[Pair]) -> None:
+def train(fitting: Fitting, pairs: Sequence[PreferencePair]) -> None:
     tuning = fitting.plan.tuning
     arguments = {
         "beta": tuning.orpo_weight,

@@ -1,4 +1,4 @@
-"""Lessons as the ranker sees them, with the right answers beside."""
+"""Questions as the ranker sees them, with the right answers beside."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from marsql_grounding.ranker.arrays import Flags
-from marsql_grounding.ranker.clues import Clues, gather
-from marsql_grounding.ranker.index import Index
+from marsql_grounding.ranker.features import BaseFeatures, base_features
+from marsql_grounding.ranker.index import SchemaIndex
 from marsql_grounding.ranker.lexicon import Lexicon
-from marsql_grounding.ranker.reading import read
+from marsql_grounding.ranker.question import parse_question
 from marsql_trainer.ranker.lexicon import fit_lexicon
 from marsql_trainer.ranker.questions import LabelledQuestion
 from marsql_trainer.ranker.variants import varied
@@ -20,7 +20,7 @@ FOLDS = 4
 
 @dataclass(frozen=True)
 class Case:
-    clues: Clues
+    base: BaseFeatures
     tables: Flags
     """Which of the shortlisted the gold query names."""
     columns: Flags
@@ -38,20 +38,22 @@ def folds(questions: Sequence[LabelledQuestion], lexicon: Lexicon | None) -> Ite
         outside = [one for one in questions if one.gold and one.schema.database not in own]
         others = [schema for schema in schemas if schema.database not in own]
         # Each fold's wide schema has another size.
-        strangers = others[: len(others) * (fold + 1) // FOLDS]
+        other_schemas = others[: len(others) * (fold + 1) // FOLDS]
         all_inside = [
-            *varied([labelled for labelled in inside if labelled.gold], strangers, chance),
+            *varied([labelled for labelled in inside if labelled.gold], other_schemas, chance),
             *(labelled for labelled in inside if not labelled.gold),
         ]
         reader = lexicon or fit_lexicon(outside)
         distinct = {id(labelled.schema): labelled.schema for labelled in all_inside}
-        indexes = {key: Index(schema, reader) for key, schema in distinct.items()}
+        indexes = {key: SchemaIndex(schema, reader) for key, schema in distinct.items()}
         yield [_case(indexes[id(labelled.schema)], labelled, fold) for labelled in all_inside]
 
 
-def _case(index: Index, labelled: LabelledQuestion, fold: int) -> Case:
-    clues = gather(read(index, labelled.question, labelled.evidence, labelled.values))
+def _case(index: SchemaIndex, labelled: LabelledQuestion, fold: int) -> Case:
+    base = base_features(
+        parse_question(index, labelled.question, labelled.evidence, labelled.values)
+    )
     tables = [index.table_numbers[table] for table in labelled.gold]
     columns = [index.column_numbers[t, c] for t, names in labelled.gold.items() for c in names]
-    listed = clues.shortlist
-    return Case(clues, np.isin(listed.tables, tables), np.isin(listed.columns, columns), fold)
+    listed = base.shortlist
+    return Case(base, np.isin(listed.tables, tables), np.isin(listed.columns, columns), fold)

@@ -23,7 +23,7 @@ MOST_UNUSED = 16
 
 
 @dataclass(frozen=True)
-class _Sheet:
+class _CaseRows:
     """One case's rows for one forest."""
 
     features: Features
@@ -44,28 +44,28 @@ def fit(questions: Sequence[LabelledQuestion], step: Callable[[object], None]) -
         step(fold)
     cases = [case for case in everything if case.tables.any()]
 
-    def stage(trees: int, sheets: Iterable[_Sheet]) -> tuple[Forest, list[Floats]]:
-        fitted = _cross_fit(trees, list(sheets), [case.fold % 2 for case in cases])
+    def stage(trees: int, by_case: Iterable[_CaseRows]) -> tuple[Forest, list[Floats]]:
+        fitted = _cross_fit(trees, list(by_case), [case.fold % 2 for case in cases])
         step(fitted)
         return fitted
 
     chance = np.random.default_rng(0)
     column_guess, columns = stage(
-        80, (_Sheet(c.clues.columns, c.columns, _thinned(c.columns, chance)) for c in cases)
+        80, (_CaseRows(c.clues.columns, c.columns, _thinned(c.columns, chance)) for c in cases)
     )
     guessed = list(zip(cases, columns, strict=True))
     table_guess, tables = stage(
-        80, (_Sheet(context.from_columns(c.clues, guess), c.tables) for c, guess in guessed)
+        80, (_CaseRows(context.from_columns(c.clues, guess), c.tables) for c, guess in guessed)
     )
     table, tables = stage(
         120,
         (
-            _Sheet(context.among_tables(c.clues, guess, others), c.tables)
+            _CaseRows(context.among_tables(c.clues, guess, others), c.tables)
             for (c, guess), others in zip(guessed, tables, strict=True)
         ),
     )
     in_used_tables = [
-        _Sheet(
+        _CaseRows(
             context.within_tables(c.clues, guess, others),
             c.columns,
             c.tables[c.clues.shortlist.owners].astype(float),
@@ -78,28 +78,30 @@ def fit(questions: Sequence[LabelledQuestion], step: Callable[[object], None]) -
     return Weights(lexicon, column_guess, table_guess, table, column, answerable)
 
 
-def _cross_fit(trees: int, sheets: list[_Sheet], halves: list[int]) -> tuple[Forest, list[Floats]]:
+def _cross_fit(
+    trees: int, by_case: list[_CaseRows], halves: list[int]
+) -> tuple[Forest, list[Floats]]:
     """A forest, and what each case is told by one that has not seen its database.
 
     The next forest learns from the latter how far to trust this one on a user's database.
     """
-    whole = grow(_rows(sheets), trees)
+    whole = grow(_rows(by_case), trees)
     by_half = []
     for half in (0, 1):
-        unseen = [sheet for sheet, own in zip(sheets, halves, strict=True) if own != half]
-        by_half.append(grow(_rows(unseen), trees) if 0 < len(unseen) < len(sheets) else whole)
-    return whole, [by_half[own](sheet.features) for sheet, own in zip(sheets, halves, strict=True)]
+        unseen = [rows for rows, own in zip(by_case, halves, strict=True) if own != half]
+        by_half.append(grow(_rows(unseen), trees) if 0 < len(unseen) < len(by_case) else whole)
+    return whole, [by_half[own](rows.features) for rows, own in zip(by_case, halves, strict=True)]
 
 
 def _answerable(cases: Sequence[Case]) -> Forest:
     """Strays weigh as much in all as real questions do."""
     real = [bool(case.tables.any()) for case in cases]
     stray_weight = sum(real) / max(1, len(real) - sum(real))
-    sheets = [
-        _Sheet(case.clues.overall, np.array([is_real]), 1.0 if is_real else stray_weight)
+    by_case = [
+        _CaseRows(case.clues.overall, np.array([is_real]), 1.0 if is_real else stray_weight)
         for case, is_real in zip(cases, real, strict=True)
     ]
-    return grow(_rows(sheets), trees=120, depth=4)
+    return grow(_rows(by_case), trees=120, depth=4)
 
 
 def _thinned(used: Flags, chance: np.random.Generator) -> Floats:
@@ -108,10 +110,10 @@ def _thinned(used: Flags, chance: np.random.Generator) -> Floats:
     return np.where(used, 1, (chance.random(len(used)) < share) / share)
 
 
-def _rows(sheets: Sequence[_Sheet]) -> Rows:
+def _rows(by_case: Sequence[_CaseRows]) -> Rows:
     parts = []
-    for sheet in sheets:
-        weights = np.broadcast_to(sheet.weights, sheet.labels.shape)
+    for rows in by_case:
+        weights = np.broadcast_to(rows.weights, rows.labels.shape)
         counted = weights > 0
-        parts.append((matrix(sheet.features)[counted], sheet.labels[counted], weights[counted]))
-    return Rows(list(sheets[0].features), *map(np.concatenate, zip(*parts, strict=True)))
+        parts.append((matrix(rows.features)[counted], rows.labels[counted], weights[counted]))
+    return Rows(list(by_case[0].features), *map(np.concatenate, zip(*parts, strict=True)))

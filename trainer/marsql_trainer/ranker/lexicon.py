@@ -13,7 +13,7 @@ import numpy as np
 
 from marsql_core.sql.words import words
 from marsql_grounding.ranker.arrays import Flags, Floats
-from marsql_grounding.ranker.lexicon import Habits, Lexicon
+from marsql_grounding.ranker.lexicon import Lexicon, StemUsage
 from marsql_trainer.ranker.questions import LabelledQuestion
 
 DATABASES_A_WORD, DATABASES_A_HINT = 2, 3
@@ -22,7 +22,7 @@ PRIOR_VOTES = 2
 
 
 @dataclass(frozen=True)
-class _Usage:
+class _StemFlags:
     """For each question of one database and each stem, whether it is..."""
 
     asked: Flags
@@ -55,7 +55,7 @@ def fit_lexicon(questions: Sequence[LabelledQuestion]) -> Lexicon:
     stems = widespread(read)
     usages = [_usage(group, stems, read) for group in databases.values()]
 
-    rare = Habits()
+    rare = StemUsage()
     spread = np.mean([usage.asked.any(axis=0) for usage in usages], axis=0)
     # A word that all questions say and few names have, such as "the", points to nothing.
     trust = _rate([(u.said & u.named, u.used) for u in usages], rare.trust * (1 - spread))
@@ -64,7 +64,7 @@ def fit_lexicon(questions: Sequence[LabelledQuestion]) -> Lexicon:
     for word, name, gain in _hints(usages):
         hints[word][stems[name]] = round(gain, 2)
     habits = {
-        stem: Habits(
+        stem: StemUsage(
             spread=round(spread[n], 3),
             trust=round(trust[n], 2),
             unsaid=round(unsaid[n], 2),
@@ -77,7 +77,7 @@ def fit_lexicon(questions: Sequence[LabelledQuestion]) -> Lexicon:
 
 def _usage(
     questions: list[LabelledQuestion], stems: list[str], read: Callable[[str], list[str]]
-) -> _Usage:
+) -> _StemFlags:
     numbers = {stem: number for number, stem in enumerate(stems)}
     names = questions[0].schema.column_names()
 
@@ -90,7 +90,7 @@ def _usage(
     def all_names(tables: dict[str, list[str]]) -> list[str]:
         return [*tables, *(column for columns in tables.values() for column in columns)]
 
-    return _Usage(
+    return _StemFlags(
         asked=flags([[labelled.question] for labelled in questions]),
         said=flags([[labelled.question, labelled.evidence] for labelled in questions]),
         named=flags([all_names(names)]),
@@ -109,7 +109,7 @@ def _rate(databases: Sequence[tuple[Flags, Flags]], prior: Floats | float) -> Fl
     return (ayes + PRIOR_VOTES * prior) / (votes + PRIOR_VOTES)  # type: ignore[no-any-return]
 
 
-def _hints(usages: Sequence[_Usage]) -> Iterator[tuple[int, int, float]]:
+def _hints(usages: Sequence[_StemFlags]) -> Iterator[tuple[int, int, float]]:
     """Words, and unsaid stems that are used more often beside them than otherwise."""
     count = usages[0].asked.shape[1]
     excess, room, backers = np.zeros((3, count, count), np.float32)

@@ -1,4 +1,4 @@
-"""Harder lessons made from the given ones, for the schemas that benchmarks lack."""
+"""Harder questions made from the given ones, for the schemas that benchmarks lack."""
 
 import random
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,11 +11,11 @@ SHARE_WIDE, SHARE_KEYLESS, SHARE_UNAIDED, SHARE_WIDE_STRAYS = 0.12, 0.06, 0.08, 
 
 
 def varied(
-    questions: Sequence[LabelledQuestion], strangers: Sequence[Schema], chance: random.Random
+    questions: Sequence[LabelledQuestion], other_schemas: Sequence[Schema], chance: random.Random
 ) -> Iterator[LabelledQuestion]:
-    """Each lesson, and some of them again: among many tables, with no keys, with no help."""
+    """Each question, and some of them again: among many tables, with no keys, with no help."""
     own = {labelled.schema.database: labelled.schema for labelled in questions}
-    wide, elsewhere = merged([*own.values(), *strangers]), merged(strangers)
+    wide, elsewhere = merged([*own.values(), *other_schemas]), merged(other_schemas)
     bare = {name: keyless(schema) for name, schema in own.items()}
     for labelled in questions:
         yield labelled
@@ -25,7 +25,7 @@ def varied(
             yield replace(labelled, schema=bare[labelled.schema.database])
         if chance.random() < SHARE_UNAIDED and (labelled.evidence or labelled.values):
             yield replace(labelled, evidence="", values=())
-        if chance.random() < SHARE_WIDE_STRAYS and strangers:
+        if chance.random() < SHARE_WIDE_STRAYS and other_schemas:
             yield replace(labelled, schema=elsewhere, gold={}, values=())
 
 

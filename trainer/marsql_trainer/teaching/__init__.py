@@ -3,11 +3,11 @@
 from collections.abc import Awaitable, Callable
 
 from marsql_core.contracts.jobs import Job
-from marsql_trainer.problems import Problem
+from marsql_trainer.problems import TrainingProblem
 from marsql_trainer.teaching import grounding, judges, writers
 from marsql_trainer.teaching.exercises import Exercise, ExerciseContext
 
-EXERCISES: dict[Job, Callable[[ExerciseContext, Problem], Awaitable[list[Exercise]]]] = {
+EXERCISES: dict[Job, Callable[[ExerciseContext, TrainingProblem], Awaitable[list[Exercise]]]] = {
     "grounding": grounding.choosing,
     "generation": writers.writing,
     "sql-r1": writers.writing,

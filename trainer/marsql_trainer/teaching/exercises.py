@@ -13,7 +13,7 @@ from marsql_core.contracts.schema import Schema
 from marsql_core.engines.port import Engine
 from marsql_core.sql.text import normalise
 from marsql_trainer.environment import Environment
-from marsql_trainer.problems import Demonstration, Problem
+from marsql_trainer.problems import Demonstration, TrainingProblem
 
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class ExerciseContext:
     environment: Environment
-    rollouts: Callable[[Problem], Awaitable[list[Trajectory]]]
+    rollouts: Callable[[TrainingProblem], Awaitable[list[Trajectory]]]
     """What the generator makes of a problem."""
     generator: Generator
     """Its fixer follows up a critique."""
@@ -30,17 +30,17 @@ class ExerciseContext:
     def guided(self) -> bool:
         return self.environment.plan.style.guided
 
-    async def schema(self, problem: Problem) -> Schema:
+    async def schema(self, problem: TrainingProblem) -> Schema:
         return await self.environment.sandbox.schema(problem.database)
 
-    async def drafts(self, problem: Problem) -> list[Trajectory]:
+    async def drafts(self, problem: TrainingProblem) -> list[Trajectory]:
         """A rollout for each different query."""
         rollouts = await self.rollouts(problem)
         return list({normalise(t.sql): t for t in rollouts if t.sql and t.result}.values())
 
 
 @dataclass(frozen=True)
-class Attempt:
+class MarkedAttempt:
     demonstration: Demonstration
     right: bool
 
@@ -48,7 +48,7 @@ class Attempt:
 @dataclass(frozen=True)
 class Exercise:
     demonstration: Demonstration
-    attempt: Callable[[Engine, int], Awaitable[Attempt | None]] | None = None
+    attempt: Callable[[Engine, int], Awaitable[MarkedAttempt | None]] | None = None
     """Given a model and a seed. None where ORPO does not train the job."""
     verdict: bool | None = None
     """For a judge, which would learn to give whichever verdict is commoner."""

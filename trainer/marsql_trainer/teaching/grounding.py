@@ -3,11 +3,11 @@
 import json
 
 from marsql_core.prompting.prompts import escape
-from marsql_trainer.problems import Demonstration, Problem
+from marsql_trainer.problems import Demonstration, TrainingProblem
 from marsql_trainer.teaching.exercises import Exercise, ExerciseContext
 
 
-async def choosing(context: ExerciseContext, problem: Problem) -> list[Exercise]:
+async def choosing(context: ExerciseContext, problem: TrainingProblem) -> list[Exercise]:
     [table] = problem.rollout.grounded_schema.tables
     needed = problem.columns.get(table.name, [])
     if context.guided:

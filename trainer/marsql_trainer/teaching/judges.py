@@ -14,21 +14,21 @@ from marsql_core.prompting.prompts import escape
 from marsql_core.selection.ranking import has_vote, rank
 from marsql_core.selection.tournament import GROUP
 from marsql_core.selection.used_schema import used_schema
-from marsql_trainer.problems import Demonstration, Problem
+from marsql_trainer.problems import Demonstration, TrainingProblem
 from marsql_trainer.standins import Script
-from marsql_trainer.teaching.exercises import Attempt, Exercise, ExerciseContext
+from marsql_trainer.teaching.exercises import Exercise, ExerciseContext, MarkedAttempt
 from marsql_trainer.teaching.outline import critique, gold_outline, outline
 from marsql_validation import critic, selector, verifier
 
 Mark = Callable[[str], Awaitable[bool]]
 
 
-async def verifying(context: ExerciseContext, problem: Problem) -> list[Exercise]:
+async def verifying(context: ExerciseContext, problem: TrainingProblem) -> list[Exercise]:
     environment, exercises = context.environment, []
     for draft in filter(has_vote, await context.drafts(problem)):
         schema = await _schema_of(context, problem, [draft.sql])
-        review = ScoreRequest(task=problem.rollout.task, trajectories=[draft], used_schema=schema)
-        await verifier.score(environment.role(script := Script()), environment.prompts, review)
+        request = ScoreRequest(task=problem.rollout.task, trajectories=[draft], used_schema=schema)
+        await verifier.score(environment.role(script := Script()), environment.prompts, request)
         right = problem.reached_by(draft)
         exercises.append(
             Exercise(Demonstration(script.asked[0], "Yes" if right else "No"), verdict=right)
@@ -36,7 +36,7 @@ async def verifying(context: ExerciseContext, problem: Problem) -> list[Exercise
     return exercises
 
 
-async def criticising(context: ExerciseContext, problem: Problem) -> list[Exercise]:
+async def criticising(context: ExerciseContext, problem: TrainingProblem) -> list[Exercise]:
     """A right query has no fault. A wrong one has one in each aspect that is not as in the gold."""
     environment, rollout, schema = (
         context.environment,
@@ -74,8 +74,8 @@ async def criticising(context: ExerciseContext, problem: Problem) -> list[Exerci
 
 async def _helps(
     context: ExerciseContext,
-    problem: Problem,
-    heard: Trajectory,
+    problem: TrainingProblem,
+    criticised: Trajectory,
     aspect: Aspect,
     sound: bool,
     reply: str,
@@ -85,17 +85,17 @@ async def _helps(
         verdict = {"Yes": True, "No": False}.get(reply.partition(",")[0].strip(" \n."))
     else:
         verdict = critic.read_verdict(reply)
-    if verdict is not False or problem.reached_by(heard):
+    if verdict is not False or problem.reached_by(criticised):
         return verdict is sound
-    assert heard.sql is not None
-    assert heard.result is not None
+    assert criticised.sql is not None
+    assert criticised.result is not None
     fault = Critique(aspect=aspect, text=reply, correct=False)
-    draft = Draft(sql=heard.sql, result=heard.result, faults=[fault])
+    draft = Draft(sql=criticised.sql, result=criticised.result, faults=[fault])
     order = problem.rollout.replace(job="fixer", draft=draft)
     return problem.reached_by(await context.generator.generate(order, lambda turn: None))
 
 
-async def selecting(context: ExerciseContext, problem: Problem) -> list[Exercise]:
+async def selecting(context: ExerciseContext, problem: TrainingProblem) -> list[Exercise]:
     """The right result meets the wrong ones, in groups, and at a random place in each."""
     environment, exercises = context.environment, []
     candidates = [c for c in rank(await context.rollouts(problem), "vote") if c.votes]
@@ -107,8 +107,8 @@ async def selecting(context: ExerciseContext, problem: Problem) -> list[Exercise
         rivals = wrong[start : start + GROUP - 1]
         rivals.insert(index := chance.randrange(len(rivals) + 1), right)
         schema = await _schema_of(context, problem, [rival.sql for rival in rivals])
-        match = PickRequest(task=problem.rollout.task, rivals=rivals, used_schema=schema)
-        await selector.ballot(environment.role(script := Script()), environment.prompts, match)
+        request = PickRequest(task=problem.rollout.task, rivals=rivals, used_schema=schema)
+        await selector.ballot(environment.role(script := Script()), environment.prompts, request)
         reply = str(index + 1) if context.guided else f"<answer>{index + 1}</answer>"
         sampling = Sampling(max_tokens=1) if context.guided else selector.SAMPLING
         mark = partial(_names, index, len(rivals))
@@ -117,7 +117,7 @@ async def selecting(context: ExerciseContext, problem: Problem) -> list[Exercise
 
 
 async def _schema_of(
-    context: ExerciseContext, problem: Problem, queries: list[str | None]
+    context: ExerciseContext, problem: TrainingProblem, queries: list[str | None]
 ) -> Schema:
     grounded = problem.rollout.grounded_schema.column_names()
     return used_schema(queries, await context.schema(problem), grounded)
@@ -134,12 +134,14 @@ def _marked(
     mark: Mark,
     verdict: bool | None = None,
 ) -> Exercise:
-    async def attempt(engine: Engine, seed: int) -> Attempt | None:
+    async def attempt(engine: Engine, seed: int) -> MarkedAttempt | None:
         drawn = dataclasses.replace(context.environment.role(engine).sampling(sampling), seed=seed)
         try:
             reply = await engine.complete(demonstration.messages, drawn)
         except ContextFull:
             return None
-        return Attempt(Demonstration(demonstration.messages, reply.text), await mark(reply.text))
+        return MarkedAttempt(
+            Demonstration(demonstration.messages, reply.text), await mark(reply.text)
+        )
 
     return Exercise(demonstration, attempt, verdict)

@@ -7,7 +7,7 @@ would learn to begin every reply with SELECT.
 import random
 
 from marsql_generation.views import guided_view
-from marsql_trainer.problems import Demonstration, Problem
+from marsql_trainer.problems import Demonstration, TrainingProblem
 from marsql_trainer.standins import Script
 from marsql_trainer.teaching.exercises import Exercise, ExerciseContext
 
@@ -37,7 +37,7 @@ ORDERS = {
 }
 
 
-async def declining(context: ExerciseContext, problem: Problem) -> list[Exercise]:
+async def declining(context: ExerciseContext, problem: TrainingProblem) -> list[Exercise]:
     """For one question in so many, an order about its schema. Only the verb is taught."""
     rollout, draw = problem.rollout, random.Random(problem.id)
     if (rollout.number + 1) % ONE_IN or not (tables := guided_view(rollout).tables):

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from marsql_core.contracts.answers import Aspect
 from marsql_core.contracts.schema import Schema
-from marsql_trainer.data.drops import Unfit
+from marsql_trainer.data.drops import Unusable
 from marsql_trainer.data.tidy import text, tidy_tree
 
 Outline = dict[Aspect, str]
@@ -40,7 +40,7 @@ def outline(sql: str, schema: Schema) -> Outline | None:
 
 def gold_outline(sql: str, schema: Schema) -> Outline:
     if (found := outline(sql, schema)) is None:
-        raise Unfit("gold_unread", "Its gold SQL runs, but could not be parsed.")
+        raise Unusable("gold_unread", "Its gold SQL runs, but could not be parsed.")
     return found
 
 

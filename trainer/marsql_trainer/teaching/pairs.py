@@ -7,7 +7,7 @@ from marsql_core.engines.port import Engine
 from marsql_trainer.teaching.exercises import Exercise
 
 
-class Pair(Data):
+class PreferencePair(Data):
     prompt: str
     chosen: str
     rejected: str
@@ -15,7 +15,7 @@ class Pair(Data):
 
 async def pair(
     exercise: Exercise, engine: Engine, tokenizer: Tokenizer, seeds: range
-) -> Pair | None:
+) -> PreferencePair | None:
     """The model's own right reply is preferred if it gave one, or else the demonstration."""
     assert exercise.attempt is not None
     attempts = list(filter(None, await all_of(exercise.attempt(engine, seed) for seed in seeds)))
@@ -23,6 +23,6 @@ async def pair(
     wrong = (each.demonstration for each in attempts if not each.right)
     if not (rejected := next((each for each in wrong if each.reply != chosen.reply), None)):
         return None
-    return Pair(
+    return PreferencePair(
         prompt=tokenizer.render(chosen.messages), chosen=chosen.reply, rejected=rejected.reply
     )

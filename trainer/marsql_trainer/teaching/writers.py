@@ -11,12 +11,12 @@ from marsql_core.contracts.jobs import Job
 from marsql_core.contracts.ports import Draft
 from marsql_core.engines.port import Engine, Message
 from marsql_core.prompting.prompts import escape
-from marsql_generation.single_turn import FORMS
+from marsql_generation.single_turn import FORMATS
 from marsql_generation.views import guided_view
-from marsql_trainer.data.drops import Unfit
-from marsql_trainer.problems import Demonstration, Problem, covers
+from marsql_trainer.data.drops import Unusable
+from marsql_trainer.problems import Demonstration, TrainingProblem, covers
 from marsql_trainer.standins import Script
-from marsql_trainer.teaching.exercises import Attempt, Exercise, ExerciseContext
+from marsql_trainer.teaching.exercises import Exercise, ExerciseContext, MarkedAttempt
 from marsql_trainer.teaching.orders import declining
 from marsql_trainer.teaching.outline import Outline, critique, gold_outline, outline, reasoning
 
@@ -24,7 +24,7 @@ CONFIRMATION = "That is what was asked for."
 MOST_DRAFTS = 2
 
 
-async def writing(context: ExerciseContext, problem: Problem) -> list[Exercise]:
+async def writing(context: ExerciseContext, problem: TrainingProblem) -> list[Exercise]:
     plan = context.environment.plan
     if plan.source == "rollouts":
         exercises = await _from_a_rollout(context, problem)
@@ -35,7 +35,7 @@ async def writing(context: ExerciseContext, problem: Problem) -> list[Exercise]:
     return exercises
 
 
-async def fixing(context: ExerciseContext, problem: Problem) -> list[Exercise]:
+async def fixing(context: ExerciseContext, problem: TrainingProblem) -> list[Exercise]:
     """Each of a few wrong queries is rewritten as the gold one."""
     replies, schema = await _from_gold(context, problem), await context.schema(problem)
     gold = gold_outline(problem.sql, schema)
@@ -55,12 +55,12 @@ async def fixing(context: ExerciseContext, problem: Problem) -> list[Exercise]:
     return exercises
 
 
-async def _from_gold(context: ExerciseContext, problem: Problem) -> list[str]:
+async def _from_gold(context: ExerciseContext, problem: TrainingProblem) -> list[str]:
     rollout, job = problem.rollout, context.environment.plan.job
     if not covers(
         guided_view(rollout) if context.guided else rollout.grounded_schema, problem.columns
     ):
-        raise Unfit("not_grounded", "Its gold SQL names a column that the model is not shown.")
+        raise Unusable("not_grounded", "Its gold SQL names a column that the model is not shown.")
     if context.guided and job == "generation":
         return _episode([Turn(action="solution", sql=problem.sql)], context)
     aspects = gold_outline(problem.sql, await context.schema(problem))
@@ -73,13 +73,13 @@ async def _from_gold(context: ExerciseContext, problem: Problem) -> list[str]:
     return _one_turn(job, problem.sql, aspects, context)
 
 
-async def _from_a_rollout(context: ExerciseContext, problem: Problem) -> list[Exercise]:
+async def _from_a_rollout(context: ExerciseContext, problem: TrainingProblem) -> list[Exercise]:
     """The shortest of the right ones."""
     right = [
         t for t in await context.rollouts(problem) if problem.solved_by(t) and _orderly(t, context)
     ]
     if not right:
-        raise Unfit("no_example", "None of its rollouts was right and in good form.")
+        raise Unusable("no_example", "None of its rollouts was right and in good form.")
     best, job = min(right, key=lambda t: len(t.text)), context.environment.plan.job
     problem = problem.replace(rollout=problem.rollout.replace(number=best.number))
     if job == "generation":
@@ -110,7 +110,7 @@ def _episode(turns: Sequence[Turn], context: ExerciseContext) -> list[str]:
 
 
 def _one_turn(job: Job, sql: str, aspects: Outline, context: ExerciseContext) -> list[str]:
-    form, sql = FORMS[job], escape(sql)
+    form, sql = FORMATS[job], escape(sql)
     parts = {aspect: escape(part) for aspect, part in aspects.items()}
     lines = {
         "planner": [parts["selection"], parts["conditions"], parts["joins"]],
@@ -126,12 +126,15 @@ def _one_turn(job: Job, sql: str, aspects: Outline, context: ExerciseContext) ->
 
 
 async def _replay(
-    context: ExerciseContext, problem: Problem, replies: list[str], draft: Draft | None = None
+    context: ExerciseContext,
+    problem: TrainingProblem,
+    replies: list[str],
+    draft: Draft | None = None,
 ) -> list[Exercise]:
     environment, script = context.environment, Script(replies)
     played = await environment.write(problem, environment.role(script), draft=draft)
     if not problem.solved_by(played):
-        raise Unfit("gold_unread", "Its query does not survive being written in this style.")
+        raise Unusable("gold_unread", "Its query does not survive being written in this style.")
     if environment.plan.job == "generation":
         return [Exercise(demonstration) for demonstration in script.demonstrations]
 
@@ -140,9 +143,9 @@ async def _replay(
     def demonstration(trajectory: Trajectory) -> Demonstration:
         return Demonstration(messages, trajectory.text.removeprefix(_begun(messages)))
 
-    async def attempt(engine: Engine, seed: int) -> Attempt:
+    async def attempt(engine: Engine, seed: int) -> MarkedAttempt:
         tried = await environment.write(problem, environment.role(engine), seed, draft)
-        return Attempt(demonstration(tried), problem.solved_by(tried))
+        return MarkedAttempt(demonstration(tried), problem.solved_by(tried))
 
     return [Exercise(demonstration(played), attempt)]
 

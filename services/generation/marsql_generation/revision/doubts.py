@@ -8,7 +8,7 @@ from marsql_core.contracts.schema import Dialect, Schema
 from marsql_core.prompting.schema_text import quote
 from marsql_core.sql.tree import Names, Origin, write
 from marsql_generation.revision import nodes
-from marsql_generation.revision.joining import Link, links, route
+from marsql_generation.revision.joining import JoinStep, join_steps, route
 
 Column = tuple[str, str]
 
@@ -29,7 +29,7 @@ def nested_aggregates(tree: exp.Query, dialect: Dialect) -> Iterator[str]:
 
 def stray_joins(tree: exp.Query, schema: Schema) -> Iterator[str]:
     """Those that match the keys of two different things. Columns of no known key may well match."""
-    known = links(schema)
+    known = join_steps(schema)
     kinds = _kinds(known)
     origins = {
         id(each.node): each.origins for each in Names(schema.column_names()).references(tree)
@@ -43,18 +43,18 @@ def stray_joins(tree: exp.Query, schema: Schema) -> Iterator[str]:
                     yield stray + _right_way(known, left.table, right.table, schema)
 
 
-def _kinds(known: list[Link]) -> dict[Column, frozenset[Column]]:
+def _kinds(known: list[JoinStep]) -> dict[Column, frozenset[Column]]:
     """For each column of a key, all that keys make equal to it."""
     kinds: dict[Column, frozenset[Column]] = {}
-    for link in known:
-        for ours, theirs in link.columns:
-            ends = (link.here, ours), (link.there, theirs)
+    for step in known:
+        for ours, theirs in step.columns:
+            ends = (step.here, ours), (step.there, theirs)
             kind = frozenset(ends).union(*(kinds.get(end, ()) for end in ends))
             kinds |= dict.fromkeys(kind, kind)
     return kinds
 
 
-def _right_way(known: list[Link], start: str, goal: str, schema: Schema) -> str:
+def _right_way(known: list[JoinStep], start: str, goal: str, schema: Schema) -> str:
     if start == goal or not (way := route(known, {start: start}, goal)):
         return ""
     dialect = schema.dialect
@@ -63,9 +63,9 @@ def _right_way(known: list[Link], start: str, goal: str, schema: Schema) -> str:
     def written(table: str) -> str:
         return ".".join(quote(part, dialect) for part in paths[table])
 
-    def join(link: Link) -> str:
-        on = link.condition(paths[link.here][-1], paths[link.there][-1], dialect)
-        return f"JOIN {written(link.there)} ON {write(on, dialect)}"
+    def join(step: JoinStep) -> str:
+        on = step.condition(paths[step.here][-1], paths[step.there][-1], dialect)
+        return f"JOIN {written(step.there)} ON {write(on, dialect)}"
 
     steps = " ".join(map(join, way[1]))
     return f" The way from {start} to {goal} is: {written(start)} {steps}"

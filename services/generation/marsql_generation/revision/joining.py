@@ -11,7 +11,7 @@ from marsql_generation.revision.spelling import only
 
 
 @dataclass(frozen=True)
-class Link:
+class JoinStep:
     """A foreign key, walked in either direction."""
 
     here: str
@@ -28,23 +28,23 @@ class Link:
         )
 
 
-def links(schema: Schema) -> list[Link]:
+def join_steps(schema: Schema) -> list[JoinStep]:
     found = []
     for table in schema.tables:
         for key in table.foreign_keys:
             pairs = tuple(zip(key.columns, key.references, strict=True))
-            found.append(Link(table.name, key.table, pairs))
-            found.append(Link(key.table, table.name, tuple((b, a) for a, b in pairs)))
+            found.append(JoinStep(table.name, key.table, pairs))
+            found.append(JoinStep(key.table, table.name, tuple((b, a) for a, b in pairs)))
     return list(dict.fromkeys(found))
 
 
 def route(
-    known: Iterable[Link], sources: Mapping[str, str], goal: str
-) -> tuple[str, list[Link]] | None:
+    known: Iterable[JoinStep], sources: Mapping[str, str], goal: str
+) -> tuple[str, list[JoinStep]] | None:
     """The alias to start from and the one shortest way to `goal`, over one table at most."""
     known = list(known)
-    steps = [(alias, link) for alias in sources for link in known if link.here == sources[alias]]
-    direct = [(alias, [link]) for alias, link in steps if link.there == goal]
+    steps = [(alias, step) for alias in sources for step in known if step.here == sources[alias]]
+    direct = [(alias, [step]) for alias, step in steps if step.there == goal]
     bridged = [
         (alias, [first, second])
         for alias, first in steps

@@ -13,7 +13,7 @@ from sqlglot.optimizer.scope import Scope, traverse_scope
 from marsql_core.contracts.schema import Schema
 from marsql_core.sql.tree import Names, Origin, Reference, write
 from marsql_generation.revision import nodes
-from marsql_generation.revision.joining import links, route
+from marsql_generation.revision.joining import join_steps, route
 from marsql_generation.revision.spelling import close, only, same
 
 MOST_REPAIRS = 16
@@ -25,7 +25,7 @@ class Repairs:
         self.names = Names(schema.column_names())
         self._dialect = schema.dialect
         self._paths = {table.name: table.path for table in schema.tables}
-        self._links = links(schema)
+        self._join_steps = join_steps(schema)
 
     def apply(self, tree: exp.Query) -> list[str]:
         if self._dialect == "postgresql":  # which folds a bare name, and then minds letter case
@@ -100,9 +100,9 @@ class Repairs:
         if alias not in sources:
             return None
         before = dict(list(sources.items())[: list(sources).index(alias)])
-        match route(self._links, before, sources[alias]):
-            case start, [link]:
-                join.set("on", link.condition(start, alias, self._dialect))
+        match route(self._join_steps, before, sources[alias]):
+            case start, [step]:
+                join.set("on", step.condition(start, alias, self._dialect))
                 return f"joined {sources[alias]} by its key"
             case start, [first, second] if self._bridges and first.there not in sources.values():
                 bridge = self._table(first.there)
@@ -138,14 +138,14 @@ class Repairs:
             if table not in sources.values() and self.names.column(table, node.name)
         ]
         home = only(table for table in holders if same(node.table, table)) or only(holders)
-        way = route(self._links, sources, home) if home else None
+        way = route(self._join_steps, sources, home) if home else None
         if not way or not isinstance(select, exp.Select) or select.is_star:
             return None
         self._qualify(scope, references)
         alias, steps = way
-        for link in steps:
-            table = self._table(link.there)
-            on = link.condition(alias, table.name, self._dialect)
+        for step in steps:
+            table = self._table(step.there)
+            on = step.condition(alias, table.name, self._dialect)
             select.append("joins", exp.Join(this=table, on=on))
             alias = table.name
         node.set("table", nodes.identifier(alias, self._dialect))

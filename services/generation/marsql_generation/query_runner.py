@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CheckedQuery:
     """The fields of a Trajectory that follow from its last query."""
 
     sql: str | None = None
@@ -43,13 +43,13 @@ class QueryRunner:
         self._bridges = not guided
         self._sandbox = sandbox
         self._rollout = rollout
-        self._repaired: dict[str, Outcome] = {}
-        self._settled: dict[str, Outcome] = {}
+        self._repaired: dict[str, CheckedQuery] = {}
+        self._settled: dict[str, CheckedQuery] = {}
 
     async def explore(self, sql: str, hints: bool) -> Result:
         return await self._run(sql, "preview", hints, PREVIEW_ROWS)
 
-    async def settle(self, sql: str) -> Outcome:
+    async def settle(self, sql: str) -> CheckedQuery:
         """Run a last query to its end. If it fails and a repair runs, the repair stands for it."""
         if known := self._repaired.get(sql) or self._settled.get(sql):
             return known
@@ -83,7 +83,7 @@ class QueryRunner:
         found = await asyncio.to_thread(_or_none, revision.doubts, sql, shown, whole)
         return [Notice(code="doubt", message=message) for message in found or ()]
 
-    async def repair(self, sql: str, result: Result) -> Outcome | None:
+    async def repair(self, sql: str, result: Result) -> CheckedQuery | None:
         """Only a mistake is repaired: what was refused or ran out of time stays so."""
         if result.status != "error":
             return None
@@ -97,9 +97,9 @@ class QueryRunner:
                 self._repaired[sql] = outcome
         return self._repaired.get(sql)
 
-    async def _weigh(self, sql: str, repairs: list[str]) -> Outcome:
+    async def _weigh(self, sql: str, repairs: list[str]) -> CheckedQuery:
         result = with_short_cells(await self._run(sql, "whole", False, SOLUTION_ROWS))
-        return Outcome(
+        return CheckedQuery(
             sql, result, repairs, _or_none(revision.fit, sql, self._rollout) if result.ok else None
         )
 
