@@ -4,7 +4,7 @@ PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 # Torch's threads spin while idle, which starves the servers that tests start beside them.
 export GOMP_SPINCOUNT ?= 10000
 
-.PHONY: demo test lint format verify verify-vllm install constraints
+.PHONY: demo test lint format docs verify verify-vllm install constraints
 
 demo: .venv/local  ## Answer a question on the sample database, on the CPU
 	$(BIN)/marsql demo
@@ -21,6 +21,9 @@ lint: .venv/dev
 format: .venv/dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+docs: .venv/dev  ## Build the manual into site/; a broken link or anchor fails
+	$(BIN)/zensical build --strict --clean
 
 verify: .venv/dev  ## The slow tests: real models, servers and installs
 	$(BIN)/pytest -m slow

@@ -1,4 +1,4 @@
-# marsql on one 80 GB card. See docs/deployment.md, and .env.example for the variables.
+# marsql on one 80 GB card. See docs/how-to/deploy.md, and .env.example for the variables.
 name: marsql
 
 x-service: &service

@@ -27,7 +27,7 @@ async def check_style(name: str, roles: Collection[RoleName]) -> Check:
     jobs: list[Job] = [*roles, "sql-r1"] if "generation" in roles else [*roles]
     faults = [fault for job in jobs for fault in _faults(style, job)]
     for fault in faults:
-        yield SettingsError(f"{fault} Correct the template: see docs/styles.md.")
+        yield SettingsError(f"{fault} Correct the template: see docs/reference/styles.md.")
     if not faults:
         yield f"{name} loads, and its templates are sound."
 

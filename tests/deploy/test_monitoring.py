@@ -49,7 +49,7 @@ def test_an_alert_fires_on_its_trouble_alone_and_not_at_once(name, tmp_path):
 @pytest.mark.parametrize("name", ALERTS)
 def test_an_alert_says_what_to_do_and_is_documented(name):
     assert ALERTS[name]["annotations"].keys() == {"summary", "action"}
-    assert f"`{name}`" in (ROOT / "docs/monitoring.md").read_text()
+    assert f"`{name}`" in (ROOT / "docs/reference/monitoring.md").read_text()
 
 
 @pytest.mark.parametrize("name", DASHBOARDS)

@@ -35,7 +35,7 @@ def test_the_profile_adds_its_services_and_changes_no_other(services):
 
 
 def test_the_documented_command_starts_training_and_no_engine():
-    page = (ROOT / "docs/deployment.md").read_text()
+    page = (ROOT / "docs/how-to/train-on-a-cluster.md").read_text()
     names = re.search(r"docker compose up -d --wait (ray-worker[\w -]*)", page)[1].split()
     assert compose(only=tuple(names)).keys() == {*TRAINING, "init", "grafana"}
 

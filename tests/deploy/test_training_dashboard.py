@@ -101,7 +101,7 @@ def test_the_dashboard_and_the_docs_have_the_metrics_that_rollouts_declare():
     }
     used = {name.removeprefix(PREFIX) for name in NAMES if name.startswith("ray_")}
     assert {re.sub(r"_(sum|count|bucket)$", "", name) for name in used} == declared
-    section = (ROOT / "docs/monitoring.md").read_text().partition("\n## Training\n")[2]
+    section = (ROOT / "docs/reference/monitoring.md").read_text().partition("\n## Training\n")[2]
     assert all(f"`{name}`" in section for name in declared)
 
 

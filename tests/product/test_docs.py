@@ -3,17 +3,18 @@
 import re
 
 import pytest
+from markdown.extensions.toc import slugify
 
 from marsql_core.contracts.answers import Answer, Question
 from marsql_core.contracts.errors import error_classes
 from marsql_core.settings.sections import Section
 from tests.needs import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
 
 
 def missing_from(page, names):
-    text = (ROOT / "docs" / page).read_text()
+    text = (DOCS / "reference" / page).read_text()
     return [name for name in names if not re.search(rf"`\[?{name}\b", text)]
 
 
@@ -27,7 +28,22 @@ def test_every_field_and_problem_code_is_documented():
     assert missing_from("api.md", [*Question.model_fields, *Answer.model_fields, *codes]) == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [link for link in links if not (page.parent / link).exists()] == []
+def test_the_readmes_links_lead_somewhere():
+    """`make docs` checks the links inside the manual, and does not see the README."""
+    links = re.findall(r"\]\((?!https?:)([^)#]+)#?([^)]*)", (ROOT / "README.md").read_text())
+    assert [path for path, _ in links if not (ROOT / path).exists()] == []
+    for path, anchor in links:
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", (ROOT / path).read_text(), re.MULTILINE)
+            assert anchor in [slugify(heading, "-") for heading in headings]
+
+
+def test_every_page_is_in_the_navigation():
+    listed = re.findall(r"- (\S+\.md)", (ROOT / "mkdocs.yml").read_text())
+    assert {DOCS / path for path in listed} == set(DOCS.rglob("*.md"))
+
+
+def test_no_link_leaves_the_site_for_a_file_of_the_repository():
+    for page in DOCS.rglob("*.md"):
+        for link in re.findall(r"\]\((\.\./[^)#]+)", page.read_text()):
+            assert (page.parent / link).resolve().is_relative_to(DOCS.resolve()), page
