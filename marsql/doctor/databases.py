@@ -36,8 +36,8 @@ async def _check(name: str, settings: Settings, workers: asyncio.Semaphore) -> C
         else:
             yield Caution(f"It has no tables. Check databases.{name}.url and `schemas`.")
         if survey.can_write:
-            yield Caution("Its account can write. Use a read-only one: see docs/databases.md.")
+            yield Caution("Its account can write. Use a read-only one: see docs/how-to/connect.md.")
         if database.hide:
-            with advising(SettingsError, "Correct the rule: see docs/access.md."):
+            with advising(SettingsError, "Correct the rule: see docs/reference/access.md."):
                 await sandbox.schema(name)
             yield "Its `hide` rules apply."

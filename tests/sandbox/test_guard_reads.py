@@ -8,7 +8,7 @@ import pytest
 from tests.sandbox.engines.engines import connection_to, read
 from tests.sandbox.reads.corpus import DIALECTS, corpus, outcomes
 
-# Each read that is turned down, and the words with which docs/access.md gives the reason.
+# Each read that is turned down, and the words with which docs/reference/access.md gives the reason.
 ALWAYS_REFUSED = {
     "SELECT @n := COALESCE(@n, 0) + 1, name FROM customers": "`@x := 1`",
 }
@@ -72,5 +72,5 @@ def test_under_one_read_in_a_hundred_is_refused_and_the_manual_says_why(pytestco
     queries = [sql for dialect in DIALECTS for sql in corpus(dialect).queries]
     refused = ALWAYS_REFUSED | REFUSED_UNDER_RULES
     assert sum(sql in refused for sql in queries) < len(queries) / 100
-    manual = (pytestconfig.rootpath / "docs/access.md").read_text()
+    manual = (pytestconfig.rootpath / "docs/reference/access.md").read_text()
     assert [reason for reason in refused.values() if reason not in manual] == []
