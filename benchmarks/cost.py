@@ -19,7 +19,7 @@ from marsql_core.prompting.roles import Role
 from marsql_core.settings.sections import Limits, PipelineSettings
 from marsql_generation.agent import GenerationAgent
 from marsql_grounding.agent import GroundingAgent
-from marsql_orchestrator.inquiry import Agents
+from marsql_orchestrator.context import Agents
 from marsql_orchestrator.orchestrator import Orchestrator
 from marsql_sandbox.sandbox import LocalSandbox
 from marsql_validation.agent import ValidationAgent

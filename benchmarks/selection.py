@@ -16,9 +16,9 @@ from marsql.assembly import Assembly
 from marsql.configuration import configure, with_databases
 from marsql.testbed import open_testbed
 from marsql_core.contracts.ports import GroundingRequest, Rollout
-from marsql_core.selection.confidence import confidence
 from marsql_core.selection.early_stop import replay
 from marsql_core.selection.ranking import rank
+from marsql_core.selection.selectors import SELECTORS
 from marsql_evaluation import scoring, selecting
 from marsql_evaluation.calibration import calibrate
 from marsql_evaluation.formats.predictions import read_predictions
@@ -95,7 +95,7 @@ def report(records: list[Record], selector: str) -> None:
         print(f"  early stop, {name}: {saving}; {early:.2%} against {full:.2%}")
 
     answers = [
-        (confidence(ranked[0], record.trajectories, selector), right)
+        (SELECTORS[selector].confidence(ranked[0], record.trajectories), right)
         for record, right in zip(records, rights, strict=True)
         if (ranked := rank(record.trajectories, selector)) and ranked[0].votes
     ]

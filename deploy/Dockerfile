@@ -5,9 +5,10 @@ FROM base AS build
 ARG EXTRAS=""
 WORKDIR /src
 COPY . .
-RUN python -m venv --without-pip /opt/marsql \
+RUN set -- plugins/*/ && { [ -d "$1" ] || set --; } \
+    && python -m venv --without-pip /opt/marsql \
     && python -m pip --python /opt/marsql/bin/python install \
-        --constraint constraints.txt ".${EXTRAS:+[$EXTRAS]}"
+        --constraint constraints.txt ".${EXTRAS:+[$EXTRAS]}" "$@"
 
 FROM base
 # A new volume takes the owner of the folder that it is mounted on, so init needs no root.

@@ -15,15 +15,15 @@ from marsql_core.contracts.ports import Generator, Grounder, Sandbox, Validator
 from marsql_core.engines.ability_cache import AbilityCache
 from marsql_core.engines.adapted import AdaptedEngine
 from marsql_core.engines.embedded import EmbeddedEngine
-from marsql_core.engines.http import HttpEngine
+from marsql_core.engines.kinds import open_engine
 from marsql_core.http.clients import GeneratorClient, GrounderClient, SandboxClient, ValidatorClient
 from marsql_core.http.origins import OriginsClient
-from marsql_core.methods.choices import choose
+from marsql_core.methods.choices import choose, jobs_for
 from marsql_core.prompting.roles import Role
 from marsql_core.prompting.styles import load_style
 from marsql_core.settings.sections import Settings
 from marsql_generation.agent import GenerationAgent
-from marsql_orchestrator.inquiry import Agents
+from marsql_orchestrator.context import Agents
 from marsql_sandbox.origins import LocalOrigins
 from marsql_sandbox.sandbox import LocalSandbox
 from marsql_validation.agent import ValidationAgent
@@ -171,7 +171,7 @@ class Assembly:
 
     def _roles(self, agent: AgentName) -> tuple[dict[RoleName, Role], list[Job]]:
         """An agent's roles, and those of its jobs that the default choices call for."""
-        needed = [job for job in choose(self.settings.pipeline).jobs if AGENTS[job] == agent]
+        needed = [job for job in jobs_for(choose(self.settings.pipeline)) if AGENTS[job] == agent]
         names = [role_for(job) for job in AGENTS if AGENTS[job] == agent]
         return {name: self._role(name, name in map(role_for, needed)) for name in names}, needed
 
@@ -182,12 +182,12 @@ class Assembly:
         # Engines that differ only in style are one engine, so a model is loaded once.
         key = agent.engine if engine.urls else engine.model_dump_json(exclude={"style"})
         if key not in self._engines:
-            bare = (HttpEngine if engine.urls else EmbeddedEngine)(engine)
+            bare = open_engine(engine)
             cache = AbilityCache(self.settings.home, engine)
             self._engines[key] = self.own(AdaptedEngine(bare, engine, cache))
         if in_use:
             self._in_use[key] = self._engines[key]
-        shaping = {"context_tokens", "dtype", "thinking", "thinking_tokens"}
+        shaping = {"kind", "context_tokens", "dtype", "thinking", "thinking_tokens"}
         options = engine.model_dump(include=shaping, exclude_defaults=True)
         if engine.extra_body:  # shown to clients, and it may hold a tenant's id
             body = json.dumps(engine.extra_body, sort_keys=True, default=str)

@@ -4,17 +4,20 @@ Each is an entry point in the group `marsql.KIND`. Ours are listed in `pyproject
 plug-in's are. None is imported before it is asked for, so a broken one harms only its own users.
 """
 
+import logging
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from typing import Generic, Literal, TypeVar
 
-from marsql_core.contracts.errors import BrokenPlugin, InputError
+from marsql_core.contracts.errors import BrokenPlugin, InputError, MarsqlError
 
 T = TypeVar("T")
 Kind = Literal["recipes", "selectors", "engines", "databases", "rewards"]
+
+log = logging.getLogger(__name__)
 
 
 @cache
@@ -24,11 +27,6 @@ def installed() -> EntryPoints:
 
 def names(kind: Kind) -> list[str]:
     return sorted(installed().select(group=f"marsql.{kind}").names)
-
-
-def require(kind: Kind, name: str) -> None:
-    if name not in (known := names(kind)):
-        raise InputError(f"There is no {kind[:-1]} {name!r}. The {kind} are {', '.join(known)}.")
 
 
 @dataclass(frozen=True)
@@ -45,8 +43,9 @@ class Registry(Generic[T]):
 
     def entry_point(self, name: str) -> EntryPoint:
         """A plug-in cannot take one of our names, and two plug-ins cannot share one."""
-        require(self.kind, name)
-        claims = self._claims(name)
+        if not (claims := self._claims(name)):
+            known = ", ".join(names(self.kind))
+            raise InputError(f"There is no {self.kind[:-1]} {name!r}. The {self.kind} are {known}.")
         ours = [point for point in claims if _distribution(point) == "marsql"]
         if claims[1:] and not ours:
             raise self._clash(name)
@@ -68,6 +67,22 @@ class Registry(Generic[T]):
             else:
                 yield from [self._clash(name)] if self._claims(name)[1:] else []
 
+    @contextmanager
+    def blaming(self, name: str) -> Iterator[None]:
+        """Around a call into a plug-in, so that a bug in it is reported under its name."""
+        try:
+            yield
+        except MarsqlError:
+            raise
+        except Exception as error:
+            if _distribution(point := self.entry_point(name)) == "marsql":
+                raise
+            log.error("A plug-in failed", exc_info=error)
+            raise BrokenPlugin(f"{self._describe(point)} failed: {error!r}") from error
+
+    def _describe(self, point: EntryPoint) -> str:
+        return f"The {self.kind[:-1]} {point.name!r} of {_distribution(point)} ({point.value})"
+
     def _claims(self, name: str) -> list[EntryPoint]:
         return list(installed().select(group=f"marsql.{self.kind}", name=name))
 
@@ -76,13 +91,13 @@ class Registry(Generic[T]):
         return BrokenPlugin(f"{rivals} both have a {self.kind[:-1]} {name!r}. Rename a plug-in's.")
 
     def _load(self, point: EntryPoint) -> T:
-        which = f"The {self.kind[:-1]} {point.name!r} of {_distribution(point)} ({point.value})"
+        which = self._describe(point)
         try:
             loaded: T = point.load()
         except (Exception, SystemExit) as error:
             raise BrokenPlugin(f"{which} cannot be loaded: {error!r}") from error
         if not isinstance(loaded, self.expected):
-            raise BrokenPlugin(f"{which} must be a marsql.plugins.{self.expected.__name__}.")
+            raise BrokenPlugin(f"{which} is no {self.expected.__name__}.")
         return loaded
 
 

@@ -17,7 +17,7 @@ RUN pip install einops ninja numpy packaging psutil setuptools torch wheel
 ARG FLASH_ATTN_CUDA_ARCHS="80;90" MAX_JOBS=4
 RUN FLASH_ATTENTION_FORCE_BUILD=TRUE pip install --no-build-isolation flash-attn
 RUN DS_BUILD_OPS=0 pip install "openrlhf[vllm]"
-RUN --mount=target=/src pip install /src
+RUN --mount=target=/src set -- /src/plugins/*/ && { [ -d "$1" ] || set --; } && pip install /src "$@"
 
 # The engines' user, since the model cache is shared and only its owner can read a weights file.
 RUN useradd --uid 2000 --gid 0 --create-home trainer \

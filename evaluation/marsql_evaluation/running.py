@@ -7,9 +7,9 @@ from typing import Any, get_args
 
 from marsql_core.concurrency import all_of
 from marsql_core.contracts.answers import Answer, Question
+from marsql_core.contracts.choices import Method
 from marsql_core.contracts.errors import InputError, MarsqlError, Unavailable
 from marsql_core.contracts.ports import Pipeline
-from marsql_core.methods.choices import Method
 from marsql_evaluation.execution import Testbed, worker_was_lost
 from marsql_evaluation.marking import mark, with_gold_columns
 from marsql_evaluation.records import Example, Metric, Record
@@ -41,7 +41,7 @@ async def settings_of(
     choices = setup.choices.replace(**chosen)
     databases = sorted({example.database for example in examples})
     return {
-        "choices": choices.replace(seed=choices.seed or 0).model_dump(),
+        "choices": choices.replace(seed=choices.seed or 0).model_dump(exclude_defaults=True),
         **setup.model_dump(exclude={"choices": True, "agents": {"__all__": _DERIVED}}),
         "schemas": {name: (await pipeline.schema(name)).version for name in databases},
     }

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from marsql_core.contracts.errors import InputError
+from marsql_core.methods.choices import choose
+from marsql_core.settings.sections import PipelineSettings
 from marsql_evaluation.execution import Testbed
 from marsql_evaluation.marking import mark, missing_databases, with_gold_columns
 from marsql_evaluation.records import Metric, Record
@@ -29,5 +31,5 @@ async def score(
         raise InputError("No question can be scored: every one's database is missing.")
     unpicked = [record for record in records if not record.sql and not record.skipped]
     if any(t.sql and not t.result for record in unpicked for t in record.trajectories):
-        records = await select(testbed, records, "vote")
+        records = await select(testbed, records, choose(PipelineSettings(selector="vote")))
     return [await with_gold_columns(testbed, r) for r in await mark(testbed, records, metric)]

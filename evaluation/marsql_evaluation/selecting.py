@@ -1,19 +1,17 @@
 """Picking again from saved candidates, without generating."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from marsql_core.concurrency import all_of
-from marsql_core.contracts.answers import Candidate, SelectorName, StopReason, Trajectory
-from marsql_core.contracts.data import Notice
+from marsql_core.contracts.answers import StopReason, Trajectory
+from marsql_core.contracts.choices import Choices
 from marsql_core.contracts.errors import EngineUnavailable, InputError
-from marsql_core.contracts.ports import PickRequest, ScoreRequest, Validator
-from marsql_core.contracts.schema import Schema
+from marsql_core.contracts.ports import Grounder, GroundingRequest, Validator
 from marsql_core.prompting.result_text import ROWS_WHEN_LONG, with_short_cells
-from marsql_core.selection.confidence import confidence
+from marsql_core.selection.decision import Decision, decide
 from marsql_core.selection.early_stop import replay
-from marsql_core.selection.ranking import has_vote, rank
-from marsql_core.selection.tournament import knock_out
-from marsql_core.selection.used_schema import used_schema
+from marsql_core.selection.judge import Judge
+from marsql_core.selection.ranking import has_vote
 from marsql_evaluation.execution import Testbed, portions
 from marsql_evaluation.records import Record
 
@@ -51,19 +49,39 @@ def lacks_scores(records: Sequence[Record]) -> bool:
 async def select(
     testbed: Testbed,
     records: Sequence[Record],
-    selector: SelectorName,
+    choices: Choices,
     validator: Validator | None = None,
-    early_stop: bool = False,
+    grounder: Grounder | None = None,
 ) -> list[Record]:
-    """Run every candidate and pick one. A validator's scores replace any that were saved."""
+    """Run every candidate and pick one, as serving does.
+
+    A validator's scores replace any that were saved. A run does not keep the ranker's chance that
+    a question is about its database, so a grounder is asked for that again.
+    """
+
+    async def pick(record: Record) -> Record:
+        used, task = record.trajectories, record.example.task
+        used = list(replay(used, choices.selector)) if choices.early_stop else used
+        judge, answerable = None, 1.0
+        if validator and any(map(has_vote, used)):
+            whole = await testbed.sandbox.schema(task.database)
+            shown = record.grounding.tables if record.grounding else whole.column_names()
+            judge = Judge(validator, task, whole, shown)
+        if grounder and any(map(has_vote, used)):
+            request = GroundingRequest(task=task, grounder="ranker")
+            answerable = (await grounder.ground(request)).answerable
+        decision = await decide(used, choices.selector, judge, choices.min_confidence, answerable)
+        _require_full_strength(decision, record)
+        return record.replace(
+            trajectories=decision.trajectories,
+            warnings=record.warnings + decision.warnings,
+            sql=decision.winner.sql if decision.winner else None,
+            confidence=decision.confidence,
+        )
+
     picked = []
     for portion in portions(records):
-        some = await _run(testbed, portion)
-        if validator and selector != "tournament":
-            some = await all_of(_verify(testbed, validator, record) for record in some)
-        picked += await all_of(
-            _pick(testbed, record, selector, validator, early_stop) for record in some
-        )
+        picked += await all_of(map(pick, await _run(testbed, portion)))
     return picked
 
 
@@ -88,58 +106,12 @@ async def _run(testbed: Testbed, records: Sequence[Record]) -> list[Record]:
     return [record.replace(trajectories=with_results(record)) for record in records]
 
 
-async def _schema_of(testbed: Testbed, record: Record, queries: Iterable[str | None]) -> Schema:
-    whole = await testbed.sandbox.schema(record.example.database)
-    grounded = record.grounding.tables if record.grounding else whole.column_names()
-    return used_schema(queries, whole, grounded)
-
-
-async def _verify(testbed: Testbed, validator: Validator, record: Record) -> Record:
-    running = list(filter(has_vote, record.trajectories))
-    if not running:
-        return record
-    schema = await _schema_of(testbed, record, (trajectory.sql for trajectory in running))
-    review = ScoreRequest(task=record.example.task, trajectories=running, used_schema=schema)
-    scored = await validator.score(review)
-    if all(score is None for score in scored.scores):
+def _require_full_strength(decision: Decision, record: Record) -> None:
+    """A vote in the selector's place would measure the outage, and not the selector."""
+    if decision.failure:
+        raise decision.failure
+    if any(warning.code == "no_logprobs" for warning in decision.warnings):
         raise EngineUnavailable(
             f"The verifier gave no probabilities for question {record.index + 1}. "
             "Use an engine that has logprobs, or --selector vote."
         )
-    scores = {t.number: score for t, score in zip(running, scored.scores, strict=True)}
-    return record.replace(
-        trajectories=[t.replace(score=scores.get(t.number)) for t in record.trajectories]
-    )
-
-
-async def _pick(
-    testbed: Testbed,
-    record: Record,
-    selector: SelectorName,
-    validator: Validator | None,
-    early_stop: bool,
-) -> Record:
-    warnings: list[Notice] = []
-
-    async def judge(rivals: list[Candidate]) -> int | None:
-        assert validator is not None
-        schema = await _schema_of(testbed, record, (rival.sql for rival in rivals))
-        match = PickRequest(task=record.example.task, rivals=rivals, used_schema=schema)
-        picked = await validator.pick(match)
-        if picked.index is None:
-            warnings[:] = [
-                Notice(code="selection_unread", message="In a group, the most votes won.")
-            ]
-        return picked.index
-
-    used = list(replay(record.trajectories, selector)) if early_stop else record.trajectories
-    ranked = rank(used, selector)
-    if selector == "tournament":
-        ranked = await knock_out(ranked, judge)
-    winner = next((candidate for candidate in ranked if candidate.votes), None)
-    return record.replace(
-        trajectories=used,
-        warnings=record.warnings + warnings,
-        sql=winner.sql if winner else None,
-        confidence=confidence(winner, used, selector) if winner else None,
-    )

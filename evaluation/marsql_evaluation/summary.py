@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 
-from marsql_core.contracts.answers import SelectorName
 from marsql_core.contracts.data import Data
 from marsql_core.selection.ranking import rank
+from marsql_core.selection.selectors import SELECTORS
 from marsql_evaluation.calibration import Calibration, calibrate
 from marsql_evaluation.records import Metric, Outcome, Record
 from marsql_evaluation.statistics import wilson_interval
@@ -39,7 +39,7 @@ class Candidates(Data):
     first_sample: Share
     pass_at_n: Share
     """Some candidate is right. This is a ceiling, not an accuracy."""
-    selectors: dict[SelectorName, Share]
+    selectors: dict[str, Share]
 
 
 class Cost(Data):
@@ -78,25 +78,28 @@ def is_right(record: Record, metric: Metric) -> bool:
     return record.marks[metric].picked == "right"
 
 
-def picks_right(
-    record: Record, metric: Metric, selector: SelectorName, n: int | None = None
-) -> bool:
+def picks_right(record: Record, metric: Metric, selector: str, n: int | None = None) -> bool:
     """Whether a selector would be right, given the first `n` trajectories."""
     outcomes = record.marks[metric].trajectories
     ranked = rank(record.trajectories[:n], selector)
     return bool(ranked and ranked[0].votes) and outcomes[ranked[0].trajectories[0]] == "right"
 
 
-def selectors_for(records: Sequence[Record]) -> list[SelectorName]:
-    """The selectors that these records allow: those that need scores or fits, if there are any."""
+def selectors_for(records: Sequence[Record]) -> list[str]:
+    """Those that can be replayed on these records with no model."""
     found = [trajectory for record in records for trajectory in record.trajectories]
-    allowed: dict[SelectorName, bool] = {
-        "weighted": (scored := any(t.score is not None for t in found)),
-        "verifier": scored,
-        "vote": True,
-        "fit": any(t.fit is not None for t in found),
+    at_hand = {
+        "scores": any(t.score is not None for t in found),
+        None: True,
+        "fits": any(t.fit is not None for t in found),
     }
-    return [name for name in allowed if allowed[name]]
+    selectors = sorted(SELECTORS.working().items(), reverse=True)
+    return [
+        name
+        for needs in at_hand
+        for name, selector in selectors
+        if at_hand[needs] and selector.needs == needs and not selector.compare
+    ]
 
 
 def count_warnings(records: Sequence[Record]) -> dict[str, int]:

@@ -8,7 +8,18 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from marsql.cli import asking, doctor, evaluating, feedback, jobs, mcp, ranker, serving, training
+from marsql.cli import (
+    asking,
+    doctor,
+    evaluating,
+    feedback,
+    jobs,
+    mcp,
+    plugins,
+    ranker,
+    serving,
+    training,
+)
 from marsql.cli.display import complain
 from marsql.cli.options import Config, grouped
 from marsql_core.contracts.errors import InputError, MarsqlError
@@ -21,6 +32,7 @@ app.command(context_settings={"ignore_unknown_options": True})(grouped(asking.sq
 app.command()(grouped(serving.serve))
 app.command()(grouped(mcp.mcp))
 app.command()(grouped(doctor.doctor))
+app.command()(grouped(plugins.plugins))
 app.add_typer(evaluating.app, name="eval")
 app.add_typer(feedback.app, name="feedback")
 train = typer.Typer(help="Train marsql's models on questions with gold SQL.")

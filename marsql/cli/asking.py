@@ -77,7 +77,7 @@ def demo(config: options.Config, as_json: options.Json = False) -> None:
 def ask(
     db: options.Db,
     question: Annotated[str, typer.Argument(metavar="QUESTION", help="In plain language.")],
-    pipeline: options.Pipeline,
+    pipeline: options.PipelineFlags,
     config: options.Config,
     evidence: Annotated[str | None, typer.Option(help="Knowledge that the question needs.")] = None,
     conversation: Annotated[
@@ -91,7 +91,7 @@ def ask(
     as_json: options.Json = False,
 ) -> None:
     """Answer a question with SQL that has been run and checked."""
-    settings = config.settings(pipeline)
+    settings = config.settings(None if server else pipeline)  # a server has its own plug-ins
     if not server:
         settings, db = with_one_database(settings, db)
     asked = Question.checked(

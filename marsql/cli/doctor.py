@@ -22,7 +22,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failure": "bold red"}
 def doctor(
     *,
     databases: options.Databases,
-    pipeline: options.Pipeline,
+    pipeline: options.PipelineFlags,
     server: options.Server = None,
     as_json: options.Json = False,
     config: options.Config,

@@ -17,7 +17,9 @@ from marsql.cli.scores import show_score, show_warnings
 from marsql.testbed import open_testbed
 from marsql_core.contracts.answers import Grounding
 from marsql_core.contracts.errors import InputError
+from marsql_core.contracts.jobs import Job
 from marsql_core.methods.choices import choose
+from marsql_core.selection.selectors import SELECTORS
 from marsql_core.settings.sections import Settings
 from marsql_evaluation import scoring, selecting
 from marsql_evaluation.execution import Testbed
@@ -32,7 +34,7 @@ from marsql_evaluation.records import Example, Metric, Record
 from marsql_evaluation.report import render_report
 from marsql_evaluation.running import Runner, request_fields, resume, settings_of
 from marsql_evaluation.runs import Header, Run, is_run, open_journal, read_run, write_run
-from marsql_evaluation.summary import count_warnings, selectors_for, summarise
+from marsql_evaluation.summary import count_warnings, summarise
 
 QUESTION_TIMEOUT_S = 3600.0
 """A question may wait long behind the others in flight, and a late answer is not a wrong one."""
@@ -57,11 +59,11 @@ def run(
         bool, Option("--oracle-schema", help="Show the gold columns of MARS-SQL's prompts.")
     ] = False,
     server: options.Server = None,
-    pipeline: options.Pipeline,
+    pipeline: options.PipelineFlags,
     config: options.Config,
 ) -> None:
     """Ask every question and record each trajectory. Run it again to resume."""
-    settings = databases.added_to(config.settings(pipeline))
+    settings = databases.added_to(config.settings(None if server else pipeline))
     everything = read_examples(questions, settings)
     examples = everything[:limit]
     given = pipeline.request_fields() if server else {}
@@ -138,7 +140,7 @@ def select(
     databases: options.Databases,
     out: Out,
     skip_missing: SkipMissing = False,
-    pipeline: options.Pipeline,
+    pipeline: options.PipelineFlags,
     config: options.Config,
 ) -> None:
     """Pick again among saved candidates, or among several systems' answers."""
@@ -147,11 +149,12 @@ def select(
     examples = read_examples(questions, settings)
     files = [read_predictions(path, examples) for path in candidates]
     choices = choose(settings.pipeline)
-    selector = choices.selector
-    if selector == "fit" and "fit" not in selectors_for([r for file in files for r in file]):
-        raise InputError("--selector fit needs a run that was grounded: these have no fits.")
+    selector = SELECTORS[name := choices.selector]
+    saved = [trajectory for file in files for record in file for trajectory in record.trajectories]
+    if selector.needs == "fits" and all(trajectory.fit is None for trajectory in saved):
+        raise InputError(f"--selector {name} needs a run that was grounded: these have no fits.")
     used: dict[str, Any] = {
-        "choices": choices.model_dump(include={"selector", "early_stop"})
+        "choices": choices.model_dump(include={"selector", "early_stop", "min_confidence"})
         | {"trajectories": pipeline.trajectories},
         "candidates": [path.name for path in candidates],
     }
@@ -161,19 +164,15 @@ def select(
             pooled = selecting.pool(files, pipeline.trajectories)
             records = await scoring.set_aside_missing(testbed, pooled, skip_missing)
             named = pipeline.model or pipeline.engine_url
-            validator = None
-            if selector == "tournament":
-                validator = assembly.validator
-                used["agents"] = {"selector": (await validator.setup("selector")).model_dump()}
-            elif selector in ("weighted", "verifier") and (
-                named or selecting.lacks_scores(records)
-            ):
+            jobs: list[Job] = ["selector"] if selector.compare else []
+            if selector.needs == "scores" and (named or selecting.lacks_scores(records)):
                 err.print("The verifier scores every candidate; --selector vote needs no model.")
-                validator = assembly.validator
-                used["agents"] = {"validation": (await validator.setup()).model_dump()}
-            records = await selecting.select(
-                testbed, records, selector, validator, choices.early_stop
-            )
+                jobs.append("validation")
+            validator = assembly.validator if jobs else None
+            if validator:
+                used["agents"] = {job: (await validator.setup(job)).model_dump() for job in jobs}
+            grounder = assembly.grounder if selector.needs == "fits" else None
+            records = await selecting.select(testbed, records, choices, validator, grounder)
             records = await mark(testbed, await mark(testbed, records, "bird"), "spider")
             return [await with_gold_columns(testbed, record) for record in records]
 
@@ -198,7 +197,7 @@ def ground(
     databases: options.Databases,
     out: Out,
     skip_missing: SkipMissing = False,
-    pipeline: options.Pipeline,
+    pipeline: options.PipelineFlags,
     config: options.Config,
 ) -> None:
     """Write the tables and columns kept for each question. Default grounder: ranker."""

@@ -24,7 +24,7 @@ def mcp(
     host: Annotated[str, Option(help="With --http, the address to listen on.")] = "127.0.0.1",
     port: Annotated[int, Option(min=1, max=65535, help="With --http.")] = 8405,
     server: options.Server = None,
-    pipeline: options.Pipeline,
+    pipeline: options.PipelineFlags,
     config: options.Config,
 ) -> None:
     """Offer the databases to an assistant, over the Model Context Protocol."""

@@ -12,7 +12,7 @@ import typer
 from typer import Option
 
 from marsql.configuration import configure, with_databases
-from marsql_core.contracts.answers import GrounderName, RecipeName, SelectorName
+from marsql_core.contracts.answers import GrounderName
 from marsql_core.contracts.errors import InputError
 from marsql_core.settings.sections import DEFAULT_MODEL, Settings
 
@@ -28,7 +28,7 @@ def _pipeline(text: str, *names: str, **options: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Pipeline:
+class PipelineFlags:
     model: Annotated[
         str | None,
         _pipeline(
@@ -43,7 +43,9 @@ class Pipeline:
         str | None,
         _pipeline("mars, chat, tools, guided or a folder. Default: by model", metavar="S"),
     ] = None
-    recipe: Annotated[RecipeName | None, _pipeline("The method. Default: mars")] = None
+    recipe: Annotated[
+        str | None, _pipeline("mars, mats, sql-r1 or a plug-in's. Default: mars", metavar="NAME")
+    ] = None
     trajectories: Annotated[
         int | None,
         _pipeline("How many attempts. Default: 16, or by recipe", "-n", "--trajectories"),
@@ -53,7 +55,7 @@ class Pipeline:
         None
     )
     selector: Annotated[
-        SelectorName | None, _pipeline("What picks the answer. Default: by model")
+        str | None, _pipeline("One that `marsql plugins` lists. Default: by model", metavar="NAME")
     ] = None
     early_stop: Annotated[
         bool | None,
@@ -95,7 +97,7 @@ class Config:
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting; may be repeated.")
     ] = None
 
-    def settings(self, pipeline: Pipeline | None = None) -> Settings:
+    def settings(self, pipeline: PipelineFlags | None = None) -> Settings:
         given: list[Config] = [*self.context.meta.get("configs", []), self]
         assignments = {}
         for assignment in (text for config in given for text in config.assignments or []):
@@ -104,7 +106,7 @@ class Config:
                 raise InputError(f"--set takes KEY=VALUE, such as limits.rows=50, not {key!r}.")
             assignments[key.strip()] = value
         file = next((config.config for config in reversed(given) if config.config), None)
-        return configure(file, assignments, **vars(pipeline or Pipeline()))
+        return configure(file, assignments, **vars(pipeline or PipelineFlags()))
 
     def pass_down(self) -> None:
         self.context.meta.setdefault("configs", []).append(self)

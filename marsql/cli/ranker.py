@@ -18,7 +18,7 @@ from marsql_core.settings.sections import Settings
 from marsql_evaluation.files import replace_file
 
 if TYPE_CHECKING:
-    pass
+    from marsql_trainer.ranker.questions import LabelledQuestion
 
 
 def ranker(

@@ -17,7 +17,7 @@ def serve(
     port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="Default: 8400 to 8404, by service")
     ] = None,
-    pipeline: options.Pipeline,
+    pipeline: options.PipelineFlags,
     config: options.Config,
 ) -> None:
     """Serve the REST API, or one of the five services."""

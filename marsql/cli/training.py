@@ -10,10 +10,9 @@ from typer import Argument, Option
 from marsql.cli import options
 from marsql.cli.evaluating import SkipMissing
 from marsql.cli.jobs import RayAddress
-from marsql_core.contracts.answers import RecipeName
 from marsql_core.contracts.errors import InputError
-from marsql_core.contracts.jobs import RoleName, role_for
-from marsql_core.methods.choices import WRITERS
+from marsql_core.contracts.jobs import WRITERS, RoleName, role_for
+from marsql_core.methods.recipe import RECIPES
 from marsql_core.prompting.styles import own_style
 from marsql_core.settings.loading import check_settings
 from marsql_core.settings.sections import Settings
@@ -29,6 +28,7 @@ from marsql_trainer.plan import (
     trained_style,
     tune,
 )
+from marsql_trainer.rewards import REWARDS
 
 
 def _in(panel: str, text: str, *names: str, **more: Any) -> Any:
@@ -36,12 +36,12 @@ def _in(panel: str, text: str, *names: str, **more: Any) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order:
+class TrainingFlags:
     questions: Annotated[Path, Argument(metavar="QUESTIONS", help="With their gold SQL.")]
     agent: Annotated[RoleName, Option(help="Whose model to train.")]
     model: Annotated[str, Option(metavar="NAME", help="To start from: a hub name or a folder.")]
     out: Annotated[Path, Option(metavar="OUTDIR", help="For the checkpoint; on Ray, a path there.")]
-    recipe: Annotated[RecipeName | None, Option(help="The method. Default: by agent")] = None
+    recipe: Annotated[str | None, Option(metavar="NAME", help="Default: by agent")] = None
     style: Annotated[
         str | None, Option(metavar="S", help="To train in. Default: the model's own, or mars")
     ] = None
@@ -74,69 +74,82 @@ class Order:
     ] = None
 
 
-def sft(order: Order, databases: options.Databases, config: options.Config) -> None:
+def sft(flags: TrainingFlags, databases: options.Databases, config: options.Config) -> None:
     """Teach an agent by example: from gold SQL, or from rollouts labelled by execution."""
-    _train("sft", order, databases, config)
+    _train("sft", flags, databases, config)
 
 
-def grpo(order: Order, databases: options.Databases, config: options.Config) -> None:
+def grpo(
+    flags: TrainingFlags,
+    databases: options.Databases,
+    config: options.Config,
+    reward: Annotated[str | None, Option(metavar="NAME", help="Default: the recipe's")] = None,
+) -> None:
     """Reward the generation or the grounding agent for what its rollouts achieve."""
-    _train("grpo", order, databases, config)
+    if reward and flags.agent != "generation":
+        raise InputError("--reward is for the generation agent.")
+    _train("grpo", flags, databases, config, reward)
 
 
-def orpo(order: Order, databases: options.Databases, config: options.Config) -> None:
+def orpo(flags: TrainingFlags, databases: options.Databases, config: options.Config) -> None:
     """Teach an agent of MATS to prefer its right replies to its wrong ones, in rounds."""
-    _train("orpo", order, databases, config)
+    _train("orpo", flags, databases, config)
 
 
 def _train(
-    objective: Objective, order: Order, databases: options.Databases, config: options.Config
+    objective: Objective,
+    flags: TrainingFlags,
+    databases: options.Databases,
+    config: options.Config,
+    reward: str | None = None,
 ) -> None:
-    backend = order.backend or ("openrlhf" if order.ray_address else "local")
-    _check(objective, backend, order)
-    settings = config.settings(options.Pipeline(max_turns=order.max_turns))
-    recipe = order.recipe or ("mats" if order.agent in MATS else settings.pipeline.recipe)
-    job = job_of(objective, order.agent, recipe)
-    style = order.style or _default_style(order.tokenizer or order.model)
+    backend = flags.backend or ("openrlhf" if flags.ray_address else "local")
+    _check(objective, backend, flags)
+    settings = config.settings(options.PipelineFlags(max_turns=flags.max_turns))
+    recipe = RECIPES[flags.recipe or ("mats" if flags.agent in MATS else settings.pipeline.recipe)]
+    REWARDS[reward := reward or recipe.reward]  # a bad one is refused before any data is made
+    job = job_of(objective, flags.agent, recipe)
+    style = flags.style or _default_style(flags.tokenizer or flags.model)
     plan = Plan(
         objective=objective,
         job=job,
-        model=order.model,
-        style=trained_style(job, order.tokenizer or order.model, style),
-        out=order.out if backend == "openrlhf" else order.out.expanduser().resolve(),
-        tuning=tune(objective, job, backend, settings.training),
+        model=flags.model,
+        style=trained_style(job, flags.tokenizer or flags.model, style),
+        out=flags.out if backend == "openrlhf" else flags.out.expanduser().resolve(),
+        tuning=tune(objective, job, recipe, backend, settings.training),
+        reward=reward,
         max_turns=settings.pipeline.max_turns,
-        shown=order.schema,
-        source=order.source,
-        steps=order.steps,
-        resume=order.resume,
+        shown=flags.schema,
+        source=flags.source,
+        steps=flags.steps,
+        resume=flags.resume,
     )
     settings.limits.enforce("max_turns", plan.max_turns, "The number of turns")
     if backend == "local" and plan.tuning.tracker == "wandb" and not find_spec("wandb"):
         raise InputError("training.tracker=wandb needs its client: pip install wandb")
-    if plan.source == "rollouts" and not (objective == "sft" and job in WRITERS.values()):
+    if plan.source == "rollouts" and not (objective == "sft" and job in WRITERS):
         raise InputError("--from rollouts is for the SFT of the generation agent or the planner.")
 
-    writer = job if job in WRITERS.values() else WRITERS[recipe]
+    writer = job if job in WRITERS else recipe.writer
     engine = settings.engine(settings.agent(role_for(writer)).engine)
     if settings.engine(settings.agent(role_for(job)).engine).thinking:
         raise InputError(THINKING)
-    served = order.engine_url or (writer != job and (engine.model or engine.urls))
-    generating = options.Pipeline(
-        model=order.generator or (None if served else order.model),
-        engine_url=order.engine_url,
+    served = flags.engine_url or (writer != job and (engine.model or engine.urls))
+    generating = options.PipelineFlags(
+        model=flags.generator or (None if served else flags.model),
+        engine_url=flags.engine_url,
         style=style if writer == job else None,
         grounder="ranker",
     )
-    settings = _with_addresses(databases.added_to(config.settings(generating)), order)
+    settings = _with_addresses(databases.added_to(config.settings(generating)), flags)
 
     from marsql.cli.training_run import Training
 
-    run = Training(plan, settings, order.questions, writer, order.skip_missing, order.dry_run)
+    run = Training(plan, settings, flags.questions, writer, flags.skip_missing, flags.dry_run)
     if backend == "local":
         run.here()
     else:
-        run.on_cluster(order.tokenizer or order.model)
+        run.on_cluster(flags.tokenizer or flags.model)
 
 
 def _default_style(model: str) -> str | None:
@@ -147,16 +160,16 @@ def _default_style(model: str) -> str | None:
     return "chat" if "smollm3" in name else "guided" if "smollm" in name else "mars"
 
 
-def _check(objective: Objective, backend: Backend, order: Order) -> None:
+def _check(objective: Objective, backend: Backend, flags: TrainingFlags) -> None:
     if backend == "openrlhf" and objective == "orpo":
         raise InputError("OpenRLHF has no ORPO. Use --backend local.")
-    if backend == "local" and (order.ray_address or order.tokenizer):
+    if backend == "local" and (flags.ray_address or flags.tokenizer):
         raise InputError("--ray-address and --tokenizer are for --backend openrlhf.")
     if not all(map(find_spec, ["trl", "peft"] if backend == "local" else ["transformers"])):
         raise InputError('Training needs the `train` extra: pip install ".[train]"')
 
 
-def _with_addresses(settings: Settings, order: Order) -> Settings:
-    flags = {"ray_address": order.ray_address, "sandbox_url": order.sandbox_url}
-    given = settings.training.model_dump() | {name: url for name, url in flags.items() if url}
+def _with_addresses(settings: Settings, flags: TrainingFlags) -> Settings:
+    urls = {"ray_address": flags.ray_address, "sandbox_url": flags.sandbox_url}
+    given = settings.training.model_dump() | {name: url for name, url in urls.items() if url}
     return settings.model_copy(update={"training": check_settings({"training": given}).training})

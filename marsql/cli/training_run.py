@@ -14,11 +14,10 @@ from marsql.assembly import Assembly
 from marsql.cli.display import counted, err, plain
 from marsql.cli.progress import counting
 from marsql_core.contracts.errors import InputError
-from marsql_core.contracts.jobs import Job
+from marsql_core.contracts.jobs import WRITERS, Job
 from marsql_core.engines.embedded.checkpoint import find_checkpoint
 from marsql_core.engines.embedded.tokenizer import Tokenizer
 from marsql_core.http.clients import SandboxClient
-from marsql_core.methods.choices import WRITERS
 from marsql_core.settings.sections import Settings
 from marsql_evaluation.formats.questions import questions_hash, read_questions
 from marsql_evaluation.records import Example
@@ -161,7 +160,7 @@ class Training:
 def serving_flags(plan: Plan) -> list[str]:
     """`--model` reaches every agent, so a model that does not write the queries gets an engine."""
     job, called = plan.job, CALLED_BY[plan.job].split()
-    if job in WRITERS.values():
+    if job in WRITERS:
         return ["--model", str(plan.out), *called]
     own = [f"engines.{job}.model={plan.out}", f"agents.{job}.engine={job}"]
     return [*(f"--set={setting}" for setting in own), *called]

@@ -10,7 +10,9 @@ from marsql.doctor.engines import engine_checks
 from marsql.doctor.findings import Caution, Check, Finding, advising, run
 from marsql.doctor.services import check_keys, check_server, service_checks
 from marsql.doctor.store import check_store
+from marsql.registries import REGISTRIES
 from marsql_core.contracts.errors import InputError, SettingsError
+from marsql_core.methods.choices import choose
 from marsql_core.settings.sections import Settings
 
 __all__ = ["Finding", "examine"]
@@ -21,6 +23,7 @@ async def examine(read_settings: Callable[[], Settings], server: str | None) -> 
     try:
         with advising(SettingsError, "Correct it in the flags, MARSQL_* variables or marsql.toml."):
             settings = read_settings()
+        choose(settings.pipeline)
     except InputError as error:
         return [Finding("settings", error)]
     found = await asyncio.gather(*(run(*check) for check in _checks(settings, server)))
@@ -32,11 +35,18 @@ def _checks(settings: Settings, server: str | None) -> Iterator[tuple[str, Check
     if server is not None:
         yield "server", check_server(server, settings)
         return
+    yield "plug-ins", _check_plugins()
     yield from database_checks(settings)
     yield from engine_checks(settings)
     yield from service_checks(settings)
     yield "store", check_store(settings)
     yield "keys", check_keys(settings)
+
+
+async def _check_plugins() -> Check:
+    for registry in REGISTRIES:
+        for problem in registry.problems():
+            yield Caution(str(problem))
 
 
 async def _check_home(home: Path) -> Check:

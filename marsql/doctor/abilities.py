@@ -12,7 +12,8 @@ from marsql_core.engines.ability_cache import AbilityCache
 from marsql_core.engines.adapted import adapted_to
 from marsql_core.engines.port import Engine, Sampling
 from marsql_core.engines.probe import COUNT, probe
-from marsql_core.methods.choices import choose
+from marsql_core.methods.choices import choose, without_default_verifier
+from marsql_core.methods.recipe import RECIPES
 from marsql_core.prompting.styles import Style, load_style, style_for
 from marsql_core.settings.sections import EngineSettings, Settings
 
@@ -115,8 +116,8 @@ def _choices(
     parts += [said("thinking_tokens", budget, engine.thinking_tokens)] if budget else []
     choices = choose(pipeline, style.guided, style.conversational)
     if "validation" in roles and model.abilities and not model.abilities.probabilities:
-        choices = choices.without_default_verifier(pipeline)
-    if role_for(choices.writer) in roles:
+        choices = without_default_verifier(choices, pipeline)
+    if role_for(RECIPES[choices.recipe].writer) in roles:
         parts += [
             said("grounder", choices.grounder, pipeline.grounder),
             said("selector", choices.selector, pipeline.selector),

@@ -12,10 +12,10 @@ from marsql_core.engines.embedded import EmbeddedEngine
 from marsql_core.engines.embedded.checkpoint import (
     ask_hub,
     find_checkpoint,
-    is_at_hand,
+    is_on_disk,
     unavailable,
 )
-from marsql_core.engines.embedded.worker import require_torch
+from marsql_core.engines.embedded.thread import require_torch
 from marsql_core.settings.sections import DEFAULT_MODEL, Settings
 
 
@@ -32,7 +32,7 @@ async def check_embedded(settings: Settings, name: str, roles: Collection[RoleNa
 
 def _model(name: str) -> str | Caution | ModelUnavailable:
     try:
-        if is_at_hand(name):
+        if is_on_disk(name):
             return f"{name} is on this machine, in {find_checkpoint(name).folder}."
         ask_hub(name)
     except ModelUnavailable as error:

@@ -18,7 +18,8 @@ from marsql_core.contracts.models import ModelInfo
 from marsql_core.engines.http import HttpEngine
 from marsql_core.engines.http.replicas import Replica
 from marsql_core.engines.http.transport import RetryPolicy
-from marsql_core.methods.choices import choose
+from marsql_core.engines.kinds import ENGINES, open_engine
+from marsql_core.methods.choices import choose, jobs_for
 from marsql_core.prompting.styles import style_for
 from marsql_core.settings.sections import DEFAULT_MODEL, EngineSettings, Settings
 
@@ -28,14 +29,31 @@ _IMPATIENT = RetryPolicy(tries=1, tries_when_busy=2)
 def engine_checks(settings: Settings) -> Iterator[tuple[str, Check]]:
     for name, roles in _in_use(settings).items():
         engine, subject = settings.engine(name), f"engine {name}"
-        if not engine.urls:
+        if engine.engine_kind == "http":
+            yield from _server_checks(settings, name, roles)
+        elif engine.engine_kind == "embedded":
             yield subject, check_embedded(settings, name, roles)
-        for number, url in enumerate(engine.urls, 1):
-            which = f"{subject} #{number}" if len(engine.urls) > 1 else subject
-            yield which, _check_server(settings, name, url, roles)
-        if len(engine.urls) > 1 and not engine.model:
-            yield subject, _check_one_model(engine)
+        else:
+            yield subject, _check_plugin(settings, name, roles)
         yield f"style of {name}", _check_style(engine, roles)
+
+
+def _server_checks(
+    settings: Settings, name: str, roles: Collection[RoleName]
+) -> Iterator[tuple[str, Check]]:
+    engine, subject = settings.engine(name), f"engine {name}"
+    for number, url in enumerate(engine.urls, 1):
+        which = f"{subject} #{number}" if len(engine.urls) > 1 else subject
+        yield which, _check_server(settings, name, url, roles)
+    if len(engine.urls) > 1 and not engine.model:
+        yield subject, _check_one_model(engine)
+
+
+async def _check_plugin(settings: Settings, name: str, roles: Collection[RoleName]) -> Check:
+    with ENGINES.blaming(settings.engine(name).engine_kind):
+        async with aclosing(open_engine(settings.engine(name))) as engine:
+            async for outcome in check_abilities(engine, settings, name, roles):
+                yield outcome
 
 
 def _in_use(settings: Settings) -> dict[str, list[RoleName]]:
@@ -44,7 +62,9 @@ def _in_use(settings: Settings) -> dict[str, list[RoleName]]:
     roles: dict[str, list[RoleName]] = defaultdict(list)
     choices = choose(settings.pipeline)
     called = {
-        role_for(job) for job in choices.jobs if job != "grounding" or choices.grounder == "agent"
+        role_for(job)
+        for job in jobs_for(choices)
+        if job != "grounding" or choices.grounder == "agent"
     }
     for role in get_args(RoleName):
         name = settings.agent(role).engine
@@ -52,6 +72,7 @@ def _in_use(settings: Settings) -> dict[str, list[RoleName]]:
             (role in called and not separate)
             or settings.engine(name).urls
             or settings.engine(name).model
+            or settings.engine(name).kind
         ):
             roles[name].append(role)
     return roles

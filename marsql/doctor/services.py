@@ -66,7 +66,7 @@ async def _check(
 ) -> Check:
     fix = f"Check {url_setting} and that it runs; if it does, run `marsql doctor` beside it."
     async with aclosing(kind(url, secret)) as client:
-        client.inner = False  # or a refused token would be reported as an outage
+        client.internal = False  # or a refused token would be reported as an outage
         try:
             with advising(Unavailable, fix):
                 # First, because /readyz keeps its causes from a caller that it does not know.

@@ -30,6 +30,8 @@ def programs(tmp_path_factory):
         (context / name).parent.mkdir(parents=True, exist_ok=True)
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, context / name)
 
+    shutil.copytree(ROOT / "examples/plugin", context / "plugins/example")
+
     @cache
     def install(extras):
         folder = tmp_path_factory.mktemp("image")
@@ -56,6 +58,12 @@ def test_each_service_starts_in_its_image_and_is_healthy_only_while_it_runs(
         assert host.ask(host.secret("api-key")).json()["sql"] == PORTUGAL
         assert all(is_healthy(host, name) for name in SERVICES)
     assert not is_healthy(host, "orchestrator")
+
+
+@pytest.mark.parametrize("name", SERVICES)
+def test_a_folder_in_plugins_is_installed_in_every_image(programs, name):
+    command = [programs(compose()[name]) / "marsql", "plugins", "--json"]
+    assert "thrifty" in json.loads(subprocess.check_output(command))["recipes"]
 
 
 @pytest.mark.parametrize("name", SERVICES)

@@ -4,8 +4,8 @@ import pytest
 
 from marsql.assembly import Assembly
 from marsql.configuration import configure
+from marsql_core.contracts.choices import Method
 from marsql_core.contracts.errors import EngineUnavailable
-from marsql_core.methods.choices import Method
 from tests.orchestrator.test_pipeline import COUNT, DOWN, codes, question
 from tests.scripted import Cast, CutOff, giving, openai_app, planned, solution
 from tests.servers import serving

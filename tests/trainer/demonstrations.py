@@ -30,6 +30,7 @@ def lines(path):
 
 def plan_for(job="generation", style="mars", **fields):
     defaults = {"objective": "grpo", "model": "m", "out": "out", "tuning": Tuning()}
+    defaults["reward"] = "sql-r1" if job == "sql-r1" else "mars"
     return Plan(job=job, style=BUILT_IN[style], shown="whole", **defaults | fields)
 
 
@@ -50,7 +51,8 @@ class Reciter:
         self.prompts.append(self._tokenizer.text(prompt, special=True))
         text = next(self._replies)
         ends = [text.index(stop) + len(stop) for stop in stops if stop in text]
-        tokens = [t for c in text[: min(ends, default=None)] for t in self._tokenizer.more(c)]
+        encode = self._tokenizer.encode_continuation
+        tokens = [t for c in text[: min(ends, default=None)] for t in encode(c)]
         ending = [] if ends else [min(self._tokenizer.end_tokens)]
         return Sample((tokens + ending)[: sampling.max_tokens])
 

@@ -5,12 +5,13 @@ import shutil
 import pytest
 
 from marsql.cli.training_run import serving_flags
+from marsql_core.methods.papers import MARS, SQL_R1
 from marsql_core.settings.sections import Tuning
-from marsql_generation.policy import WRITES
+from marsql_generation.guided.query import WRITES
 from marsql_trainer.data.split import held_out
 from marsql_trainer.data.tidy import tidy
 from marsql_trainer.plan import tune
-from marsql_trainer.teaching.orders import ONE_IN
+from marsql_trainer.teaching.guided import ONE_IN
 from tests.scripted import giving, solution
 from tests.trainer.demonstrations import COUNT, QUESTIONS, lines, plan_for, write_questions
 
@@ -49,9 +50,9 @@ def test_databases_are_held_out_whole_whatever_their_order():
 
 
 def test_the_papers_settings_are_the_defaults_and_give_way():
-    mars = tune("grpo", "generation", "openrlhf", Tuning())
+    mars = tune("grpo", "generation", MARS, "openrlhf", Tuning())
     assert (mars.learning_rate, mars.batch_size, mars.rollouts, mars.kl) == (1e-6, 128, 3, 0)
-    r1 = tune("grpo", "sql-r1", "openrlhf", Tuning(rollouts=3))
+    r1 = tune("grpo", "sql-r1", SQL_R1, "openrlhf", Tuning(rollouts=3))
     assert (r1.learning_rate, r1.rollouts, r1.kl) == (3e-7, 3, 0.001)
 
 

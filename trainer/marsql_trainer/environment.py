@@ -16,7 +16,7 @@ from marsql_trainer import rewards
 from marsql_trainer.plan import Plan
 from marsql_trainer.problems import TrainingProblem
 from marsql_trainer.recorder import TokenRecorder
-from marsql_trainer.rewards import Score
+from marsql_trainer.rewards import EpisodeScore
 from marsql_trainer.standins import Script
 from marsql_validation import agent as validation
 
@@ -45,22 +45,22 @@ class Environment:
         recorder: TokenRecorder,
         seed: int = 0,
         temperature: float | None = None,
-    ) -> Score:
+    ) -> EpisodeScore:
         """Afterwards the recorder holds the episode. `temperature` stands for the plan's."""
         if self.plan.job == "grounding":
             score = await self._ground(problem, self.role(recorder, temperature))
         else:
             trajectory = await self.write(problem, self.role(recorder, temperature), seed)
-            if self.plan.job == "sql-r1":
-                score = rewards.sql_r1(problem, trajectory)
-            else:
-                last = "".join(
-                    reply.text + (reply.stop or "") for reply in recorder.completions[-1:]
-                )
-                style = self.plan.style
-                score = rewards.mars(
-                    problem, trajectory, None if style.guided else last, not style.conversational
-                )
+            last = "".join(reply.text + (reply.stop or "") for reply in recorder.completions[-1:])
+            episode = rewards.FinishedEpisode(
+                task=problem.rollout.task,
+                gold_sql=problem.sql,
+                trajectory=trajectory,
+                right=problem.solved_by(trajectory),
+                last_words=None if self.plan.style.guided else last,
+                must_think=not self.plan.style.conversational,
+            )
+            score = rewards.pay(self.plan.reward, episode)
         if not recorder.sequence.tokens:
             raise InputError(f"The prompt of {problem.id} is too long, and a prompt is never cut.")
         return score
@@ -86,14 +86,14 @@ class Environment:
         await self.write(problem, self.role(script := Script()))
         return script.asked[-1]
 
-    async def _ground(self, problem: TrainingProblem, role: Role) -> Score:
+    async def _ground(self, problem: TrainingProblem, role: Role) -> EpisodeScore:
         [table] = problem.rollout.grounded_schema.tables
         needed, guided = problem.columns.get(table.name, []), self.plan.style.guided
         sampling = role.sampling(Sampling(max_tokens=1) if guided else SAMPLING)
         try:
             reply = await role.engine.complete(await self.opening(problem), sampling)
         except ContextFull:
-            return Score(-1, "unfinished", right=False)
+            return EpisodeScore(-1, "unfinished", right=False)
         if not guided:
             return rewards.grounding(read_columns(reply.text, table), needed, len(table.columns))
         # A guided model keeps or drops a table whole, as if it were one column.

@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from marsql_core.contracts.answers import RecipeName
 from marsql_core.contracts.data import Data
 from marsql_core.contracts.errors import InputError
-from marsql_core.contracts.jobs import Job, RoleName
+from marsql_core.contracts.jobs import WRITERS, Job, RoleName
 from marsql_core.contracts.models import ModelInfo
-from marsql_core.methods.choices import WRITERS
+from marsql_core.methods.recipe import Recipe
 from marsql_core.prompting.styles import Style, load_style, style_for
 from marsql_core.settings.sections import Tuning
 
@@ -29,7 +28,6 @@ PAPERS: dict[Objective, dict[str, Any]] = {
     "sft": {"learning_rate": 2e-5, "gradient_clip": 1, "rollouts": 8, "save_steps": 100},
     "orpo": {"learning_rate": 5e-6, "gradient_clip": 1, "rollouts": 8, "temperature": 1},
 }
-SQL_R1_GRPO = {"learning_rate": 3e-7, "rollouts": 8, "kl": 0.001, "temperature": 1.1, "top_p": 1}
 ONE_MACHINE = {"batch_size": 8, "lora_rank": 32}
 ADAPTER_PACE = 10
 """An adapter learns best at about this many times the rate that suits all the weights."""
@@ -47,6 +45,8 @@ class Plan(Data):
     style: Style
     out: Path
     tuning: Tuning
+    reward: str
+    """What GRPO pays a writer by."""
     max_turns: int = 5
     shown: Shown = "ranker"
     """Which part of the schema a question is shown."""
@@ -59,14 +59,14 @@ class Plan(Data):
     @property
     def judged_by_result(self) -> bool:
         """Its labels or rewards come from running queries, and not from the gold query's text."""
-        copies_gold = self.objective == "sft" and self.job in WRITERS.values()
+        copies_gold = self.objective == "sft" and self.job in WRITERS
         return self.job != "grounding" and not (copies_gold and self.source == "gold")
 
 
-def job_of(objective: Objective, agent: RoleName, recipe: RecipeName) -> Job:
-    job = WRITERS[recipe] if agent == "generation" else agent
-    if (agent, recipe) == ("validation", "mats"):
-        job = "critic"  # which the paper calls the validator
+def job_of(objective: Objective, agent: RoleName, recipe: Recipe) -> Job:
+    job: Job = recipe.writer if agent == "generation" else agent
+    if agent == "validation" and "critic" in recipe.revisers:
+        job = "critic"  # which MATS calls the validator
     if job not in TRAINS[objective]:
         others = " or ".join(name for name, jobs in TRAINS.items() if job in jobs)
         raise InputError(f"{objective} does not train the {job} agent; use {others}.")
@@ -84,9 +84,13 @@ def trained_style(job: Job, model: str, chosen: str | None) -> Style:
     return style.replace(by_table=True) if job == "grounding" else style
 
 
-def tune(objective: Objective, job: Job, backend: Backend, chosen: Tuning) -> Tuning:
+def tune(
+    objective: Objective, job: Job, recipe: Recipe, backend: Backend, chosen: Tuning
+) -> Tuning:
     given = chosen.model_dump(include=chosen.model_fields_set & Tuning.model_fields.keys())
-    defaults = SQL_R1_GRPO if (objective, job) == ("grpo", "sql-r1") else PAPERS[objective]
+    defaults = (
+        dict(recipe.grpo) if (objective, job) == ("grpo", recipe.writer) else PAPERS[objective]
+    )
     tuning = Tuning(**defaults | (ONE_MACHINE if backend == "local" else {}) | given)
     if objective == "grpo" and tuning.rollouts < 2:
         raise InputError("GRPO compares rollouts, so training.rollouts must be 2 or more.")

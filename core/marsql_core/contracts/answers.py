@@ -8,10 +8,14 @@ from pydantic import Field, StringConstraints
 
 from marsql_core.contracts.data import Data, Notice, Request, Tokens
 from marsql_core.contracts.results import NO_ROWS, Result, Status
+from marsql_core.registry import names
 
-RecipeName = Literal["mars", "mats", "sql-r1"]
+# The server checks a plug-in's name, since a client may not have that plug-in. OpenAPI lists them.
+RecipeName = Annotated[str, Field(json_schema_extra=lambda s: s.update(enum=[*names("recipes")]))]
 GrounderName = Literal["agent", "ranker", "none"]
-SelectorName = Literal["weighted", "verifier", "vote", "fit", "tournament"]
+SelectorName = Annotated[
+    str, Field(json_schema_extra=lambda s: s.update(enum=[*names("selectors")]))
+]
 Stage = Literal["grounding", "generation", "critique", "fixing", "validation", "selection"]
 Aspect = Literal["selection", "conditions", "joins", "ordering"]
 
@@ -62,6 +66,8 @@ class StopReason(StrEnum):
 
 
 class Turn(Data):
+    """One step of a trajectory: what the model thought and wrote, and what it was then shown."""
+
     thought: str = ""
     action: Literal["sql", "solution"] | None = None
     sql: str | None = None
@@ -71,6 +77,8 @@ class Turn(Data):
 
 
 class Critique(Data):
+    """What the critic said about one aspect of a query."""
+
     aspect: Aspect
     text: str
     correct: bool | None
@@ -78,6 +86,8 @@ class Critique(Data):
 
 
 class Fix(Data):
+    """The fixer's rewrite of a query that failed or was faulted."""
+
     before: str
     after: str | None
     kept: bool
@@ -85,6 +95,8 @@ class Fix(Data):
 
 
 class Trajectory(Data):
+    """One attempt at a question: the model's turns, and the query that it ended with."""
+
     number: int
     stop_reason: StopReason
     sql: str | None = None
@@ -109,10 +121,12 @@ class Trajectory(Data):
 
     @property
     def runs(self) -> bool:
+        """Its query ran without error."""
         return self.result is not None and self.result.ok
 
     @property
     def finds_rows(self) -> bool:
+        """Its query ran, and found at least one row."""
         return self.runs and self.result is not None and not self.result.empty
 
     @property
@@ -126,10 +140,12 @@ class Trajectory(Data):
 
     @property
     def faults(self) -> list[Critique]:
+        """The critiques that found it wrong."""
         return [critique for critique in self.critiques if critique.correct is False]
 
     @property
     def explanation(self) -> str | None:
+        """Its last thought."""
         return next((turn.thought for turn in reversed(self.turns) if turn.thought), None)
 
 
@@ -153,10 +169,14 @@ class Candidate(Data):
 
 
 class Grounding(Data):
+    """The tables and columns that the model was shown."""
+
     tables: dict[str, list[str]]
 
 
 class Usage(Tokens):
+    """What a question cost, over all of its model calls."""
+
     trajectories: int
     seconds: float
 
@@ -170,6 +190,8 @@ class Feedback(Request):
 
 
 class KeptFeedback(Data):
+    """Feedback on an Answer, as it was stored."""
+
     correct: bool
     sql: str | None
     """The query that was learned: the correction, or else the answer's own if that is correct."""
@@ -178,6 +200,11 @@ class KeptFeedback(Data):
 
 
 class Answer(Data):
+    """The reply to a question: the chosen `sql`, its `result`, and how it was chosen.
+
+    If `status` is `no_answer`, both are null and `reason` says why.
+    """
+
     id: str
     created_at: datetime
     database: str

@@ -1,12 +1,15 @@
 """What a model can be asked to do, and which agent does it."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 RoleName = Literal[
     "grounding", "generation", "validation", "planner", "critic", "fixer", "selector"
 ]
 Job = Literal[RoleName, "sql-r1"]
 """What a model is asked to do, with templates of its own. `sql-r1` is done by `generation`."""
+Writer = Literal["generation", "planner", "sql-r1"]
+"""The jobs that write a trajectory's query."""
+WRITERS: tuple[Job, ...] = get_args(Writer)
 AgentName = Literal["grounding", "generation", "validation"]
 AGENTS: dict[Job, AgentName] = {
     "grounding": "grounding",

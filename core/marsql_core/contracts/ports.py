@@ -24,13 +24,13 @@ from marsql_core.contracts.answers import (
     Trajectory,
     Turn,
 )
+from marsql_core.contracts.choices import Choices, Method
 from marsql_core.contracts.data import Data, Notice, Request, Tokens
-from marsql_core.contracts.jobs import Job
+from marsql_core.contracts.jobs import Job, Writer
 from marsql_core.contracts.models import ModelInfo
 from marsql_core.contracts.results import Query, Result, SandboxQuery
 from marsql_core.contracts.schema import Database, ForeignKey, Schema
 from marsql_core.contracts.values import FoundValues, StoredValue, ValueSearch
-from marsql_core.methods.choices import Choices, Method
 
 
 class Readiness(Data):
@@ -153,7 +153,7 @@ class Rollout(Request):
     number: int
     seed: int
     max_turns: int
-    job: Literal["generation", "planner", "fixer", "sql-r1"] = "generation"
+    job: Literal[Writer, "fixer"] = "generation"
     greedy: bool = False
     may_decline: bool = True
     """A guided model may take the question for an order to change the data."""

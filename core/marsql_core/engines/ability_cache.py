@@ -32,6 +32,7 @@ class AbilityCache:
             path.write_bytes(abilities.model_dump_json().encode())
 
     def _path(self, model: ModelInfo) -> Path:
-        engine = self.settings.model_dump_json(include={"urls", "extra_body", "device", "dtype"})
+        shaping = {"kind", "urls", "extra_body", "device", "dtype"}
+        engine = self.settings.model_dump_json(include=shaping)
         key = blake2b(f"{model.name} {model.revision} {engine}".encode(), digest_size=12)
         return self.home / "abilities" / f"{key.hexdigest()}.json"

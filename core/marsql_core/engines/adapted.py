@@ -12,6 +12,7 @@ from marsql_core.contracts.data import Tokens
 from marsql_core.contracts.errors import MarsqlError
 from marsql_core.contracts.models import Abilities, ModelInfo
 from marsql_core.engines.ability_cache import AbilityCache
+from marsql_core.engines.kinds import ENGINES
 from marsql_core.engines.port import (
     Completion,
     Engine,
@@ -44,11 +45,12 @@ class AdaptedEngine:
         self._ahead: list[asyncio.Task[None]] = []
 
     async def info(self) -> ModelInfo:
-        model = await self.engine.info()
-        found = self._found.get(model)
-        if found is None or (found.done() and (found.cancelled() or found.exception())):
-            found = self._found[model] = asyncio.create_task(self._describe(model))
-        return await asyncio.shield(found)  # other calls may be waiting for it too
+        with ENGINES.blaming(self._settings.engine_kind):  # the probe makes every kind of call
+            model = await self.engine.info()
+            found = self._found.get(model)
+            if found is None or (found.done() and (found.cancelled() or found.exception())):
+                found = self._found[model] = asyncio.create_task(self._describe(model))
+            return await asyncio.shield(found)  # other calls may be waiting for it too
 
     def probe_ahead(self) -> None:
         """Begin now what the first question would wait for. If it fails, that question retries."""

@@ -72,7 +72,8 @@ class Engine(Protocol):
     """A conversation that ends in an assistant message is continued from where that stops.
 
     Every call may raise `EngineUnavailable`, and raises `ContextFull` rather than cut a prompt or
-    run past the end of the context. Cancelling a call stops its generation.
+    run past the end of the context. Cancelling a call stops its generation. A subclass must have
+    `info` and `complete`; without `next_words` it gives no probabilities.
     """
 
     async def info(self) -> ModelInfo:
@@ -97,6 +98,7 @@ class Engine(Protocol):
         thinking: bool | None = None,
     ) -> NextWords:
         """How likely each word is to come next, summed over the tokens that `spells` it."""
+        return NextWords(None, Tokens())
 
     async def aclose(self) -> None: ...
 

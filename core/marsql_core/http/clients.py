@@ -9,6 +9,7 @@ from typing import TypeVar
 from urllib.parse import quote, urlencode
 
 import httpx
+from httpx_sse import EventSource, SSEError
 from pydantic import HttpUrl, ValidationError
 
 from marsql_core.contracts.answers import (
@@ -21,6 +22,7 @@ from marsql_core.contracts.answers import (
     Trajectory,
     Turn,
 )
+from marsql_core.contracts.choices import Method
 from marsql_core.contracts.data import Data, Page
 from marsql_core.contracts.errors import (
     InputError,
@@ -48,18 +50,17 @@ from marsql_core.contracts.ports import (
 from marsql_core.contracts.results import Batch, BatchResults, Query, Result, SandboxQuery
 from marsql_core.contracts.schema import Database, Schema
 from marsql_core.contracts.values import FoundValues, ValueSearch
-from marsql_core.http.connections import http_client, under
+from marsql_core.http.connections import http_client, join_url
 from marsql_core.http.context import outgoing_headers
-from marsql_core.methods.choices import Method
 from marsql_core.settings.sections import is_sendable
 
 D = TypeVar("D", bound=Data)
 
-PAUSES_S = (0.1, 0.3, 0.9)
+RETRY_PAUSES_S = (0.1, 0.3, 0.9)
 CONNECT_S = 5.0
-QUICK_S = 35.0
+LONGEST_SILENCE_S = 35.0
 """The longest silence from a probe, or from a stream, which has a heartbeat every 10 s."""
-SLOW_S = 3600.0
+LONGEST_WAIT_S = 3600.0
 """The longest wait for any other reply. Within a question, its deadline comes first."""
 
 
@@ -67,7 +68,7 @@ class ServiceClient:
     """Speaks to one marsql service, and raises its problem replies as our own errors."""
 
     service = "server"
-    inner = True
+    internal = True
     """It is called by another of our services, and not by a user."""
 
     def __init__(self, url: str, api_key: str | None = None) -> None:
@@ -83,8 +84,14 @@ class ServiceClient:
 
     async def ready(self) -> list[str]:
         # With this header, even an empty one, the probe also tries our key.
-        key = {"Authorization": self._http.headers.get("Authorization", "")} if self.inner else None
-        async with self._send("/readyz", None, key, silence_s=QUICK_S, retry=False) as reply:
+        key = (
+            {"Authorization": self._http.headers.get("Authorization", "")}
+            if self.internal
+            else None
+        )
+        async with self._send(
+            "/readyz", None, key, silence_s=LONGEST_SILENCE_S, retry=False
+        ) as reply:
             return Readiness.model_validate_json(await reply.aread()).problems
 
     async def aclose(self) -> None:
@@ -96,40 +103,42 @@ class ServiceClient:
         path: str,
         body: Data | None = None,
         headers: dict[str, str] | None = None,
-        silence_s: float = SLOW_S,
+        silence_s: float = LONGEST_WAIT_S,
         retry: bool = True,
     ) -> AsyncIterator[httpx.Response]:
         request = self._http.build_request(
             "POST" if body else "GET",
-            under(self._http.base_url, path),
+            join_url(self._http.base_url, path),
             content=body.model_dump_json(exclude_defaults=True) if body else None,
             headers={"Content-Type": "application/json"} if body else headers,
             timeout=httpx.Timeout(silence_s, connect=CONNECT_S),
         )
         try:
-            async with aclosing(await self._open(request, PAUSES_S if retry else ())) as reply:
+            async with aclosing(
+                await self._open(request, RETRY_PAUSES_S if retry else ())
+            ) as reply:
                 if reply.is_error:
                     raise await self._refusal(reply)
                 yield reply
+        except (ValidationError, json.JSONDecodeError, SSEError) as error:
+            raise Unavailable(f"{self._where} does not answer as marsql does.") from error
         except httpx.HTTPError as error:
             cause = str(error) or type(error).__name__
             raise Unavailable(f"{self._where} cannot be reached ({cause}).") from error
-        except (ValidationError, json.JSONDecodeError) as error:
-            raise Unavailable(f"{self._where} does not answer as marsql does.") from error
 
     async def _open(self, request: httpx.Request, pauses: Sequence[float]) -> httpx.Response:
         """Try again only before a reply has begun, so that no event is delivered twice.
 
-        An inner service keeps no state, so a call that it dropped or had no room for is safe to
+        An internal service keeps no state, so a call that it dropped or had no room for is safe to
         repeat. A public call is repeated only if it was never sent.
         """
         unsent = (httpx.ConnectError, httpx.ConnectTimeout)
         dropped = (*unsent, httpx.NetworkError, httpx.RemoteProtocolError)
         for pause in pauses:
             request.headers.update(outgoing_headers())
-            with suppress(*(dropped if self.inner else unsent)):
+            with suppress(*(dropped if self.internal else unsent)):
                 reply = await self._http.send(request, stream=True)
-                if reply.status_code != httpx.codes.TOO_MANY_REQUESTS or not self.inner:
+                if reply.status_code != httpx.codes.TOO_MANY_REQUESTS or not self.internal:
                     return reply
                 await reply.aclose()
             await asyncio.sleep(pause * random.uniform(0.5, 1.5))
@@ -137,7 +146,10 @@ class ServiceClient:
         return await self._http.send(request, stream=True)
 
     async def _refusal(self, reply: httpx.Response) -> MarsqlError:
-        if self.inner and reply.status_code in (401, 403):  # which is not the fault of our caller
+        if self.internal and reply.status_code in (
+            401,
+            403,
+        ):  # which is not the fault of our caller
             return Unavailable(f"{self._where} refuses this service's services.token.")
         if reply.headers.get("Content-Type") != "application/problem+json":
             return Unavailable(f"{self._where} answered HTTP {reply.status_code}.")
@@ -157,20 +169,15 @@ class ServiceClient:
         self, path: str, body: Data, on_event: Callable[[str, str], None], last: str, kind: type[D]
     ) -> D:
         """Pass on each server-sent event, and return the data of the one named `last`."""
-        outcome, name, pending = None, "", ""
-        async with self._send(path, body, silence_s=QUICK_S) as reply:
-            # Not `aiter_lines`, which also breaks at U+2028 inside a JSON string.
-            async for text in reply.aiter_text():
-                *lines, pending = (pending + text).split("\n")
-                for field, _, value in (line.partition(": ") for line in lines):
-                    if field == "event":
-                        name = value
-                    elif field == "data" and name == "error":
-                        raise from_problem(json.loads(value))
-                    elif field == "data" and name == last:
-                        outcome = kind.model_validate_json(value)
-                    elif field == "data":
-                        on_event(name, value)
+        outcome = None
+        async with self._send(path, body, silence_s=LONGEST_SILENCE_S) as reply:
+            async for event in EventSource(reply).aiter_sse():
+                if event.event == "error":
+                    raise from_problem(event.json())
+                if event.event == last:
+                    outcome = kind.model_validate_json(event.data)
+                else:
+                    on_event(event.event, event.data)
         if outcome is None:
             raise Unavailable(f"{self._where} ended its stream early.")
         return outcome
@@ -216,8 +223,8 @@ class AgentClient(ServiceClient):
 class GrounderClient(AgentClient):
     service = "grounding agent"
 
-    async def ground(self, search: GroundingRequest) -> Grounded:
-        return await self._call("/v1/ground", search, Grounded)
+    async def ground(self, request: GroundingRequest) -> Grounded:
+        return await self._call("/v1/ground", request, Grounded)
 
 
 class GeneratorClient(AgentClient):
@@ -233,18 +240,18 @@ class GeneratorClient(AgentClient):
 class ValidatorClient(AgentClient):
     service = "validation agent"
 
-    async def score(self, review: ScoreRequest) -> Scores:
-        return await self._call("/v1/score", review, Scores)
+    async def score(self, request: ScoreRequest) -> Scores:
+        return await self._call("/v1/score", request, Scores)
 
     async def critique(self, request: CritiqueRequest) -> Critiques:
         return await self._call("/v1/critique", request, Critiques)
 
-    async def pick(self, match: PickRequest) -> Pick:
-        return await self._call("/v1/pick", match, Pick)
+    async def pick(self, request: PickRequest) -> Pick:
+        return await self._call("/v1/pick", request, Pick)
 
 
 class PipelineClient(CatalogueClient):
-    inner = False
+    internal = False
 
     async def setup(self, method: Method) -> Setup:
         query = urlencode(method.model_dump(exclude_none=True))

@@ -1,78 +1,44 @@
-"""How one question is to be answered, with every default filled in."""
+"""From a question's and a server's settings to its `Choices`, and the jobs that those call for."""
 
-from typing import Any, Self
-
-from marsql_core.contracts.answers import GrounderName, Question, RecipeName, SelectorName
-from marsql_core.contracts.data import Data, Request
+from marsql_core.contracts.answers import Question
+from marsql_core.contracts.choices import Choices
 from marsql_core.contracts.jobs import Job
+from marsql_core.methods.recipe import RECIPES
+from marsql_core.selection.selectors import SELECTORS
 from marsql_core.settings.sections import Limits, PipelineSettings
 
 
-class Method(Request):
-    """The choices that decide which jobs are done. None leaves one to the server."""
-
-    recipe: RecipeName | None = None
-    grounder: GrounderName | None = None
-    selector: SelectorName | None = None
-
-
-class Choices(Data):
-    recipe: RecipeName
-    trajectories: int
-    max_turns: int
-    grounder: GrounderName
-    selector: SelectorName
-    early_stop: bool
-    min_confidence: float
-    seed: int | None
-    state_date: bool
-
-    @property
-    def writer(self) -> Job:
-        return WRITERS[self.recipe]
-
-    def without_default_verifier(self, chosen: PipelineSettings) -> Self:
-        """For a verifier that gives no probabilities. One that the user chose stays."""
-        is_default = not chosen.selector and "validation" in self.jobs
-        return self.replace(selector="vote") if is_default else self
-
-    @property
-    def jobs(self) -> list[Job]:
-        """All that can change an answer, in the order in which they are called."""
-        jobs: list[Job] = ["grounding"] if self.grounder != "none" else []
-        jobs += [self.writer]
-        jobs += ["critic", "fixer"] if self.recipe == "mats" else []
-        jobs += ["validation"] if self.selector in ("weighted", "verifier") else []
-        jobs += ["selector"] if self.selector == "tournament" else []
-        return jobs
-
-
-WRITERS: dict[RecipeName, Job] = {"mars": "generation", "mats": "planner", "sql-r1": "sql-r1"}
-PAPERS: dict[RecipeName, dict[str, Any]] = {
-    "mars": {"trajectories": 16, "grounder": "agent", "selector": "weighted"},
-    "mats": {"trajectories": 10, "grounder": "ranker", "selector": "tournament"},
-    "sql-r1": {"trajectories": 8, "grounder": "none", "selector": "vote"},
-}
-GUIDED: dict[RecipeName, dict[str, Any]] = {
-    "mars": {"grounder": "ranker", "selector": "fit"},
-    "mats": {"selector": "fit"},
-}
-"""A model that must be guided through the tags is no judge of tables or of queries either."""
-CONVERSATIONAL: dict[RecipeName, dict[str, Any]] = {"mars": {"grounder": "ranker"}}
-"""For a capable model that was not trained for the jobs: see docs/benchmarks.md."""
-LEAST_UNDER_FIT = 0.05
-"""A guided model writes a query for any text. The others are trusted to decline."""
-
-
 def choose(chosen: PipelineSettings, guided: bool = False, conversational: bool = False) -> Choices:
-    """What was chosen, over what suits the model, over the recipe's paper."""
-    suited = GUIDED if guided else CONVERSATIONAL if conversational else {}
-    defaults = PAPERS[chosen.recipe] | suited.get(chosen.recipe, {})
-    given = chosen.model_dump()
-    given |= {name: given[name] or value for name, value in defaults.items()}
+    """What was chosen, over what suits the model, over the recipe's defaults."""
+    recipe, given = RECIPES[chosen.recipe], chosen.model_dump()
+    suited = recipe.when_guided if guided else recipe.when_conversational if conversational else {}
+    for name in ("trajectories", "grounder", "selector"):
+        given[name] = given[name] or suited.get(name, getattr(recipe, name))
+    selector = SELECTORS[given["selector"]]
     if chosen.min_confidence is None:
-        given["min_confidence"] = LEAST_UNDER_FIT if given["selector"] == "fit" else 0
-    return Choices(**given)
+        given["min_confidence"] = selector.min_confidence
+    with RECIPES.blaming(chosen.recipe):
+        return Choices(**given)
+
+
+def without_default_verifier(choices: Choices, chosen: PipelineSettings) -> Choices:
+    """For a verifier that gives no probabilities. One that the user chose stays."""
+    is_default = not chosen.selector and "validation" in jobs_for(choices)
+    return choices.replace(selector="vote") if is_default else choices
+
+
+def revisers_for(choices: Choices) -> list[Job]:
+    return [job for job in RECIPES[choices.recipe].revisers if getattr(choices, job)]
+
+
+def jobs_for(choices: Choices) -> list[Job]:
+    """All that can change an answer, in the order in which they are called."""
+    selector = SELECTORS[choices.selector]
+    jobs: list[Job] = ["grounding"] if choices.grounder != "none" else []
+    jobs += [RECIPES[choices.recipe].writer, *revisers_for(choices)]
+    jobs += ["validation"] if selector.needs == "scores" else []
+    jobs += ["selector"] if selector.compare else []
+    return jobs
 
 
 def resolve_choices(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import comb
 
-from marsql_core.contracts.answers import SelectorName, Trajectory
+from marsql_core.contracts.answers import Trajectory
 from marsql_core.selection.ranking import rank
 
 SURE = 0.9
@@ -20,7 +20,7 @@ def is_safe(leader: int, rival: int, left: int) -> bool:
     return leader - rival > left or bool(1 - upset >= SURE)
 
 
-def next_wave(done: Sequence[Trajectory], planned: int, selector: SelectorName) -> int:
+def next_wave(done: Sequence[Trajectory], planned: int, selector: str) -> int:
     """How many to run next: as few as could settle it, and none if it is settled.
 
     Only whole waves are looked at, so the answer does not depend on which call returns first.
@@ -34,9 +34,9 @@ def next_wave(done: Sequence[Trajectory], planned: int, selector: SelectorName) 
     return enough and min(left, max(enough, len(done) // 4))
 
 
-def replay(trajectories: Sequence[Trajectory], selector: SelectorName) -> Sequence[Trajectory]:
+def replay(trajectories: Sequence[Trajectory], selector: str) -> Sequence[Trajectory]:
     """Those of a full run that an early stop would have needed."""
-    used = 0
-    while wave := next_wave(trajectories[:used], len(trajectories), selector):
+    unscored, used = [t.replace(score=None) for t in trajectories], 0  # as they are while it runs
+    while wave := next_wave(unscored[:used], len(trajectories), selector):
         used += wave
     return trajectories[:used]

@@ -1,12 +1,11 @@
-"""Picking one answer from many trajectories.
-
-It lives in core because the orchestrator must be able to vote while validation is down.
-"""
+"""Grouping trajectories by their result, and ordering the groups."""
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
-from marsql_core.contracts.answers import Candidate, SelectorName, Trajectory
+from marsql_core.contracts.answers import Candidate, Trajectory
+from marsql_core.selection.selectors import SELECTORS
 from marsql_core.sql.text import normalise, reads_a_table
 
 
@@ -15,37 +14,20 @@ def has_vote(trajectory: Trajectory) -> bool:
     return trajectory.runs and reads_a_table(trajectory.sql or "")
 
 
-def weight(trajectory: Trajectory, selector: SelectorName) -> float:
-    return (trajectory.fit if selector == "fit" else trajectory.score) or 0
-
-
-def rank(trajectories: Iterable[Trajectory], selector: SelectorName) -> list[Candidate]:
-    """Group the trajectories by result and put the best candidate first.
-
-    - `verifier`: the highest single score.
-    - `vote`: the most trajectories. A `tournament` starts from this order.
-    - `weighted`: the highest sum of scores.
-    - `fit`: the highest sum of fits.
-
-    A query with no vote ranks below all that have one. In every kind of vote an empty result ranks
-    below the others, since unrelated mistakes agree on it. Ties break by trajectory number.
-    """
+def rank(trajectories: Iterable[Trajectory], name: str) -> list[Candidate]:
+    """Best first, by the named selector's key. A query with no vote is below all that have one."""
+    selector = SELECTORS[name]
     groups: dict[tuple[bool, str], list[Trajectory]] = defaultdict(list)
-    for t in sorted(trajectories, key=lambda t: (-weight(t, selector), bool(t.repairs), t.number)):
+    for t in sorted(trajectories, key=lambda t: (-selector.weight(t), bool(t.repairs), t.number)):
         if t.sql and t.result:
             groups[has_vote(t), t.result.fingerprint or f"{t.runs}: {normalise(t.sql)}"].append(t)
 
-    def standing(key: tuple[bool, str]) -> tuple[float, ...]:
-        (counts, _), group = key, groups[key]
-        best = group[0]
-        assert best.result is not None
-        if selector == "verifier":
-            return (counts, best.score or 0, -best.number)
-        total = sum(weight(t, selector) for t in group) if selector in ("weighted", "fit") else 0
-        first = min(t.number for t in group)
-        return (counts, not best.result.empty, total, len(group), -first)
+    def standing(key: tuple[bool, str]) -> tuple[bool, Any, int]:
+        return key[0], selector.key(groups[key]), -min(t.number for t in groups[key])
 
-    return [_candidate(groups[key], key[0]) for key in sorted(groups, key=standing, reverse=True)]
+    with SELECTORS.blaming(name):
+        ordered = sorted(groups, key=standing, reverse=True)
+    return [_candidate(groups[key], key[0]) for key in ordered]
 
 
 def _candidate(group: list[Trajectory], counts: bool) -> Candidate:

@@ -7,18 +7,18 @@ from marsql_core.contracts.answers import Candidate
 
 GROUP = 3
 
-Judge = Callable[[list[Candidate]], Awaitable[int | None]]
+PickBest = Callable[[list[Candidate]], Awaitable[int | None]]
 """Gives the index of a group's winner, or None if it cannot say."""
 
 
-async def knock_out(ranked: list[Candidate], judge: Judge) -> list[Candidate]:
+async def knock_out(ranked: list[Candidate], pick_best: PickBest) -> list[Candidate]:
     """Reorder candidates that are ranked by votes: the winner first, then by how far each got.
 
     A group that is not judged is won by its first, which has the most votes.
     """
 
     async def play(group: list[Candidate]) -> Candidate:
-        return group[(await judge(group) if group[1:] else None) or 0]
+        return group[(await pick_best(group) if group[1:] else None) or 0]
 
     alive = [candidate for candidate in ranked if candidate.votes]
     out = [candidate for candidate in ranked if not candidate.votes]

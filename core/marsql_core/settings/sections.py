@@ -20,9 +20,10 @@ from pydantic import (
     model_validator,
 )
 
-from marsql_core.contracts.answers import GrounderName, RecipeName, SelectorName
+from marsql_core.contracts.answers import GrounderName
 from marsql_core.contracts.errors import LimitExceeded
 from marsql_core.contracts.jobs import AGENTS, RoleName
+from marsql_core.registry import Kind, names
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
 DEFAULT_MODEL = "Qwen/Qwen2.5-Coder-1.5B-Instruct"
@@ -58,6 +59,15 @@ def _sendable(secret: SecretStr) -> SecretStr:
     if not is_sendable(secret.get_secret_value()):
         raise ValueError("a key is printable ASCII with no spaces, and not empty")
     return secret
+
+
+def _registered(kind: Kind) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in names(kind):
+            raise ValueError(f"the {kind} are {', '.join(names(kind))}")
+        return name
+
+    return AfterValidator(check)
 
 
 Bearer = Annotated[SecretStr, AfterValidator(_sendable)]
@@ -103,6 +113,7 @@ class BareDatabase(DatabaseSettings):
 
 
 class EngineSettings(Section):
+    kind: Annotated[str, _registered("engines")] | None = None
     model: str | None = None
     urls: Annotated[list[HttpUrl], BeforeValidator(_from_list)] = []
     api_key: SecretStr | None = None
@@ -117,6 +128,16 @@ class EngineSettings(Section):
         None
     )
     cache_bytes: PositiveInt = GIB
+
+    @model_validator(mode="after")
+    def _http_has_a_server(self) -> Self:
+        if self.kind == "http" and not self.urls:
+            raise ValueError("an engine of the kind http needs `urls`")
+        return self
+
+    @property
+    def engine_kind(self) -> str:
+        return self.kind or ("http" if self.urls else "embedded")
 
 
 class AgentSettings(Section):
@@ -137,17 +158,21 @@ class KeySettings(Section):
 
 
 class PipelineSettings(Section):
-    """What is left as None follows from the recipe and the model: see `choices`."""
+    """What is left as None follows from the recipe and the model: see `methods.choices`."""
 
-    recipe: RecipeName = "mars"
+    recipe: Annotated[str, _registered("recipes")] = "mars"
     trajectories: PositiveInt | None = None
     max_turns: PositiveInt = 5
     grounder: GrounderName | None = None
-    selector: SelectorName | None = None
+    selector: Annotated[str, _registered("selectors")] | None = None
     early_stop: bool = False
     min_confidence: float | None = Field(None, ge=0, le=1)
     seed: int | None = None
     state_date: bool = False
+    repair: bool = True
+    hints: bool = True
+    critic: bool = True
+    fixer: bool = True
 
 
 class GroundingSettings(Section):

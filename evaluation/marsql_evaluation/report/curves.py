@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from marsql_core.contracts.answers import SelectorName
 from marsql_evaluation.records import Metric, Record
 from marsql_evaluation.summary import Share, picks_right, selectors_for
 
@@ -13,7 +12,7 @@ class Curves:
     """Each list has an accuracy, from 0 to 100, for each of `counts`."""
 
     counts: list[int]
-    selectors: dict[SelectorName, list[float]]
+    selectors: dict[str, list[float]]
     ceiling: list[float]
     """pass@n: one of the first n trajectories is right."""
 
@@ -27,7 +26,7 @@ def accuracy_curves(records: Sequence[Record], metric: Metric) -> Curves | None:
     # Doubling keeps the work linear in the trajectories, and gains flatten out on that scale.
     counts = [*(2**power for power in range((most - 1).bit_length())), most]
 
-    def accuracy(selector: SelectorName, n: int) -> float:
+    def accuracy(selector: str, n: int) -> float:
         return Share.of(picks_right(record, metric, selector, n) for record in records).accuracy
 
     return Curves(

@@ -6,20 +6,21 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from marsql_core.contracts.answers import Answer, Candidate, Grounding, Question, Started, Usage
+from marsql_core.contracts.choices import Choices
 from marsql_core.contracts.data import Notice, Tokens
 from marsql_core.contracts.errors import Unavailable
 from marsql_core.contracts.models import ModelInfo
 from marsql_core.contracts.ports import Listener, Precedent, Sandbox, Task
 from marsql_core.contracts.results import Mode, Result, SandboxQuery
 from marsql_core.contracts.schema import Schema
-from marsql_core.methods.choices import Choices
+from marsql_core.methods.recipe import RECIPES
+from marsql_core.selection.reasons import remark
+from marsql_orchestrator.context import Agents
 from marsql_orchestrator.deadline import Deadline, Until
-from marsql_orchestrator.inquiry import Agents, QuestionContext
 from marsql_orchestrator.knowledge import relevant
 from marsql_orchestrator.memory.recall import Recalled
 from marsql_orchestrator.precedents import needs
-from marsql_orchestrator.reasons import remark, too_doubtful, why_none
-from marsql_orchestrator.recipes import RECIPES
+from marsql_orchestrator.stages import QuestionStages
 
 PRECEDENT_CHARACTERS = 4_000
 """A longer one could crowd the question out of the model's context."""
@@ -64,22 +65,24 @@ class ReceivedQuestion:
         )
 
 
-async def from_memory(errand: ReceivedQuestion) -> Answer | None:
+async def from_memory(received: ReceivedQuestion) -> Answer | None:
     """The query that was confirmed for this very question, run afresh, if it still runs."""
-    if (sql := errand.recalled.sql) is None:
+    if (sql := received.recalled.sql) is None:
         return None
     try:
-        result = await errand.run(sql, Until.QUEUE)
+        result = await received.run(sql, Until.QUEUE)
     except TimeoutError:
         result = Result(status="timeout")
     if not result.ok:
         message = f"The confirmed query no longer runs ({result.status}), so the model answered."
-        errand.warnings.append(Notice(code="memory_stale", message=message))
-        errand.recalled = Recalled(examples=[e for e in errand.recalled.examples if e.sql != sql])
+        received.warnings.append(Notice(code="memory_stale", message=message))
+        received.recalled = Recalled(
+            examples=[e for e in received.recalled.examples if e.sql != sql]
+        )
         return None
-    errand.listener(Started(id=errand.id, trajectories=0))
-    named = needs(Precedent(question="", sql=sql), errand.schema) or {}
-    return errand.answer(
+    received.listener(Started(id=received.id, trajectories=0))
+    named = needs(Precedent(question="", sql=sql), received.schema) or {}
+    return received.answer(
         Tokens(),
         0,
         model="memory",
@@ -88,56 +91,52 @@ async def from_memory(errand: ReceivedQuestion) -> Answer | None:
         sql=sql,
         result=result,
         confidence=None,
-        grounding=Grounding(tables=errand.schema.only(named).column_names()),
+        grounding=Grounding(tables=received.schema.only(named).column_names()),
         candidates=[],
         trajectories=[],
     )
 
 
 async def from_model(
-    errand: ReceivedQuestion, agents: Agents, choices: Choices, model: ModelInfo
+    received: ReceivedQuestion, agents: Agents, choices: Choices, model: ModelInfo
 ) -> Answer:
-    task, schema = _task(errand, choices), errand.schema.replace(notes=[])
-    inquiry = QuestionContext(
-        agents, task, schema, choices, errand.deadline, errand.listener, model
+    task, schema = _task(received, choices), received.schema.replace(notes=[])
+    context = QuestionStages(
+        agents, task, schema, choices, received.deadline, received.listener, model
     )
-    inquiry.warnings = errand.warnings
-    inquiry.listener(Started(id=errand.id, trajectories=choices.trajectories))
-    candidates = await RECIPES[choices.recipe](inquiry)
-    winner = next((candidate for candidate in candidates if candidate.votes), None)
-    sure = inquiry.confidence_in(winner) if winner else None
-    reason = None
-    if sure is None:
-        if inquiry.outage:
-            raise inquiry.outage
-        reason = why_none(inquiry.trajectories)
-    elif sure < choices.min_confidence:
-        winner, reason = None, too_doubtful(sure, choices.min_confidence)
+    context.warnings = received.warnings
+    context.listener(Started(id=received.id, trajectories=choices.trajectories))
+    with RECIPES.blaming(choices.recipe):
+        decision = await RECIPES[choices.recipe].run(context)
+        winner = decision.winner
+    context.pass_on(decision.warnings)
+    if decision.confidence is None and context.outage:
+        raise context.outage
     if winner and winner.repairs:
-        inquiry.warn("repaired", f"The model's query was changed: {'; '.join(winner.repairs)}.")
-    result = await _fetch(errand, winner) if winner else None
-    return errand.answer(
-        Tokens.total(inquiry.spent),
-        len(inquiry.trajectories),
+        context.warn("repaired", f"The model's query was changed: {'; '.join(winner.repairs)}.")
+    result = await _fetch(received, winner) if winner else None
+    return received.answer(
+        Tokens.total(context.spent),
+        len(context.trajectories),
         model=model.name,
         status="answered" if winner else "no_answer",
         sql=winner.sql if winner else None,
         result=result,
-        explanation=winner.explanation if winner else remark(inquiry.trajectories),
-        confidence=sure,
-        grounding=Grounding(tables=inquiry.schema.column_names()),
-        candidates=candidates,
-        reason=reason,
-        trajectories=inquiry.trajectories,
+        explanation=winner.explanation if winner else remark(context.trajectories),
+        confidence=decision.confidence,
+        grounding=Grounding(tables=context.schema.column_names()),
+        candidates=decision.candidates,
+        reason=decision.reason,
+        trajectories=decision.trajectories,
     )
 
 
-async def _fetch(errand: ReceivedQuestion, winner: Candidate) -> Result:
+async def _fetch(received: ReceivedQuestion, winner: Candidate) -> Result:
     """Run the winner for its rows: trajectories carry only the first few, with cells cut."""
     counted = winner.result.model_dump(include={"total_rows", "fingerprint"})
-    is_long = (winner.result.total_rows or 0) > max(RECOUNTED_ROWS, errand.question.max_rows or 0)
+    is_long = (winner.result.total_rows or 0) > max(RECOUNTED_ROWS, received.question.max_rows or 0)
     try:
-        result = await errand.run(winner.sql, Until.ANSWER, "preview" if is_long else "whole")
+        result = await received.run(winner.sql, Until.ANSWER, "preview" if is_long else "whole")
         if is_long and result.truncated:
             # Some warnings come only with the last row.
             return result.replace(**counted, warnings=winner.result.warnings)
@@ -149,14 +148,14 @@ async def _fetch(errand: ReceivedQuestion, winner: Candidate) -> Result:
     except Unavailable as error:
         cause = str(error)
     message = f"The result is a preview, with long cells cut. {cause}"
-    errand.warnings.append(Notice(code="preview_only", message=message))
-    rows = winner.result.rows[: errand.question.max_rows]
+    received.warnings.append(Notice(code="preview_only", message=message))
+    rows = winner.result.rows[: received.question.max_rows]
     truncated = winner.result.truncated or len(rows) < len(winner.result.rows)
     return winner.result.replace(rows=rows, truncated=truncated)
 
 
-def _task(errand: ReceivedQuestion, choices: Choices) -> Task:
-    question, schema, recalled = errand.question, errand.schema, errand.recalled
+def _task(received: ReceivedQuestion, choices: Choices) -> Task:
+    question, schema, recalled = received.question, received.schema, received.recalled
 
     def usable(precedent: Precedent) -> bool:
         short = len(precedent.question + precedent.sql + precedent.note) <= PRECEDENT_CHARACTERS
@@ -169,7 +168,7 @@ def _task(errand: ReceivedQuestion, choices: Choices) -> Task:
         earlier=list(filter(usable, recalled.earlier)),
         examples=list(filter(usable, recalled.examples)),
         today=question.today or (date.today() if choices.state_date else None),
-        affinity=errand.id,
+        affinity=received.id,
     )
     notes = relevant(schema.notes, f"{task.question}\n{task.background}")
     return task.replace(evidence="\n".join(filter(None, [task.evidence, *notes])))

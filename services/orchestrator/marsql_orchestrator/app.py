@@ -21,13 +21,13 @@ from marsql_orchestrator.page import add_page
 
 
 def create_app(pipeline: Orchestrator, limits: Limits, auth: Authenticator) -> FastAPI:
-    def screen(path: str) -> None:
+    def precheck(path: str) -> None:
         if path.startswith("/v1/ask"):
             with counting_failures():
                 pipeline.admission.require_room()
 
-    app = create_service("orchestrator", pipeline.ready, limits, auth, screen)
-    # The gate checks keys; this only tells OpenAPI of them.
+    app = create_service("orchestrator", pipeline.ready, limits, auth, precheck)
+    # RequestMiddleware checks keys; this only tells OpenAPI of them.
     app.router.dependencies.append(Security(HTTPBearer(auto_error=False)))
     add_catalogue_routes(app, pipeline)
     add_history_routes(app, pipeline)

@@ -16,7 +16,8 @@ class Until(float, Enum):
     RECALL = 0.25
     QUEUE = 0.5
     GROUNDING = 0.6
-    PLANNING = 0.65
+    DRAFTING = 0.65
+    """Generation, in a recipe that goes on to revise its queries."""
     CRITIQUE = 0.76
     FIXING = 0.87
     GENERATION = 0.9

@@ -10,7 +10,7 @@ _ENGLISH = re.compile(
     re.IGNORECASE,
 )
 # Hebrew, Arabic, Thai, Lao, Burmese, Hangul and Khmer join other words on at either end.
-_JOINING = re.compile("[\u0590-\u06ff\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff]")
+_JOINING = re.compile("[\u0590-\u06ff\u0e00-\u0eff\u1000-\u109f\uac00-\ud7a3\u1780-\u17ff]")
 _VOWELS = "aeiouyаеиоуыьюяαεηιουω"
 SHORTEST_INFLECTED = 4
 LONGEST_ENDING = 2

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from marsql_core.concurrency import all_of
 from marsql_core.contracts.answers import Answer, Feedback, KeptFeedback, Question
+from marsql_core.contracts.choices import Choices, Method
 from marsql_core.contracts.data import Notice
 from marsql_core.contracts.errors import (
     DeadlineExceeded,
@@ -19,14 +20,15 @@ from marsql_core.contracts.jobs import AGENTS, AgentName
 from marsql_core.contracts.ports import Agent, AgentSetup, Listener, Sandbox, Setup
 from marsql_core.contracts.results import Query, Result, SandboxQuery
 from marsql_core.contracts.schema import Database, Schema
-from marsql_core.methods.choices import WRITERS, Choices, Method, choose, resolve_choices
+from marsql_core.methods.choices import choose, jobs_for, resolve_choices, without_default_verifier
+from marsql_core.methods.recipe import RECIPES
 from marsql_core.settings.sections import Limits, PipelineSettings
 from marsql_orchestrator import metrics
 from marsql_orchestrator.admission import AdmissionQueue
 from marsql_orchestrator.answering import ReceivedQuestion, from_memory, from_model
+from marsql_orchestrator.context import Agents
 from marsql_orchestrator.deadline import Deadline, Until
 from marsql_orchestrator.history import History
-from marsql_orchestrator.inquiry import Agents
 from marsql_orchestrator.store import Owner
 
 T = TypeVar("T")
@@ -93,12 +95,12 @@ class Orchestrator:
             "validation": self._agents.validator,
         }
         chosen = self._defaults.model_copy(update=method.model_dump(exclude_none=True))
-        writer = await self._agents.generator.setup(WRITERS[chosen.recipe])
+        writer = await self._agents.generator.setup(RECIPES[chosen.recipe].writer)
         choices = await self._choose(chosen, writer)
         return Setup(
             choices=choices,
             query_timeout_s=self._limits.query_timeout_s,
-            agents={job: await agents[AGENTS[job]].setup(job) for job in choices.jobs},
+            agents={job: await agents[AGENTS[job]].setup(job) for job in jobs_for(choices)},
         )
 
     async def databases(self) -> list[Database]:
@@ -126,11 +128,11 @@ class Orchestrator:
         with metrics.counting_failures():
             chosen = resolve_choices(question, self._defaults, self._limits)
             with self.admission.arrival(question.database):
-                errand = await self._receive(question, listener or _ignore)
+                received = await self._receive(question, listener or _ignore)
                 with self.admission.place():
-                    await self._recall(errand, owner)
-                    answer = await from_memory(errand) or await self._from_model(errand, chosen)
-                    answer = await self._keep(errand, answer, owner)
+                    await self._recall(received, owner)
+                    answer = await from_memory(received) or await self._from_model(received, chosen)
+                    answer = await self._keep(received, answer, owner)
         metrics.count_answer(answer)
         return answer if question.include_trajectories else answer.replace(trajectories=None)
 
@@ -140,30 +142,30 @@ class Orchestrator:
         schema = await _early(reading, deadline, "the database's schema was not read")
         return ReceivedQuestion(question, schema, self._sandbox, deadline, listener)
 
-    async def _recall(self, errand: ReceivedQuestion, owner: Owner) -> None:
-        question = errand.question
+    async def _recall(self, received: ReceivedQuestion, owner: Owner) -> None:
+        question = received.question
         if self._history and (question.memory or question.conversation_id):
             try:
-                async with errand.deadline.allow(Until.RECALL):
-                    errand.recalled = await self._history.recall(question, owner)
+                async with received.deadline.allow(Until.RECALL):
+                    received.recalled = await self._history.recall(question, owner)
             except (StoreUnavailable, TimeoutError) as error:
-                errand.warnings.append(
+                received.warnings.append(
                     _store_lost("Memory and the conversation were not used.", error)
                 )
 
-    async def _from_model(self, errand: ReceivedQuestion, chosen: PipelineSettings) -> Answer:
-        deadline = errand.deadline
-        naming = self._agents.generator.setup(WRITERS[chosen.recipe])
+    async def _from_model(self, received: ReceivedQuestion, chosen: PipelineSettings) -> Answer:
+        deadline = received.deadline
+        naming = self._agents.generator.setup(RECIPES[chosen.recipe].writer)
         writer = await _early(naming, deadline, "the model's engine did not answer")
         if writer.model.embedded:
-            deadline.seconds = errand.question.timeout_s or self._limits.question_timeout_s
+            deadline.seconds = received.question.timeout_s or self._limits.question_timeout_s
         async with self.admission.turn(deadline):
             choices = await self._choose(chosen, writer)
-            return await from_model(errand, self._agents, choices, writer.model)
+            return await from_model(received, self._agents, choices, writer.model)
 
     async def _choose(self, chosen: PipelineSettings, writer: AgentSetup) -> Choices:
         choices, can = choose(chosen, writer.guided, writer.conversational), writer.model.abilities
-        voting = choices.without_default_verifier(chosen)
+        voting = without_default_verifier(choices, chosen)
         # The verifier is mostly the same model, so only then is it worth a call to find out.
         if voting != choices and can and not can.probabilities:
             with suppress(MarsqlError, TimeoutError):  # which the stage reports in its turn
@@ -172,10 +174,10 @@ class Orchestrator:
                 return voting if can and not can.probabilities else choices
         return choices
 
-    async def _keep(self, errand: ReceivedQuestion, answer: Answer, owner: Owner) -> Answer:
+    async def _keep(self, received: ReceivedQuestion, answer: Answer, owner: Owner) -> Answer:
         if self._history:
             try:
-                await self._history.keep(owner, answer, errand.recalled.earlier)
+                await self._history.keep(owner, answer, received.recalled.earlier)
             except StoreUnavailable as error:
                 lost = _store_lost("This answer was not kept.", error)
                 return answer.replace(warnings=[*answer.warnings, lost])

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from marsql_core.contracts.ports import Rollout, Task
 from marsql_core.contracts.results import SandboxQuery
+from marsql_core.methods.papers import MARS, SQL_R1
 from marsql_core.prompting.styles import load_style
 from marsql_core.settings.sections import Tuning
 from marsql_trainer.plan import Plan, tune
@@ -20,7 +21,9 @@ def plan_of(objective="grpo", job="generation", *, style="mars", **choices):
     """Each choice is one of the plan's fields, or else of its tuning."""
     fields = {"model": "org/model", "out": Path("/runs/first"), "max_turns": 2}
     fields |= {name: choices.pop(name) for name in Plan.model_fields if name in choices}
-    tuning = tune(objective, job, "openrlhf", Tuning(**choices))
+    recipe = SQL_R1 if job == "sql-r1" else MARS
+    fields.setdefault("reward", recipe.reward)
+    tuning = tune(objective, job, recipe, "openrlhf", Tuning(**choices))
     return Plan(objective=objective, job=job, style=load_style(style), tuning=tuning, **fields)
 
 

@@ -2,7 +2,7 @@
 
 from ray.util.metrics import Counter, Histogram
 
-from marsql_trainer.rewards import Score
+from marsql_trainer.rewards import EpisodeScore
 
 # Ray rebuilds a histogram's sum from the middles of its buckets. These make that of turns exact.
 TURNS = [turns + 0.5 for turns in range(22)]
@@ -21,7 +21,7 @@ class Metrics:
         self._seconds = Histogram("marsql_train_sandbox_seconds", "A query's time.", SECONDS, keys)
         self._retries = Counter("marsql_train_sandbox_retries", "Calls made again.", keys)
 
-    def episode(self, score: Score) -> None:
+    def episode(self, score: EpisodeScore) -> None:
         self._episodes.inc(1, self._job | {"outcome": score.outcome})
         self._turns.observe(score.turns, self._job)
         if score.reward:

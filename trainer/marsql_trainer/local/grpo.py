@@ -15,7 +15,7 @@ from marsql_trainer.local.fitting import Fitting
 from marsql_trainer.local.lockstep import Lockstep
 from marsql_trainer.problems import TrainingProblem
 from marsql_trainer.recorder import TokenRecorder, TokenSequence
-from marsql_trainer.rewards import Score
+from marsql_trainer.rewards import EpisodeScore
 
 
 def train(
@@ -63,10 +63,10 @@ async def play_all(
     network: Any,
     tokenizer: Tokenizer,
     seed: str,
-) -> list[tuple[TokenSequence, Score]]:
+) -> list[tuple[TokenSequence, EpisodeScore]]:
     model, seeds = Lockstep(network, tokenizer, len(problems)), random.Random(seed)
 
-    async def play(problem: TrainingProblem, seed: int) -> tuple[TokenSequence, Score]:
+    async def play(problem: TrainingProblem, seed: int) -> tuple[TokenSequence, EpisodeScore]:
         recorder = TokenRecorder(model, tokenizer, environment.plan.tuning.context_tokens)
         score = await environment.play(problem, recorder, seed)
         model.leave()
@@ -75,7 +75,7 @@ async def play_all(
     return await all_of(play(problem, seeds.getrandbits(31)) for problem in problems)
 
 
-def reward(score: list[Score], log_metric: Any, **_: object) -> list[float]:
+def reward(score: list[EpisodeScore], log_metric: Any, **_: object) -> list[float]:
     for each in score:
         for name, value in each.figures.items():
             log_metric(name, value)

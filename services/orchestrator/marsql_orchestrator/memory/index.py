@@ -12,7 +12,7 @@ PRIOR = 2
 """As if there were this many more questions, so that weights mean something from the first one."""
 
 
-class Index:
+class QuestionIndex:
     """It only grows. Whoever uses a match must check that it still stands."""
 
     def __init__(self) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from marsql_core.contracts.answers import Answer, Question
 from marsql_core.contracts.origins import ANYWHERE, Origin
 from marsql_core.contracts.ports import Precedent
-from marsql_orchestrator.memory.index import Index
+from marsql_orchestrator.memory.index import QuestionIndex
 from marsql_orchestrator.memory.wording import identity, is_negated, is_timeless
 from marsql_orchestrator.store import Pair, Store
 
@@ -31,7 +31,7 @@ class Memory:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._indexes: dict[tuple[str, Origin], tuple[Index, threading.Lock]] = {}
+        self._indexes: dict[tuple[str, Origin], tuple[QuestionIndex, threading.Lock]] = {}
         self._loss = store.loss
 
     def recall(self, question: Question, owner: str, origin: Origin = ANYWHERE) -> Recalled:
@@ -61,7 +61,9 @@ class Memory:
         """A negated twin is no example: it reads alike, and its query means the opposite."""
         if self._loss is not self._store.loss:  # the new file gives serial numbers out again
             self._indexes, self._loss = {}, self._store.loss
-        index, lock = self._indexes.setdefault((database, origin), (Index(), threading.Lock()))
+        index, lock = self._indexes.setdefault(
+            (database, origin), (QuestionIndex(), threading.Lock())
+        )
         with lock:
             index.add(self._store.questions(database, origin, after=index.last))
             nearest = index.nearest(question, LOOKED_AT)

@@ -6,7 +6,7 @@ import unicodedata
 from hashlib import blake2b
 
 from marsql_core.sql.text import literals, normalise
-from marsql_core.sql.words import NEGATION, stem, words
+from marsql_core.sql.words import LONGEST_STEMMED, NEGATION, stem, words
 
 _FILLER = frozenset(
     """a all also among an and any are as at be been by can did display do does each every find for
@@ -68,7 +68,8 @@ def identity(question: str, evidence: str) -> str:
 def topic(text: str) -> frozenset[str]:
     """The stems that carry its meaning, with one spelling for each common operation."""
     said = words(re.sub(r"\bhow many\b", "count", text, flags=re.IGNORECASE))
-    return frozenset(_ALIKE.get(word) or stem(word) for word in said if word not in _FILLER)
+    telling = (word[:LONGEST_STEMMED] for word in said if word not in _FILLER)
+    return frozenset(_ALIKE.get(word) or stem(word) for word in telling)
 
 
 def is_negated(question: str) -> bool:

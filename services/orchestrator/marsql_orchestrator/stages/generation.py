@@ -9,9 +9,10 @@ from marsql_core.contracts.answers import Progress, StopReason, Trajectory, Turn
 from marsql_core.contracts.data import Notice, Tokens
 from marsql_core.contracts.errors import MarsqlError
 from marsql_core.contracts.ports import Rollout
+from marsql_core.methods.recipe import RECIPES
 from marsql_core.selection.early_stop import next_wave
 from marsql_orchestrator import metrics
-from marsql_orchestrator.inquiry import QuestionContext, explain
+from marsql_orchestrator.context import QuestionContext, explain
 from marsql_orchestrator.pacing import SHEDDING, Pace
 
 
@@ -24,31 +25,32 @@ class _Running:
     finished: bool = False
 
 
-async def roll_out(inquiry: QuestionContext, greedy: int = 0) -> None:
-    """The first `greedy` trajectories take the likeliest token, and the rest sample."""
-    inquiry.begin("generation")
-    seeds, job = random.Random(inquiry.choices.seed), inquiry.choices.writer
+async def generate(context: QuestionContext, count: int | None = None, greedy: int = 0) -> None:
+    context.begin("generation")
+    choices, done = context.choices, context.trajectories
+    first, planned = len(done), choices.trajectories
+    planned = planned if count is None else min(planned, first + max(count, 0))
+    seeds, job = random.Random(choices.seed), RECIPES[choices.recipe].writer
     rollouts = [
-        inquiry.rollout(number, seeds.getrandbits(31)).replace(job=job, greedy=number < greedy)
-        for number in range(inquiry.choices.trajectories)
+        context.rollout(number, seeds.getrandbits(31)).replace(job=job, greedy=number < greedy)
+        for number in range(planned)
     ]
-    done, deadline, pace = inquiry.trajectories, inquiry.deadline, Pace(inquiry.writer)
+
+    def wanted() -> int:
+        if choices.early_stop:
+            return next_wave(done, planned, choices.selector)
+        return planned - len(done)
+
+    deadline, pace = context.deadline, Pace(context.writer)
     failures: list[MarsqlError] = []
-    while size := pace.wave(_wanted(inquiry), deadline.left(inquiry.until("generation"))):
+    while size := pace.wave(wanted(), deadline.left(context.until("generation"))):
         began = deadline.elapsed
-        done += (wave := await _run_wave(inquiry, rollouts[len(done) :][:size], failures))
+        done += (wave := await _run_wave(context, rollouts[len(done) :][:size], failures))
         pace.record(size - _late(wave), deadline.elapsed - began)
     for spare in rollouts[len(done) :]:
-        _report_end(inquiry, spare.number, StopReason.CANCELLED)
-    inquiry.spend("generation", Tokens.total(trajectory.usage for trajectory in done))
-    _report_losses(inquiry, failures)
-
-
-def _wanted(inquiry: QuestionContext) -> int:
-    choices, done = inquiry.choices, inquiry.trajectories
-    if choices.early_stop:
-        return next_wave(done, choices.trajectories, choices.selector)
-    return choices.trajectories - len(done)
+        _report_end(context, spare.number, StopReason.CANCELLED)
+    context.spend("generation", Tokens.total(trajectory.usage for trajectory in done[first:]))
+    _report_losses(context, failures, unfinished=wanted() > 0)
 
 
 def _late(trajectories: list[Trajectory]) -> int:
@@ -56,10 +58,10 @@ def _late(trajectories: list[Trajectory]) -> int:
 
 
 async def _run_wave(
-    inquiry: QuestionContext, rollouts: list[Rollout], failures: list[MarsqlError]
+    context: QuestionContext, rollouts: list[Rollout], failures: list[MarsqlError]
 ) -> list[Trajectory]:
     wave = [_Running(rollout) for rollout in rollouts]
-    loop, seconds = asyncio.get_running_loop(), inquiry.deadline.left(inquiry.until("generation"))
+    loop, seconds = asyncio.get_running_loop(), context.deadline.left(context.until("generation"))
 
     def shed(share: float) -> None:
         """Give an engine that is finishing nothing only those that have got the furthest."""
@@ -71,25 +73,25 @@ async def _run_wave(
 
     timers = [loop.call_later(seconds * at, shed, n) for at, n in SHEDDING if seconds < math.inf]
     try:
-        return await asyncio.gather(*(_roll(inquiry, each, failures) for each in wave))
+        return await asyncio.gather(*(_run_one(context, each, failures) for each in wave))
     finally:
         for timer in timers:
             timer.cancel()
 
 
-async def _roll(
-    inquiry: QuestionContext, running: _Running, failures: list[MarsqlError]
+async def _run_one(
+    context: QuestionContext, running: _Running, failures: list[MarsqlError]
 ) -> Trajectory:
     number, turns = running.rollout.number, running.turns
 
     def on_turn(turn: Turn) -> None:
         turns.append(turn)
-        inquiry.listener(Progress(stage="generation", trajectory=number, turn=turn))
+        context.listener(Progress(stage="generation", trajectory=number, turn=turn))
 
     try:
-        async with inquiry.calling("generation"), asyncio.timeout(None) as running.timeout:
-            await inquiry.agents.pace()
-            trajectory = await inquiry.agents.generator.generate(running.rollout, on_turn)
+        async with context.calling("generation"), asyncio.timeout(None) as running.timeout:
+            await context.agents.pace()
+            trajectory = await context.agents.generator.generate(running.rollout, on_turn)
         running.finished = True
     except TimeoutError:
         trajectory = Trajectory(number=number, stop_reason=StopReason.DEADLINE, turns=turns)
@@ -101,31 +103,31 @@ async def _roll(
         )
     running.timeout = None
     metrics.count_trajectory(trajectory)
-    _report_end(inquiry, number, trajectory.stop_reason)
+    _report_end(context, number, trajectory.stop_reason)
     return trajectory
 
 
-def _report_end(inquiry: QuestionContext, number: int, reason: StopReason) -> None:
-    inquiry.listener(Progress(stage="generation", trajectory=number, stop_reason=reason))
+def _report_end(context: QuestionContext, number: int, reason: StopReason) -> None:
+    context.listener(Progress(stage="generation", trajectory=number, stop_reason=reason))
 
 
-def _report_losses(inquiry: QuestionContext, failures: list[MarsqlError]) -> None:
-    done = inquiry.trajectories
+def _report_losses(context: QuestionContext, failures: list[MarsqlError], unfinished: bool) -> None:
+    done = context.trajectories
     for trajectory in done:
         if trajectory.stop_reason == StopReason.CONTEXT_FULL:
-            inquiry.outage = inquiry.lost_grounding
+            context.outage = context.lost_grounding
         if trajectory.stop_reason == StopReason.TOKEN_LIMIT and trajectory.error:
-            inquiry.pass_on([trajectory.error])
-    if (late := _late(done)) or _wanted(inquiry):
-        ran = f"{len(done) - late} of {inquiry.choices.trajectories} trajectories"
-        inquiry.warn("deadline", f"There was time for {ran}. Raise timeout_s to run them all.")
+            context.pass_on([trajectory.error])
+    if (late := _late(done)) or unfinished:
+        ran = f"{len(done) - late} of {context.choices.trajectories} trajectories"
+        context.warn("deadline", f"There was time for {ran}. Raise timeout_s to run them all.")
         # Where most did end, and none in a query, more time is not what the user needs.
         if 2 * late >= len(done):
-            inquiry.outage = inquiry.deadline.exceeded(_delay(done))
+            context.outage = context.deadline.exceeded(_delay(done))
     if failures:
-        inquiry.outage = failures[0]
+        context.outage = failures[0]
         message = f"{len(failures)} of {len(done)} trajectories failed. {failures[0]}"
-        inquiry.warn("trajectories_failed", message)
+        context.warn("trajectories_failed", message)
 
 
 def _delay(trajectories: list[Trajectory]) -> str:

@@ -1,25 +1,25 @@
 """Narrowing the schema to what the question needs."""
 
 from marsql_core.contracts.ports import GroundingRequest
-from marsql_orchestrator.inquiry import QuestionContext, explain
+from marsql_orchestrator.context import QuestionContext, explain
 from marsql_orchestrator.precedents import widened
 
 
-async def ground(inquiry: QuestionContext) -> None:
-    if inquiry.choices.grounder == "none":
+async def ground(context: QuestionContext) -> None:
+    if context.choices.grounder == "none":
         return
-    inquiry.begin("grounding")
-    search = GroundingRequest(task=inquiry.task, grounder=inquiry.choices.grounder)
+    context.begin("grounding")
+    search = GroundingRequest(task=context.task, grounder=context.choices.grounder)
     try:
-        async with inquiry.calling("grounding"):
-            grounded = await inquiry.agents.grounder.ground(search)
+        async with context.calling("grounding"):
+            grounded = await context.agents.grounder.ground(search)
     except Exception as error:
-        inquiry.lost_grounding = explain(error)
-        inquiry.warn("grounding_unavailable", f"The full schema was used. {inquiry.lost_grounding}")
+        context.lost_grounding = explain(error)
+        context.warn("grounding_unavailable", f"The full schema was used. {context.lost_grounding}")
         return
-    task = inquiry.task
-    grounded = widened(grounded, [*task.earlier[-1:], *task.examples[:1]], inquiry.schema)
-    inquiry.grounded = grounded
-    inquiry.schema = inquiry.schema.with_keys(grounded.joins).only(grounded.grounding.tables)
-    inquiry.warnings += grounded.warnings
-    inquiry.spend("grounding", grounded.usage)
+    task = context.task
+    grounded = widened(grounded, [*task.earlier[-1:], *task.examples[:1]], context.schema)
+    context.grounded = grounded
+    context.schema = context.schema.with_keys(grounded.joins).only(grounded.grounding.tables)
+    context.warnings += grounded.warnings
+    context.spend("grounding", grounded.usage)

@@ -1,62 +1,46 @@
-"""Ranking the candidates. Whenever the chosen selector cannot, a vote does."""
+"""Picking the answer, within the question's deadline and on its account."""
 
-from marsql_core.contracts.answers import Candidate
-from marsql_core.contracts.ports import PickRequest, ScoreRequest
-from marsql_core.selection.ranking import has_vote, rank
-from marsql_core.selection.tournament import knock_out
-from marsql_orchestrator.inquiry import QuestionContext, explain
+from collections.abc import Awaitable
+from dataclasses import dataclass
+from typing import TypeVar
 
+from marsql_core.contracts.answers import Candidate, Stage, Trajectory
+from marsql_core.contracts.ports import Pick, Scores
+from marsql_core.selection.decision import Decision, decide
+from marsql_core.selection.judge import Judge
+from marsql_core.selection.selectors import SELECTORS
+from marsql_orchestrator.context import QuestionContext, explain
 
-async def select(inquiry: QuestionContext) -> list[Candidate]:
-    selector = inquiry.choices.selector
-    try:
-        if selector == "tournament":
-            return await _tournament(inquiry)
-        if selector in ("weighted", "verifier") and not await _verify(inquiry):
-            selector = "vote"
-    except Exception as error:
-        inquiry.warn("validation_unavailable", f"A vote picked the answer. {explain(error)}")
-        selector = "vote"
-    return rank(inquiry.trajectories, selector)
+R = TypeVar("R", Scores, Pick)
 
 
-async def _verify(inquiry: QuestionContext) -> bool:
-    """Score each trajectory that has a vote; False if there are no scores to go by."""
-    running = list(filter(has_vote, inquiry.trajectories))
-    if not running:
-        return False
-    inquiry.begin("validation")
-    schema = await inquiry.schema_of(trajectory.sql for trajectory in running)
-    async with inquiry.calling("validation"):
-        scored = await inquiry.agents.validator.score(
-            ScoreRequest(task=inquiry.task, trajectories=running, used_schema=schema)
-        )
-    inquiry.spend("validation", scored.usage)
-    if all(score is None for score in scored.scores):
-        cause = "The verifier gave no probabilities of Yes and No, or its prompts did not fit."
-        inquiry.warn("no_logprobs", f"A vote picked the answer. {cause}")
-        return False
-    for trajectory, score in zip(running, scored.scores, strict=True):
-        inquiry.trajectories[trajectory.number] = trajectory.replace(score=score)
-    return True
+async def select(context: QuestionContext) -> Decision:
+    choices, grounded = context.choices, context.grounded
+    if SELECTORS[choices.selector].compare:
+        context.begin("selection")
+    whole, shown = context.whole_schema.with_keys(grounded.joins), context.schema.column_names()
+    judge = _TimedJudge(context.agents.validator, context.task, whole, shown, context)
+    return await decide(
+        context.trajectories, choices.selector, judge, choices.min_confidence, grounded.answerable
+    )
 
 
-async def _tournament(inquiry: QuestionContext) -> list[Candidate]:
-    indexes: list[int | None] = []
+@dataclass
+class _TimedJudge(Judge):
+    context: QuestionContext
 
-    async def judge(rivals: list[Candidate]) -> int | None:
-        schema = await inquiry.schema_of(rival.sql for rival in rivals)
-        match = PickRequest(task=inquiry.task, rivals=rivals, used_schema=schema)
-        async with inquiry.calling("selection"):
-            picked = await inquiry.agents.validator.pick(match)
-        inquiry.pass_on(picked.warnings)
-        inquiry.spend("selection", picked.usage)
-        indexes.append(picked.index)
-        return picked.index
+    async def score(self, trajectories: list[Trajectory]) -> Scores:
+        self.context.begin("validation")
+        return await self._call("validation", super().score(trajectories))
 
-    inquiry.begin("selection")
-    candidates = await knock_out(rank(inquiry.trajectories, "vote"), judge)
-    if unread := indexes.count(None):
-        message = f"The selector named no query in {unread} of {len(indexes)} groups"
-        inquiry.warn("selection_unread", f"{message}; there, the most votes won.")
-    return candidates
+    async def pick(self, rivals: list[Candidate]) -> Pick:
+        return await self._call("selection", super().pick(rivals))
+
+    async def _call(self, stage: Stage, call: Awaitable[R]) -> R:
+        try:
+            async with self.context.calling(stage):
+                reply = await call
+        except Exception as error:
+            raise explain(error) from None
+        self.context.spend(stage, reply.usage)
+        return reply

@@ -6,7 +6,8 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from marsql_core.contracts.answers import Candidate, Grounding, Progress, Stage, Trajectory
+from marsql_core.contracts.answers import Grounding, Progress, Stage, Trajectory
+from marsql_core.contracts.choices import Choices
 from marsql_core.contracts.data import Notice, Tokens
 from marsql_core.contracts.errors import DeadlineExceeded, MarsqlError
 from marsql_core.contracts.models import ModelInfo
@@ -20,9 +21,7 @@ from marsql_core.contracts.ports import (
     Validator,
 )
 from marsql_core.contracts.schema import Schema
-from marsql_core.methods.choices import Choices
-from marsql_core.selection.confidence import confidence
-from marsql_core.selection.used_schema import used_schema
+from marsql_core.methods.choices import revisers_for
 from marsql_orchestrator import metrics
 from marsql_orchestrator.deadline import Deadline, Until
 
@@ -71,11 +70,6 @@ class QuestionContext:
     def pass_on(self, warnings: Iterable[Notice]) -> None:
         self.warnings += [warning for warning in warnings if warning not in self.warnings]
 
-    async def schema_of(self, queries: Iterable[str | None]) -> Schema:
-        grounded = self.schema.column_names()
-        whole = self.whole_schema.with_keys(self.grounded.joins)
-        return await asyncio.to_thread(used_schema, queries, whole, grounded)
-
     def begin(self, stage: Stage) -> None:
         self.listener(Progress(stage=stage))
 
@@ -90,8 +84,8 @@ class QuestionContext:
                 yield
 
     def until(self, stage: Stage) -> Until:
-        planning = stage == "generation" and self.choices.writer == "planner"
-        return Until.PLANNING if planning else Until[stage.upper()]
+        is_revised = stage == "generation" and revisers_for(self.choices)
+        return Until.DRAFTING if is_revised else Until[stage.upper()]
 
     def spend(self, stage: Stage, tokens: Tokens) -> None:
         self.spent.append(tokens)
@@ -106,11 +100,9 @@ class QuestionContext:
             number=number,
             seed=seed,
             max_turns=self.choices.max_turns,
+            repair=self.choices.repair,
+            hints=self.choices.hints,
         )
-
-    def confidence_in(self, winner: Candidate) -> float:
-        answerable = self.grounded.answerable
-        return confidence(winner, self.trajectories, self.choices.selector, answerable)
 
 
 def explain(error: Exception) -> MarsqlError:

@@ -1,0 +1,1 @@
+"""A marsql plug-in with one of each kind, each in a file of its own."""
