@@ -24,7 +24,7 @@ from marsql_evaluation import scoring, selecting
 from marsql_evaluation.formats.predictions import read_predictions
 from marsql_evaluation.formats.questions import read_questions
 from marsql_evaluation.marking import mark
-from marsql_validation import selector
+from marsql_validation import guided, selector
 from marsql_validation.agent import TEMPLATES
 
 
@@ -36,27 +36,29 @@ async def main(questions, databases, model, groups, *candidates) -> None:
         records = await scoring.set_aside_missing(testbed, records, True)
         records = await mark(testbed, await selecting.select(testbed, records, "vote"), "spider")
 
-    matches = []
+    groups_found = []
     for record in (record for record in records if not record.skipped):
         rivals = [c for c in rank(record.trajectories, "vote") if c.votes][:GROUP]
         right = [record.marks["spider"].trajectories[c.trajectories[0]] == "right" for c in rivals]
         if len(rivals) == GROUP and any(right):
-            matches.append((PickRequest(task=record.example.task, rivals=rivals), right))
-    matches = matches[:: max(1, len(matches) // int(groups))][: int(groups)]
+            groups_found.append((PickRequest(task=record.example.task, rivals=rivals), right))
+    groups_found = groups_found[:: max(1, len(groups_found) // int(groups))][: int(groups)]
 
     places, wins = Counter(), Counter()
     async with aclosing(EmbeddedEngine(EngineSettings(model=model))) as engine:
         role = Role(engine, BUILT_IN["guided"])
         prompts = await role.prompts("selector", TEMPLATES)
-        for match, right in matches:
-            shares = (await selector.ballot(role, prompts, match)).shares
+        for request, right in groups_found:
+            shares = (
+                await selector.ballot(role, prompts, request, guided.shares, guided.brief_text)
+            ).shares
             places[1 + (place := shares.index(max(shares)))] += 1
             wins["the most votes"] += right[0]
             wins["asked once, in the order of the votes"] += right[place]
             wins["asked in every rotation"] += right[
-                (await selector.pick(role, prompts, match)).index
+                (await guided.pick(role, prompts, request)).index
             ]
-    print(f"Of {len(matches)} groups, the place picked: {dict(places)}. Right: {dict(wins)}")
+    print(f"Of {len(groups_found)} groups, the place picked: {dict(places)}. Right: {dict(wins)}")
 
 
 if __name__ == "__main__":

@@ -2,8 +2,8 @@ import pytest
 
 from marsql_core.contracts.ports import Precedent, Relevance, Rollout, Task
 from marsql_core.contracts.values import StoredValue
+from marsql_generation.guided.views import guided_task, guided_view, lead_in
 from marsql_generation.revision import fit
-from marsql_generation.views import guided_task, guided_view, lead_in
 
 RELEVANCE = {
     "shops": Relevance(table=0.99, columns={"id": 0.05, "city": 0.95, "country": 0.95}),

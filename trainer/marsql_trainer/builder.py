@@ -23,7 +23,7 @@ from marsql_trainer.data.preparation import Preparer, absent_databases
 from marsql_trainer.data.split import held_out
 from marsql_trainer.environment import Environment
 from marsql_trainer.problems import RenderedDemonstration, TrainingProblem
-from marsql_trainer.teaching import EXERCISES
+from marsql_trainer.teaching import grounding, judges, writers
 from marsql_trainer.teaching.exercises import Exercise, ExerciseContext, balanced
 from marsql_trainer.teaching.pairs import PreferencePair, pair
 from marsql_trainer.workspace import ROLLOUTS, Workspace
@@ -35,6 +35,16 @@ Counting = Callable[[str, int], AbstractContextManager[Callable[[object], None]]
 """Given what is counted and how many there are, gives a function to call after each."""
 
 AT_ONCE = 8
+EXERCISES: dict[Job, Callable[[ExerciseContext, TrainingProblem], Awaitable[list[Exercise]]]] = {
+    "grounding": grounding.choosing,
+    "generation": writers.writing,
+    "sql-r1": writers.writing,
+    "planner": writers.writing,
+    "fixer": writers.fixing,
+    "validation": judges.verifying,
+    "critic": judges.criticising,
+    "selector": judges.selecting,
+}
 
 
 @dataclass(frozen=True)
@@ -77,7 +87,7 @@ class DatasetBuilder:
             self._measure(self.tokenizer.render(await self.environment.opening(problem)))
             return [problem]
 
-        return await self._kept("problems", TrainingProblem, lambda: self._made(fitting))
+        return await self._cached("problems", TrainingProblem, lambda: self._prepared(fitting))
 
     async def demonstrations(self) -> Split[RenderedDemonstration]:
         """For SFT."""
@@ -90,7 +100,7 @@ class DatasetBuilder:
             )
             return Split(train, held)
 
-        return await self._kept("lessons", RenderedDemonstration, make)
+        return await self._cached("lessons", RenderedDemonstration, make)
 
     async def pairs(self, number: int, model: str) -> list[PreferencePair]:
         """For one round of ORPO, from the attempts of the model as it now is."""
@@ -118,7 +128,7 @@ class DatasetBuilder:
                 self._measure(demonstration.prompt, demonstration.completion)
             return found
 
-        made = await self._made(exercises)
+        made = await self._prepared(exercises)
         return Split(balanced(made.train, lambda e: e.verdict, self._tuning.seed), made.held_out)
 
     async def _rollouts(self, problem: TrainingProblem) -> list[Trajectory]:
@@ -128,8 +138,9 @@ class DatasetBuilder:
             problem.rollout.replace(job=self.writer, number=number, seed=seeds.getrandbits(31))
             for number in range(self._tuning.rollouts)
         ]
-        causes = [await self.generator.setup(self.writer), *orders]
-        text = problem.fingerprint + "".join(cause.model_dump_json() for cause in causes)
+        text = problem.fingerprint + (await self.generator.setup(self.writer)).model_dump_json()
+        # Training never switches these off, and stored rollouts were named without them.
+        text += "".join(order.model_dump_json(exclude={"repair", "hints"}) for order in orders)
         name = f"{ROLLOUTS}/{blake2b(text.encode(), digest_size=12).hexdigest()}"
         if kept := self.workspace.read(name, Rollouts):
             return kept[0].trajectories
@@ -137,7 +148,7 @@ class DatasetBuilder:
         self.workspace.write(name, [Rollouts(trajectories=trajectories)])
         return trajectories
 
-    async def _made(self, make: Callable[[TrainingProblem], Awaitable[list[T]]]) -> Split[T]:
+    async def _prepared(self, make: Callable[[TrainingProblem], Awaitable[list[T]]]) -> Split[T]:
         """What `make` gives for the problems of every question that is not dropped."""
         sandbox, examples = self.environment.sandbox, self.examples
         absent = await absent_databases(sandbox, examples, self.skip_missing)
@@ -174,7 +185,7 @@ class DatasetBuilder:
             [item for example, items in made if example.database in held for item in items],
         )
 
-    async def _kept(
+    async def _cached(
         self, name: str, kind: type[D], make: Callable[[], Awaitable[Split[D]]]
     ) -> Split[D]:
         if (train := self.workspace.read(name, kind)) is not None:

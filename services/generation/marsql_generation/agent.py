@@ -10,19 +10,17 @@ from marsql_core.contracts.data import Notice, Tokens
 from marsql_core.contracts.errors import ContextFull
 from marsql_core.contracts.jobs import Job, RoleName
 from marsql_core.contracts.ports import AgentSetup, Draft, Rollout, Sandbox
-from marsql_core.engines.port import Sampling
 from marsql_core.prompting.result_text import observation_text
 from marsql_core.prompting.roles import AgentRoles, Role
-from marsql_generation.episode import GUIDED_TOKENS, Episode, Explore, Finish
-from marsql_generation.guide import guide
+from marsql_generation.drivers import driver_for
+from marsql_generation.episode import Episode, Finish
+from marsql_generation.loop import explore
 from marsql_generation.policy import Policy
-from marsql_generation.runner import CheckedQuery, QueryRunner
-from marsql_generation.single_turn import FORMATS, SingleTurn
+from marsql_generation.query_runner import CheckedQuery, QueryRunner
+from marsql_generation.single_turn import SingleTurn
 from marsql_generation.tool_calls import TOOLS
 
 TEMPLATES = Path(__file__).parent / "templates"
-PAPER_SAMPLING = Sampling(max_tokens=1024, temperature=0.8, top_p=0.7, top_k=50)
-GUIDED_SAMPLING = dataclasses.replace(PAPER_SAMPLING, max_tokens=GUIDED_TOKENS)
 
 OnTurn = Callable[[Turn], None]
 
@@ -46,18 +44,17 @@ class GenerationAgent:
 
     async def generate(self, rollout: Rollout, on_turn: OnTurn) -> Trajectory:
         role, prompts = self._roles.role(rollout.job), await self._roles.prompts(rollout.job)
-        runner = QueryRunner(self._sandbox, rollout, prompts.style.guided)
+        driver = driver_for(style := prompts.style)
+        runner = QueryRunner(self._sandbox, rollout, style.hints and rollout.hints, driver.bridges)
         work: Episode | SingleTurn
         if rollout.job == "generation":
-            work = Episode(prompts, rollout)
-            sampling = GUIDED_SAMPLING if prompts.style.guided else PAPER_SAMPLING
-            if prompts.style.base == "tools":
-                sampling = dataclasses.replace(sampling, tools=TOOLS)
+            work = driver.begin_episode(prompts, rollout)
+            tools = TOOLS if style.base == "tools" else ()
+            sampling = dataclasses.replace(driver.episode_sampling, tools=tools)
         else:
-            shown = (
-                await _to_fix(rollout.draft, runner, prompts.style.hints) if rollout.draft else {}
-            )
-            work, sampling = SingleTurn(prompts, rollout, **shown), FORMATS[rollout.job].sampling
+            draft = await _to_fix(rollout.draft, runner) if rollout.draft else {}
+            work = driver.begin_single_turn(prompts, rollout, draft)
+            sampling = work.form.sampling
         policy = Policy(role.engine, role.sampling(sampling), rollout)
 
         reported, error = 0, None
@@ -70,17 +67,15 @@ class GenerationAgent:
 
         try:
             if isinstance(work, Episode):
-                finish = await _explore(work, policy, runner, report)
+                finish = await explore(work, policy, runner, driver.take_turn, report)
             else:
-                finish = await work.take(policy)
+                finish = work.finish(await driver.write(work, policy))
         except ContextFull as full:
             finish = Finish(StopReason.CONTEXT_FULL)
             error = Notice(code=full.code, message=str(full))
         if finish.reason == StopReason.TOKEN_LIMIT:
             error = await role.out_of_tokens(rollout.job)
-        outcome = CheckedQuery()
-        if finish.sql:
-            outcome = await runner.settle(finish.sql)
+        outcome = await runner.settle(finish.sql) if finish.sql else CheckedQuery()
         if finish.sql and work.turns[-1].sql == finish.sql:
             work.turns[-1] = work.turns[-1].replace(status=outcome.status)
         report()
@@ -96,35 +91,13 @@ class GenerationAgent:
         )
 
 
-async def _explore(
-    episode: Episode, policy: Policy, runner: QueryRunner, report: Callable[[], None]
-) -> Finish:
-    """MARS-SQL's loop: think, run SQL, observe, revise."""
-    style = episode.style
-    doubted: Finish | None = None
-    while True:
-        step = await guide(episode, policy) if style.guided else None
-        step = step or episode.read(await policy.complete(episode.conversation(), episode.stops))
-        if isinstance(step, Explore):
-            episode.observe(result := await runner.explore(step.sql, style.hints))
-            # Asked to mend a query, a guided model mostly copies it. A repair does better.
-            if style.guided and await runner.repair(step.sql, result):
-                step = episode.confirm(step.sql)
-        if isinstance(step, Finish):
-            sql = step.sql if episode.may_reconsider else None
-            if not (sql and (objection := await runner.objection(sql, style.hints))):
-                # A solution that ran and was only doubted is better than none that runs.
-                return doubted if doubted and not await runner.runs(step.sql) else step
-            doubted = step if await runner.runs(sql) else doubted
-            episode.observe(objection)
-        report()
-
-
-async def _to_fix(draft: Draft, runner: QueryRunner, hints: bool) -> dict[str, Any]:
+async def _to_fix(draft: Draft, runner: QueryRunner) -> dict[str, Any]:
     """What the fixer is shown. A draft that failed or is in doubt is run again, for hints."""
     result = draft.result
-    if hints and result.status in ("ok", "error") and (result.empty or result.warnings):
-        result = await runner.explore(draft.sql, hints=True)
+    if not runner.hints:
+        result = result.replace(hints=[])
+    elif result.status in ("ok", "error") and (result.empty or result.warnings):
+        result = await runner.explore(draft.sql)
     return {
         "sql": draft.sql,
         "result": observation_text(result),

@@ -11,18 +11,13 @@ from marsql_core.contracts.ports import Rollout
 from marsql_core.contracts.results import Result
 from marsql_core.engines.port import Completion, Message
 from marsql_core.prompting.briefing import briefing
-from marsql_core.prompting.prompts import Prompts, escape, unescape
+from marsql_core.prompting.prompts import Prompts, unescape
 from marsql_core.prompting.result_text import data_frame_text, observation_text
 from marsql_core.sql.text import normalise
 from marsql_generation.replies import ParsedReply, pending_close, read_reply
 from marsql_generation.tool_calls import read_call
-from marsql_generation.views import guided_task, guided_view, lead_in
 
 STOPS = ("</sql>", "</solution>", "<observation>")
-# A guided model does not know the closing tags, so its query ends wherever it turns to prose.
-GUIDED_STOPS = ("</", ";\n", "\n\n", "```")
-GUIDED_TOKENS = 192
-"""A guided query comes with no reasoning; a small model that runs on is looping."""
 MOST_SENT_BACK = 2
 """After that a model mostly goes in circles, and a fresh trajectory is the better buy."""
 MOST_RESUMES = 4
@@ -51,8 +46,11 @@ Step = Explore | Continue | Finish
 
 
 class Episode:
-    def __init__(self, prompts: Prompts, rollout: Rollout) -> None:
-        self.style = prompts.style
+    def __init__(
+        self, prompts: Prompts, rollout: Rollout, lead_in: str = "", stops: tuple[str, ...] = ()
+    ) -> None:
+        """`lead_in` may begin a query, and is no part of it. `stops` replaces the style's."""
+        self.style, self.lead_in, self._stops = prompts.style, lead_in, stops
         self.turns: list[Turn] = []
         self.text = ""
         """Everything after the prompt, up to the turn in progress."""
@@ -62,15 +60,11 @@ class Episode:
         self._prompts = prompts
         self._task = rollout.task
         self._max_turns = rollout.max_turns
-        task, schema = rollout.task, rollout.grounded_schema
-        if self.style.guided:
-            task, schema = guided_task(rollout), guided_view(rollout)
-        self._messages = prompts.opening(
-            **briefing(task, schema, rollout.values, self.style.schema_text),
-            max_turns=rollout.max_turns,
+        shown = briefing(
+            rollout.task, rollout.grounded_schema, rollout.values, self.style.schema_text
         )
+        self._messages = prompts.opening(**shown, max_turns=rollout.max_turns)
         self._draft = ""
-        self._comment = lead_in(rollout) if self.style.guided else ""
         self._resumes = 0
 
     @property
@@ -95,10 +89,8 @@ class Episode:
 
     @property
     def stops(self) -> tuple[str, ...]:
-        if self.style.guided:
-            return GUIDED_STOPS
-        if self.style.base == "tools":
-            return ()
+        if self._stops or self.style.base == "tools":
+            return self._stops
         # A chat turn cannot be continued, so after a stop inside a thought it is asked for whole.
         return () if self._resumes and not self.style.inline else STOPS
 
@@ -111,13 +103,10 @@ class Episode:
         """Begin the turn for the model. This text is the environment's, not the model's."""
         self._draft += opener
 
-    def open_query(self, tag: str) -> None:
-        self.open(f"{tag}\n{self._comment}")
-
     def read(self, completion: Completion) -> Step:
         """Take the model's next text."""
         if self.style.base == "tools" and (called := read_call(completion)):
-            return self._end_turn(*called)
+            return self.end_turn(*called)
         reply = read_reply(self._draft + completion.text)
         cut_off = completion.finish == "length" and (reply.unclosed or not reply.action)
         if cut_off:
@@ -126,13 +115,7 @@ class Episode:
             return Finish(StopReason.TOKEN_LIMIT)
         if reply.unclosed == "think" and self._resume(reply, completion.stop):
             return Continue()
-        return self._end_turn(reply)
-
-    def confirm(self, sql: str) -> Step:
-        """Write a query that was already tried as the solution."""
-        return self._end_turn(
-            ParsedReply(f"<solution>{escape(sql)}</solution>", "", "solution", sql)
-        )
+        return self.end_turn(reply)
 
     def observe(self, result: Result) -> str:
         """Take the result of an `Explore`, and return the text that the model sees next."""
@@ -151,9 +134,9 @@ class Episode:
         self._resumes += 1
         return True
 
-    def _end_turn(self, reply: ParsedReply, message: Message | None = None) -> Step:
+    def end_turn(self, reply: ParsedReply, message: Message | None = None) -> Step:
         last_chance, conversational = self.last_chance, self.style.conversational
-        sql = unescape(reply.sql.removeprefix(self._comment).strip())
+        sql = unescape(reply.sql.removeprefix(self.lead_in).strip())
         action = reply.action if sql else None
         thought = f"{reply.thought}\n{reply.words}".strip() if conversational else reply.thought
         self.turns.append(Turn(thought=thought, action=action, sql=sql or None))

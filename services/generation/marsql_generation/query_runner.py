@@ -38,16 +38,17 @@ class CheckedQuery:
 
 
 class QueryRunner:
-    def __init__(self, sandbox: Sandbox, rollout: Rollout, guided: bool) -> None:
-        # `fit` was tuned on a guided model's queries as they are repaired without bridges.
-        self._bridges = not guided
+    def __init__(self, sandbox: Sandbox, rollout: Rollout, hints: bool, bridges: bool) -> None:
+        self.hints = hints
+        """The model is shown hints and doubts, and not only what the database said."""
+        self._bridges = bridges
         self._sandbox = sandbox
         self._rollout = rollout
         self._repaired: dict[str, CheckedQuery] = {}
         self._settled: dict[str, CheckedQuery] = {}
 
-    async def explore(self, sql: str, hints: bool) -> Result:
-        return await self._run(sql, "preview", hints, PREVIEW_ROWS)
+    async def explore(self, sql: str) -> Result:
+        return await self._run(sql, "preview", PREVIEW_ROWS)
 
     async def settle(self, sql: str) -> CheckedQuery:
         """Run a last query to its end. If it fails and a repair runs, the repair stands for it."""
@@ -60,17 +61,17 @@ class QueryRunner:
     async def runs(self, sql: str | None) -> bool:
         return sql is not None and (await self.settle(sql)).status == "ok"
 
-    async def objection(self, sql: str, hints: bool) -> Result | None:
+    async def objection(self, sql: str) -> Result | None:
         """What to show a model whose solution seems mistaken; None if the solution stands."""
         outcome = await self.settle(sql)
         assert outcome.sql is not None
         assert outcome.result is not None
         if outcome.status not in ("ok", "error"):
             return None
-        doubts = outcome.result.warnings + await self._doubts(outcome.sql) if hints else []
+        doubts = outcome.result.warnings + await self._doubts(outcome.sql) if self.hints else []
         if outcome.status == "ok" and not doubts and not _finds_nothing(outcome.result):
             return None
-        shown = await self._run(sql, "preview", hints, DOUBTED_ROWS)
+        shown = await self._run(sql, "preview", DOUBTED_ROWS)
         warned = {warning.code for warning in shown.warnings}
         # A preview repeats the warnings of the whole result, unless they come of later rows.
         shown = shown.replace(hints=shown.hints + [d for d in doubts if d.code not in warned])
@@ -85,7 +86,7 @@ class QueryRunner:
 
     async def repair(self, sql: str, result: Result) -> CheckedQuery | None:
         """Only a mistake is repaired: what was refused or ran out of time stays so."""
-        if result.status != "error":
+        if result.status != "error" or not self._rollout.repair:
             return None
         shown = self._rollout.grounded_schema
         whole = await self._sandbox.schema(self._rollout.task.database)
@@ -98,18 +99,18 @@ class QueryRunner:
         return self._repaired.get(sql)
 
     async def _weigh(self, sql: str, repairs: list[str]) -> CheckedQuery:
-        result = with_short_cells(await self._run(sql, "whole", False, SOLUTION_ROWS))
+        result = with_short_cells(await self._run(sql, "whole", SOLUTION_ROWS))
         return CheckedQuery(
             sql, result, repairs, _or_none(revision.fit, sql, self._rollout) if result.ok else None
         )
 
-    async def _run(self, sql: str, mode: Mode, hints: bool, rows: int) -> Result:
+    async def _run(self, sql: str, mode: Mode, rows: int) -> Result:
         query = SandboxQuery(
             database=self._rollout.task.database,
             sql=sql,
             max_rows=rows,
             mode=mode,
-            hints=hints,
+            hints=self.hints and mode == "preview",
             question_id=self._rollout.task.affinity,
         )
         try:

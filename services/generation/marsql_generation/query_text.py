@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from marsql_core.prompting.prompts import escape
 from marsql_core.sql.text import TOKEN, normalise
 
 # A fence starts a line or ends one, so three backticks inside a string are left alone.
@@ -29,6 +30,14 @@ _SENTENCE = re.compile(
 _CLAUSE = re.compile(rf"^\s*(?:{_SQL_WORDS.upper()})\b", re.MULTILINE)
 _MENTION = re.compile(r"and|[.…]+")
 """What stands between two tags that a sentence only names."""
+
+
+def as_comment(question: str) -> str:
+    return f"-- {fenceless(' '.join(question.split()))}\n"
+
+
+def fenceless(text: str) -> str:
+    return escape(re.sub("`+", "`", text))
 
 
 def is_statement(text: str) -> bool:

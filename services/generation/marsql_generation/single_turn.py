@@ -1,6 +1,7 @@
 """Jobs of one turn, in which the model reasons or plans and then writes a fenced query."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from marsql_core.contracts.answers import StopReason, Turn
@@ -10,12 +11,10 @@ from marsql_core.engines.port import Message, Sampling
 from marsql_core.prompting.briefing import briefing
 from marsql_core.prompting.prompts import Prompts, unescape
 from marsql_core.prompting.schema_text import SchemaFormat
-from marsql_generation.episode import GUIDED_STOPS, GUIDED_TOKENS, Finish
+from marsql_generation.episode import Finish
 from marsql_generation.policy import Policy
+from marsql_generation.query_text import as_comment
 from marsql_generation.replies import read_fenced
-from marsql_generation.views import guided_task, guided_view, lead_in
-
-BLANK_TOKENS = 16
 
 
 @dataclass(frozen=True)
@@ -24,8 +23,8 @@ class JobFormat:
     """The paper's."""
     opening: str = ""
     """How the reply begins, on an engine that can continue a message."""
-    blanks: tuple[str, ...] = ()
-    """The beginnings of the lines that a guided model completes before its query."""
+    headings: tuple[str, ...] = ()
+    """The beginnings of the lines of a plan, which comes before the query."""
     around_query: tuple[str, str] = ("```sql\n", "\n```")
     schema_text: SchemaFormat | None = None
     """What the job's public weights were trained on, whatever the style says."""
@@ -34,13 +33,12 @@ class JobFormat:
 FORMATS: dict[Job, JobFormat] = {
     "planner": JobFormat(
         Sampling(max_tokens=1024, temperature=1.0),
-        blanks=("Selection:", "Conditions:", "Tables:"),
+        headings=("Selection:", "Conditions:", "Tables:"),
     ),
     "fixer": JobFormat(Sampling(max_tokens=1024)),
     "sql-r1": JobFormat(
         Sampling(max_tokens=2048, temperature=0.8),
         opening="<think>\n",
-        blanks=("To answer this, I need",),
         around_query=("</think>\n<answer>\n```sql\n", "\n```\n</answer>"),
         schema_text="commented",
     ),
@@ -50,23 +48,30 @@ FORMATS: dict[Job, JobFormat] = {
 class SingleTurn:
     """Like an Episode, it holds the `turns` and the `text` so far, and any `remark`."""
 
-    def __init__(self, prompts: Prompts, rollout: Rollout, **shown: Any) -> None:
-        self._form = FORMATS[rollout.job]
-        self._style = style = prompts.style
-        self._comment = lead_in(rollout)
-        schema, form = rollout.grounded_schema, self._form.schema_text or style.schema_text
-        task = rollout.task
-        if style.guided:
-            task, schema, form = guided_task(rollout), guided_view(rollout), style.schema_text
-        self._prompt = prompts.opening(**briefing(task, schema, rollout.values, form), **shown)
+    def __init__(
+        self,
+        prompts: Prompts,
+        rollout: Rollout,
+        draft: Mapping[str, Any],
+        form: JobFormat,
+        lead_in: str,
+    ) -> None:
+        """`draft` is what the fixer is shown. `lead_in` may begin a query, and is no part of it."""
+        self.form, self.lead_in = form, lead_in
+        schema_text = form.schema_text or prompts.style.schema_text
+        shown = briefing(rollout.task, rollout.grounded_schema, rollout.values, schema_text)
+        self._prompt = prompts.opening(**shown, **draft)
         self.turns: list[Turn] = []
         self.remark: str | None = None
-        self.text = self._form.opening if style.inline or style.guided else ""
+        self.text = form.opening
 
-    async def take(self, policy: Policy) -> Finish:
-        ending = await (self._guide if self._style.guided else self._let_write)(policy)
+    def conversation(self) -> list[Message]:
+        return self._prompt + ([Message("assistant", self.text)] if self.text else [])
+
+    def finish(self, ending: StopReason | None) -> Finish:
+        """Read the text. `ending` says why it stops, if the model did not end it."""
         reply = read_fenced(self.text)
-        sql = unescape(reply.sql.removeprefix(self._comment).strip())
+        sql = unescape(reply.sql.removeprefix(self.lead_in).strip())
         if ending == StopReason.DECLINED or (ending and reply.unclosed):
             sql = ""
         thought = reply.thought or reply.words
@@ -76,27 +81,14 @@ class SingleTurn:
         self.remark = None if sql or ending else reply.words or None
         return Finish(StopReason.SOLUTION, sql) if sql else Finish(ending or StopReason.TURN_LIMIT)
 
-    async def _let_write(self, policy: Policy) -> StopReason | None:
-        completion = await policy.complete(self._conversation(), ())
-        self.text += completion.text
-        return StopReason.TOKEN_LIMIT if completion.finish == "length" else None
 
-    async def _guide(self, policy: Policy) -> StopReason | None:
-        for blank in self._form.blanks:
-            self.text += blank
-            line = await policy.complete(self._conversation(), ("\n", "```", "<"), BLANK_TOKENS)
-            self.text += f"{line.text.rstrip()}\n"
-        before, after = self._form.around_query
-        self.text += before + self._comment
-        if not (word := await policy.first_word(self._conversation(), may_decline=True)):
-            return StopReason.DECLINED
-        self.text += word
-        completion = await policy.complete(self._conversation(), GUIDED_STOPS, GUIDED_TOKENS)
-        self.text += completion.text
-        if completion.finish == "length":
-            return StopReason.TOKEN_LIMIT
-        self.text += after
-        return None
+def begin(prompts: Prompts, rollout: Rollout, draft: Mapping[str, Any]) -> SingleTurn:
+    form = FORMATS[rollout.job]
+    form = form if prompts.style.inline else replace(form, opening="")
+    return SingleTurn(prompts, rollout, draft, form, as_comment(rollout.task.question))
 
-    def _conversation(self) -> list[Message]:
-        return self._prompt + ([Message("assistant", self.text)] if self.text else [])
+
+async def write(turn: SingleTurn, policy: Policy) -> StopReason | None:
+    completion = await policy.complete(turn.conversation(), ())
+    turn.text += completion.text
+    return StopReason.TOKEN_LIMIT if completion.finish == "length" else None

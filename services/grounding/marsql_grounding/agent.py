@@ -9,6 +9,7 @@ from marsql_core.contracts.models import ModelInfo
 from marsql_core.contracts.ports import AgentSetup, Grounded, GroundingRequest, Sandbox, Task
 from marsql_core.prompting.roles import Role
 from marsql_core.settings.sections import GroundingSettings
+from marsql_grounding import guided
 from marsql_grounding.asking import ask_about_all, ask_about_each
 from marsql_grounding.assessment import Assessment
 from marsql_grounding.assessor import Assessor
@@ -54,7 +55,8 @@ class GroundingAgent:
         schema = await asyncio.to_thread(assessment.shortlist, MOST_ASKED)
         prompts = await self._role.prompts("grounding", TEMPLATES)
         if prompts.style.by_table or not prompts.style.conversational:
-            decision = await ask_about_each(self._role, prompts, task, schema)
+            ask = guided.ask_about_each if prompts.style.guided else ask_about_each
+            decision = await ask(self._role, prompts, task, schema)
         else:
             shown = await asyncio.to_thread(lambda: schema.only(assessment.all_that_fits()))
             values = assessment.report(shown.column_names()).values

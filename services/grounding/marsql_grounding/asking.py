@@ -9,7 +9,6 @@ from marsql_core.contracts.ports import Task
 from marsql_core.contracts.schema import Schema, Table
 from marsql_core.contracts.values import StoredValue
 from marsql_core.engines.port import Completion, Message, Sampling
-from marsql_core.engines.verdicts import yes_or_no
 from marsql_core.prompting.briefing import briefing, knowledge
 from marsql_core.prompting.prompts import Prompts
 from marsql_core.prompting.roles import Role
@@ -17,9 +16,6 @@ from marsql_core.prompting.schema_text import schema_text
 from marsql_grounding.replies import read_columns, read_tables
 
 SAMPLING = Sampling(max_tokens=512)
-SHARE_OF_BEST = 0.5
-"""A guided model keeps a table whose P(Yes) is at least this share of the highest. An untrained
-model leans to Yes or to No for all tables alike, so a fixed threshold would keep all or none."""
 
 
 @dataclass(frozen=True)
@@ -48,22 +44,18 @@ async def ask_about_all(
 
 async def ask_about_each(role: Role, prompts: Prompts, task: Task, schema: Schema) -> Decision:
     """MARS-SQL's way: a call for each table."""
-    everything = schema.column_names()
     asked = [table_prompt(prompts, task, schema, table) for table in schema.tables]
-    named: list[list[str] | None]
-    if prompts.style.guided:
-        verdicts = await all_of(yes_or_no(role.engine, each, task.affinity) for each in asked)
-        enough = SHARE_OF_BEST * max((verdict.yes or 0 for verdict in verdicts), default=0)
-        named = [
-            None if verdict.yes is None else columns if verdict.yes >= enough else []
-            for columns, verdict in zip(everything.values(), verdicts, strict=True)
-        ]
-        warnings, usage = [], Tokens.total(verdict.usage for verdict in verdicts)
-    else:
-        replies = await all_of(_reply(role, each, task) for each in asked)
-        named = [read_columns(r.text, t) for r, t in zip(replies, schema.tables, strict=True)]
-        warnings = await _token_warnings(role, replies)
-        usage = Tokens.total(reply.usage for reply in replies)
+    replies = await all_of(_reply(role, each, task) for each in asked)
+    named = [read_columns(r.text, t) for r, t in zip(replies, schema.tables, strict=True)]
+    usage = Tokens.total(reply.usage for reply in replies)
+    return keep_named(schema, named, await _token_warnings(role, replies), usage)
+
+
+def keep_named(
+    schema: Schema, named: list[list[str] | None], warnings: list[Notice], usage: Tokens
+) -> Decision:
+    """`named` has each table's columns, or None where the reply about it could not be read."""
+    everything = schema.column_names()
     if unread := named.count(None):
         message = f"The reply about {unread} of {len(named)} tables could not be read"
         warnings.insert(0, Notice(code="grounding_unread", message=f"{message}; they were kept."))

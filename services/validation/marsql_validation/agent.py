@@ -1,6 +1,7 @@
 """The three judges of a query, each with its own model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from marsql_core.contracts.jobs import Job, RoleName
@@ -15,9 +16,19 @@ from marsql_core.contracts.ports import (
 )
 from marsql_core.prompting.prompts import Prompts
 from marsql_core.prompting.roles import AgentRoles, Role
-from marsql_validation import critic, selector, verifier
+from marsql_validation import critic, guided, selector, verifier
 
 TEMPLATES = Path(__file__).parent / "templates"
+
+
+@dataclass(frozen=True)
+class _Judges:
+    critique: Callable[[Role, Prompts, CritiqueRequest], Awaitable[Critiques]] = critic.critique
+    pick: Callable[[Role, Prompts, PickRequest], Awaitable[Pick]] = selector.pick
+
+
+def _judges(prompts: Prompts) -> _Judges:
+    return _Judges(guided.critique, guided.pick) if prompts.style.guided else _Judges()
 
 
 class ValidationAgent:
@@ -39,10 +50,12 @@ class ValidationAgent:
         return await verifier.score(*await self._at("validation"), request)
 
     async def critique(self, request: CritiqueRequest) -> Critiques:
-        return await critic.critique(*await self._at("critic"), request)
+        role, prompts = await self._at("critic")
+        return await _judges(prompts).critique(role, prompts, request)
 
     async def pick(self, request: PickRequest) -> Pick:
-        return await selector.pick(*await self._at("selector"), request)
+        role, prompts = await self._at("selector")
+        return await _judges(prompts).pick(role, prompts, request)
 
     async def _at(self, job: Job) -> tuple[Role, Prompts]:
         return self._roles.role(job), await self._roles.prompts(job)

@@ -1,12 +1,14 @@
 """MATS's selector: which of a few rival queries is right."""
 
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from marsql_core.concurrency import all_of
 from marsql_core.contracts.data import Tokens
 from marsql_core.contracts.errors import ContextFull
 from marsql_core.contracts.ports import Pick, PickRequest
+from marsql_core.contracts.results import Result
 from marsql_core.engines.port import Message, Sampling
 from marsql_core.engines.reasoning import answer_of
 from marsql_core.prompting.briefing import knowledge
@@ -37,14 +39,30 @@ class Ballot:
     cut_off: bool = False
 
 
-async def pick(role: Role, prompts: Prompts, request: PickRequest) -> Pick:
+Ask = Callable[[Role, list[Message], PickRequest], Awaitable[Ballot]]
+
+
+async def by_reasoning(role: Role, messages: list[Message], request: PickRequest) -> Ballot:
+    reply = await role.engine.complete(messages, role.sampling(SAMPLING), (), request.task.affinity)
+    cut_off, count = reply.finish == "length", len(request.rivals)
+    index = None if cut_off else read_index(reply.text, count)
+    return Ballot([float(place == index) for place in range(count)], reply.usage, cut_off)
+
+
+async def pick(
+    role: Role,
+    prompts: Prompts,
+    request: PickRequest,
+    ask: Ask = by_reasoning,
+    show: Callable[[Result], str] = result_text,
+) -> Pick:
     """A model favours a place in the list, so each rival takes each place once.
 
     Where that is all it goes by, the rivals tie, and the first wins, which has the most votes.
     """
     rivals, count = request.rivals, len(request.rivals)
-    orders = [rivals[shift:] + rivals[:shift] for shift in range(count)]
-    ballots = await all_of(ballot(role, prompts, request.replace(rivals=each)) for each in orders)
+    orders = [request.replace(rivals=rivals[shift:] + rivals[:shift]) for shift in range(count)]
+    ballots = await all_of(ballot(role, prompts, each, ask, show) for each in orders)
     totals = [
         round(sum(each.shares[(index - shift) % count] for shift, each in enumerate(ballots)), 3)
         for index in range(count)
@@ -57,30 +75,18 @@ async def pick(role: Role, prompts: Prompts, request: PickRequest) -> Pick:
     )
 
 
-async def ballot(role: Role, prompts: Prompts, request: PickRequest) -> Ballot:
-    task, rivals, style = request.task, request.rivals, prompts.style
-    places = range(len(rivals))
+async def ballot(
+    role: Role, prompts: Prompts, request: PickRequest, ask: Ask, show: Callable[[Result], str]
+) -> Ballot:
+    task, schema = request.task, request.used_schema
     messages = prompts.opening(
-        schema=request.used_schema and schema_text(request.used_schema, style.schema_text),
+        schema=schema and schema_text(schema, prompts.style.schema_text),
         question=task.question,
         evidence=knowledge(task),
         today=task.today,
-        rivals=[{"sql": r.sql, "result": result_text(r.result, style.guided)} for r in rivals],
+        rivals=[{"sql": rival.sql, "result": show(rival.result)} for rival in request.rivals],
     )
     try:
-        if style.guided:
-            return await _by_probability(role, messages, request)
-        reply = await role.engine.complete(messages, role.sampling(SAMPLING), (), task.affinity)
+        return await ask(role, messages, request)
     except ContextFull:
-        return Ballot([0 for _ in places], Tokens())
-    cut_off = reply.finish == "length"
-    index = None if cut_off else read_index(reply.text, len(rivals))
-    return Ballot([float(place == index) for place in places], reply.usage, cut_off)
-
-
-async def _by_probability(role: Role, messages: list[Message], request: PickRequest) -> Ballot:
-    numbers = [str(number) for number in range(1, len(request.rivals) + 1)]
-    opened = [*messages, Message("assistant", "The right query is #")]
-    reply = await role.engine.next_words(opened, numbers, request.task.affinity)
-    odds = [(reply.probabilities or {}).get(number, 0) for number in numbers]
-    return Ballot([each / (sum(odds) or 1) for each in odds], reply.usage)
+        return Ballot([0 for _ in request.rivals], Tokens())

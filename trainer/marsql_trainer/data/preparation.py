@@ -10,12 +10,12 @@ from marsql_core.contracts.results import Result, SandboxQuery
 from marsql_core.contracts.schema import Schema, Table
 from marsql_evaluation.gold import gold_columns
 from marsql_evaluation.records import Example
-from marsql_generation.views import WIDE, guided_view
 from marsql_grounding.agent import MOST_ASKED
 from marsql_trainer.data.drops import Unusable
 from marsql_trainer.data.tidy import tidy
 from marsql_trainer.plan import Plan
-from marsql_trainer.problems import TrainingProblem, covers
+from marsql_trainer.problems import TrainingProblem
+from marsql_trainer.teaching import reply_format
 
 INDEX_PAUSE_S = 2
 
@@ -46,11 +46,10 @@ class Preparer:
             max_turns=self.plan.max_turns,
             may_decline=False,
         )
-        if not covers(guided_view(rollout), columns):
-            rollout = rollout.replace(number=WIDE)
         problem = TrainingProblem(
             id=example.id, rollout=rollout, sql=sql, fingerprint=fingerprint, columns=columns
         )
+        problem = reply_format(self.plan).showing_gold_columns(problem)
         return _by_table(problem, whole) if self.plan.job == "grounding" else [problem]
 
     async def _gold(self, example: Example, schema: Schema) -> tuple[str, str]:

@@ -14,6 +14,8 @@ from marsql_core.engines.port import Engine
 from marsql_core.sql.text import normalise
 from marsql_trainer.environment import Environment
 from marsql_trainer.problems import Demonstration, TrainingProblem
+from marsql_trainer.teaching import reply_format
+from marsql_trainer.teaching.replies import ReplyFormat
 
 T = TypeVar("T")
 
@@ -27,8 +29,8 @@ class ExerciseContext:
     """Its fixer follows up a critique."""
 
     @property
-    def guided(self) -> bool:
-        return self.environment.plan.style.guided
+    def format(self) -> ReplyFormat:
+        return reply_format(self.environment.plan)
 
     async def schema(self, problem: TrainingProblem) -> Schema:
         return await self.environment.sandbox.schema(problem.database)

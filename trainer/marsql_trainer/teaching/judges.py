@@ -9,26 +9,28 @@ from marsql_core.contracts.answers import Aspect, Critique, Trajectory
 from marsql_core.contracts.errors import ContextFull
 from marsql_core.contracts.ports import CritiqueRequest, Draft, PickRequest, ScoreRequest
 from marsql_core.contracts.schema import Schema
-from marsql_core.engines.port import Engine, Sampling
+from marsql_core.engines.port import Engine
 from marsql_core.prompting.prompts import escape
+from marsql_core.selection.judge import used_schema
 from marsql_core.selection.ranking import has_vote, rank
 from marsql_core.selection.tournament import GROUP
-from marsql_core.selection.used_schema import used_schema
 from marsql_trainer.problems import Demonstration, TrainingProblem
 from marsql_trainer.standins import Script
 from marsql_trainer.teaching.exercises import Exercise, ExerciseContext, MarkedAttempt
-from marsql_trainer.teaching.outline import critique, gold_outline, outline
-from marsql_validation import critic, selector, verifier
+from marsql_trainer.teaching.outline import gold_outline, outline
+from marsql_validation.agent import ValidationAgent
+from marsql_validation.critic import ASPECTS
+from marsql_validation.selector import read_index
 
 Mark = Callable[[str], Awaitable[bool]]
 
 
 async def verifying(context: ExerciseContext, problem: TrainingProblem) -> list[Exercise]:
-    environment, exercises = context.environment, []
+    exercises = []
     for draft in filter(has_vote, await context.drafts(problem)):
         schema = await _schema_of(context, problem, [draft.sql])
         request = ScoreRequest(task=problem.rollout.task, trajectories=[draft], used_schema=schema)
-        await verifier.score(environment.role(script := Script()), environment.prompts, request)
+        await _agent(context, script := Script()).score(request)
         right = problem.reached_by(draft)
         exercises.append(
             Exercise(Demonstration(script.asked[0], "Yes" if right else "No"), verdict=right)
@@ -38,11 +40,7 @@ async def verifying(context: ExerciseContext, problem: TrainingProblem) -> list[
 
 async def criticising(context: ExerciseContext, problem: TrainingProblem) -> list[Exercise]:
     """A right query has no fault. A wrong one has one in each aspect that is not as in the gold."""
-    environment, rollout, schema = (
-        context.environment,
-        problem.rollout,
-        await context.schema(problem),
-    )
+    rollout, schema = problem.rollout, await context.schema(problem)
     gold, exercises = gold_outline(problem.sql, schema), []
     for draft in filter(has_vote, await context.drafts(problem)):
         assert draft.sql is not None
@@ -57,18 +55,13 @@ async def criticising(context: ExerciseContext, problem: TrainingProblem) -> lis
             sql=draft.sql,
             result=draft.result,
         )
-        await critic.critique(environment.role(script := Script()), environment.prompts, request)
-        for aspect, messages in zip(critic.ASPECTS, script.asked, strict=True):
-            sound = right or written[aspect] == gold[aspect]
-            if context.guided:
-                reply = "Yes" if sound else f"No, it needs {gold[aspect]}"
-            else:
-                reply = critique(aspect, written, written if right else gold)
+        await _agent(context, script := Script()).critique(request)
+        wanted = written if right else gold
+        for aspect, messages in zip(ASPECTS, script.asked, strict=True):
+            sound = written[aspect] == wanted[aspect]
+            reply = escape(context.format.criticising(aspect, written, wanted))
             mark = partial(_helps, context, problem, draft, aspect, sound)
-            sampling = critic.GUIDED_REASON if context.guided else critic.SAMPLING
-            exercises.append(
-                _marked(context, Demonstration(messages, escape(reply)), sampling, mark, sound)
-            )
+            exercises.append(_marked(context, Demonstration(messages, reply), mark, sound))
     return exercises
 
 
@@ -81,23 +74,20 @@ async def _helps(
     reply: str,
 ) -> bool:
     """MATS: a critique that finds fault is good when the fix that follows it is right."""
-    if context.guided:
-        verdict = {"Yes": True, "No": False}.get(reply.partition(",")[0].strip(" \n."))
-    else:
-        verdict = critic.read_verdict(reply)
+    verdict = context.format.read_verdict(reply)
     if verdict is not False or problem.reached_by(criticised):
         return verdict is sound
     assert criticised.sql is not None
     assert criticised.result is not None
     fault = Critique(aspect=aspect, text=reply, correct=False)
     draft = Draft(sql=criticised.sql, result=criticised.result, faults=[fault])
-    order = problem.rollout.replace(job="fixer", draft=draft)
-    return problem.reached_by(await context.generator.generate(order, lambda turn: None))
+    fixing = problem.rollout.replace(job="fixer", draft=draft)
+    return problem.reached_by(await context.generator.generate(fixing, lambda turn: None))
 
 
 async def selecting(context: ExerciseContext, problem: TrainingProblem) -> list[Exercise]:
     """The right result meets the wrong ones, in groups, and at a random place in each."""
-    environment, exercises = context.environment, []
+    exercises = []
     candidates = [c for c in rank(await context.rollouts(problem), "vote") if c.votes]
     wrong = [c for c in candidates if c.result.fingerprint != problem.fingerprint]
     if not (right := next((c for c in candidates if c not in wrong), None)):
@@ -108,12 +98,14 @@ async def selecting(context: ExerciseContext, problem: TrainingProblem) -> list[
         rivals.insert(index := chance.randrange(len(rivals) + 1), right)
         schema = await _schema_of(context, problem, [rival.sql for rival in rivals])
         request = PickRequest(task=problem.rollout.task, rivals=rivals, used_schema=schema)
-        await selector.ballot(environment.role(script := Script()), environment.prompts, request)
-        reply = str(index + 1) if context.guided else f"<answer>{index + 1}</answer>"
-        sampling = Sampling(max_tokens=1) if context.guided else selector.SAMPLING
-        mark = partial(_names, index, len(rivals))
-        exercises.append(_marked(context, Demonstration(script.asked[0], reply), sampling, mark))
+        await _agent(context, script := Script()).pick(request)
+        demonstration = Demonstration(script.asked[0], context.format.picking(index + 1))
+        exercises.append(_marked(context, demonstration, partial(_names, index, len(rivals))))
     return exercises
+
+
+def _agent(context: ExerciseContext, script: Script) -> ValidationAgent:
+    return ValidationAgent(context.environment.role(script))
 
 
 async def _schema_of(
@@ -124,16 +116,14 @@ async def _schema_of(
 
 
 async def _names(index: int, rivals: int, reply: str) -> bool:
-    return selector.read_index(reply, rivals) == index
+    return read_index(reply, rivals) == index
 
 
 def _marked(
-    context: ExerciseContext,
-    demonstration: Demonstration,
-    sampling: Sampling,
-    mark: Mark,
-    verdict: bool | None = None,
+    context: ExerciseContext, demonstration: Demonstration, mark: Mark, verdict: bool | None = None
 ) -> Exercise:
+    sampling = context.format.sampling[context.environment.plan.job]
+
     async def attempt(engine: Engine, seed: int) -> MarkedAttempt | None:
         drawn = dataclasses.replace(context.environment.role(engine).sampling(sampling), seed=seed)
         try:

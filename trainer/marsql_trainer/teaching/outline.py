@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from sqlglot import exp
 
 from marsql_core.contracts.answers import Aspect
+from marsql_core.contracts.jobs import Job
 from marsql_core.contracts.schema import Schema
+from marsql_core.prompting.prompts import escape
 from marsql_trainer.data.drops import Unusable
 from marsql_trainer.data.tidy import text, tidy_tree
 
@@ -54,6 +56,13 @@ def reasoning(aspects: Outline) -> str:
     return " ".join(
         sentences[aspect].format(part) for aspect, part in aspects.items() if part != NONE
     )
+
+
+def plan_lines(job: Job, aspects: Outline) -> list[str]:
+    """What follows each heading of a job of one turn."""
+    selection, conditions, joins = aspects["selection"], aspects["conditions"], aspects["joins"]
+    lines = {"planner": [selection, conditions, joins], "sql-r1": [f"{selection} from {joins}."]}
+    return list(map(escape, lines.get(job, [])))
 
 
 def critique(aspect: Aspect, draft: Outline, gold: Outline) -> str:

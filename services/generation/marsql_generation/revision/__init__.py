@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from marsql_core.contracts.ports import Rollout
-from marsql_core.contracts.schema import Dialect, Schema
+from marsql_core.contracts.schema import Schema
 from marsql_core.sql.tree import Names, parse_as_run, write
 from marsql_generation.revision.doubts import nested_aggregates, stray_joins
 from marsql_generation.revision.fit import Expectation
@@ -20,7 +20,7 @@ LONGEST = 8000
 class Repaired:
     sql: str
     notes: list[str]
-    """What was changed, in order."""
+    """What was changed, in order. A change that was made in several places is said once."""
 
 
 def repair(sql: str, shown: Schema, whole: Schema, bridges: bool = True) -> Repaired | None:
@@ -38,7 +38,7 @@ def repair(sql: str, shown: Schema, whole: Schema, bridges: bool = True) -> Repa
     keys = {table.name: table.foreign_keys for table in shown.tables}  # with the inferred ones
     in_reach = columns.keys() & {*keys, *everything.named(tree)}
     schema = whole.with_keys(keys).only({name: columns[name] for name in in_reach})
-    if notes := Repairs(schema, bridges).apply(tree):
+    if notes := list(dict.fromkeys(Repairs(schema, bridges).apply(tree))):
         return Repaired(write(tree, whole.dialect), requoted + notes)
     return Repaired(sql, requoted) if requoted else None
 
@@ -61,5 +61,5 @@ def fit(sql: str, rollout: Rollout) -> float | None:
     return float(f"{expected.fit(tree):.3g}")
 
 
-def _parse(sql: str, dialect: Dialect, names: Names) -> exp.Query | None:
+def _parse(sql: str, dialect: str, names: Names) -> exp.Query | None:
     return parse_as_run(sql, dialect, names) if len(sql) <= LONGEST else None

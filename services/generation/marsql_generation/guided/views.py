@@ -5,17 +5,21 @@ table goes last, and most trajectories see only what the ranker is fairly sure o
 sees all, in case the ranker is wrong, and no example, in case that misleads.
 """
 
-import re
 from collections.abc import Mapping
 
 from marsql_core.contracts.ports import Relevance, Rollout, Task
 from marsql_core.contracts.schema import Schema
-from marsql_core.prompting.prompts import escape
+from marsql_generation.query_text import as_comment, fenceless
 
 LIKELY_TABLE, LIKELY_COLUMN = 0.3, 0.08
 WIDE = 1
 """The first trajectory that sees all."""
 VARIES = 3
+"""The first trajectory whose example stands just above its query."""
+
+
+def shown(rollout: Rollout) -> Rollout:
+    return rollout.replace(task=guided_task(rollout), grounded_schema=guided_view(rollout))
 
 
 def guided_task(rollout: Rollout) -> Task:
@@ -32,16 +36,8 @@ def lead_in(rollout: Rollout) -> str:
     """The lines that a guided query follows: any precedent to vary, and then the question."""
     task = rollout.task
     precedents = task.earlier[-1:] or task.examples[: rollout.number % 4 == VARIES]
-    shown = "".join(f"{_comment(p.question)}{_fenceless(p.sql).rstrip(';')};\n" for p in precedents)
-    return shown + _comment(task.question)
-
-
-def _comment(question: str) -> str:
-    return f"-- {_fenceless(' '.join(question.split()))}\n"
-
-
-def _fenceless(text: str) -> str:
-    return escape(re.sub("`+", "`", text))
+    lines = [f"{as_comment(p.question)}{fenceless(p.sql).rstrip(';')};\n" for p in precedents]
+    return "".join(lines) + as_comment(task.question)
 
 
 def guided_view(rollout: Rollout) -> Schema:
