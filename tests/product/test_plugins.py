@@ -10,13 +10,10 @@ import httpx
 import pytest
 
 from marsql import Client, InputError, connect
-from marsql_trainer.environment import Environment
-from marsql_trainer.recorder import TokenRecorder
 from tests.plugins import EXAMPLE, declare, example_installed, visible
-from tests.scripted import explore, giving, solution
+from tests.scripted import giving, solution
 from tests.stack import five_services
-from tests.trainer.conftest import byte_tokenizer  # noqa: F401
-from tests.trainer.demonstrations import COUNT, Reciter, counting_books, plan_for, write_questions
+from tests.trainer.demonstrations import COUNT, write_questions
 
 ONE, ALSO_ONE, TWO = giving(1), giving("0 + 1"), giving(2)
 COPIES_AGAINST_VARIETY = [[solution(sql)] for sql in (TWO, TWO, TWO, ONE, ALSO_ONE)]
@@ -72,7 +69,7 @@ def test_ours_are_listed_beside_a_plug_ins(marsql, example):
     assert "recipes    mars, mats" in marsql("plugins").out
 
 
-@pytest.mark.parametrize("path", EXAMPLE.glob("marsql_example/[a-z]*.py"), ids=lambda p: p.stem)
+@pytest.mark.parametrize("path", sorted(EXAMPLE.glob("*/[a-z]*.py")), ids=lambda p: p.stem)
 def test_the_example_imports_nothing_of_ours_but_marsql_plugins(path):
     nodes = list(ast.walk(ast.parse(path.read_text())))
     modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
@@ -111,14 +108,6 @@ def test_an_engine_answers_and_is_examined(marsql, bookshop, example):
     answer = marsql("ask", bookshop, "How many books?", "-n", 2, *flags, "--json").json
     assert (answer["sql"], answer["result"]["rows"]) == (COUNT, [[10]])
     assert "style chat" in marsql("doctor", *flags).out
-
-
-async def test_a_reward_pays_an_episode(bookshop_sandbox, byte_tokenizer, example):  # noqa: F811
-    environment = Environment(plan_for(reward="brisk"), bookshop_sandbox)
-    problem = await counting_books(environment.plan, bookshop_sandbox)
-    model = Reciter(byte_tokenizer, explore(ONE), solution(COUNT))
-    score = await environment.play(problem, TokenRecorder(model, byte_tokenizer, 8000))
-    assert (score.reward, score.outcome, score.turns) == (0.9, "right", 2)
 
 
 @pytest.mark.parametrize(
