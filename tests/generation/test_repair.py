@@ -257,3 +257,9 @@ def test_a_repair_and_a_doubt_quote_reserved_words_in_their_dialect():
     assert "ORDER BY SUM(`usage`) DESC" in nested
     [stray] = doubts("SELECT 1 FROM `order` o JOIN `load` l ON o.id = l.id", shop, shop)
     assert stray.endswith("`order` JOIN `load` ON `order`.load_id = `load`.id")
+
+
+def test_a_repair_that_is_made_twice_is_noted_once():
+    repaired = repair("SELECT x.name FROM boats AS b ORDER BY x.name", PORT, PORT)
+    assert repaired.sql == "SELECT b.name FROM boats AS b ORDER BY b.name"
+    assert repaired.notes == ["read x.name as b.name"]

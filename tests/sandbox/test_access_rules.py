@@ -6,12 +6,11 @@ from collections import Counter
 import pytest
 
 from marsql_core.settings.sections import DatabaseSettings, Limits
-from marsql_sandbox.process import Worker
+from marsql_sandbox.process import WorkerProcess
 from marsql_sandbox.sandbox import LocalSandbox
-from marsql_sandbox.worker.guard.access import restrict
-from marsql_sandbox.worker.guard.rules import apply_rules
-from marsql_sandbox.worker.wire import Failure
+from marsql_sandbox.worker.wire import QueryFailure
 from tests.sandbox.databases import create, outcome, rows, run
+from tests.sandbox.guards import apply_rules, restrict
 
 
 def table(name, columns, **fields):
@@ -54,7 +53,7 @@ def test_a_rule_hides_all_that_it_can_mean(rule, left):
 
 @pytest.mark.parametrize("rule", ["order", "orders.nope", "sales.orders", "*.nope", "note", ""])
 def test_a_rule_that_matches_nothing_is_an_error(rule):
-    with pytest.raises(Failure, match="bad_rule") as raised:
+    with pytest.raises(QueryFailure, match="bad_rule") as raised:
         visible(ORDERS, "hr.pay", rule)
     assert repr(rule) in raised.value.message
     assert "hr.pay" not in raised.value.message
@@ -216,7 +215,7 @@ async def test_description_files_are_held_to_the_rules(people, open_sandbox):
 async def test_new_rows_cost_queries_under_rules_only_a_shared_survey(
     people, open_sandbox, monkeypatch
 ):
-    sandbox, done, call = open_sandbox(people, hide=["*.ssn"]), Counter(), Worker.call
+    sandbox, done, call = open_sandbox(people, hide=["*.ssn"]), Counter(), WorkerProcess.call
 
     def counted(worker, job, *arguments):
         done[job.__name__] += 1
@@ -224,7 +223,7 @@ async def test_new_rows_cost_queries_under_rules_only_a_shared_survey(
 
     await run(sandbox, "SELECT 1")
     create(people, "INSERT INTO people VALUES (1, 'Ann', 2)")
-    monkeypatch.setattr(Worker, "call", counted)
+    monkeypatch.setattr(WorkerProcess, "call", counted)
     await asyncio.gather(*(rows(sandbox, f"SELECT {n}") for n in range(4)))
     assert (done["survey"], done["access"], done["describe"]) == (1, 0, 0)
 

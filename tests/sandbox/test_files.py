@@ -119,10 +119,13 @@ async def test_a_lock_that_outlasts_the_query_is_an_outage(path, open_sandbox):
 READ_WITHOUT_PRIVILEGE = """
 import os, sys
 from marsql_sandbox.worker import descriptions, jobs, wire  # while Python is still readable
-jobs.load("sqlite")
+from marsql_sandbox.databases.kind import KindReference
+kind = KindReference("sqlite", "marsql_sandbox.databases.sqlite:SQLITE")
+source = wire.DataSource(kind, sys.argv[1], 2**20, 2**30)
+jobs.load_driver(source)
 if os.getuid() == 0:
     os.setuid(65534)  # No folder is read-only to root.
-[table], _ = jobs.describe(wire.Source("sqlite", sys.argv[1], 2**20, 2**30), True, [])
+[table], _ = jobs.describe(source, True, [])
 print(table["columns"][0]["examples"])
 """
 

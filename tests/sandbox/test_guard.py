@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from marsql_sandbox.worker.guard.statements import admit
-from marsql_sandbox.worker.wire import Failure
+from marsql_sandbox.worker.wire import QueryFailure
+from tests.sandbox.guards import admit
 
 DIALECTS = ("postgresql", "mysql", "duckdb")
 
@@ -17,7 +17,7 @@ def cases(everywhere=(), **own):
 def verdict(sql, dialect):
     try:
         admit(sql, dialect)
-    except Failure as failure:
+    except QueryFailure as failure:
         return failure.status, failure.code
     return "admitted"
 

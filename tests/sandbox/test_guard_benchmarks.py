@@ -11,11 +11,10 @@ import pytest
 from marsql_core.contracts.results import SandboxQuery
 from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.sandbox import LocalSandbox
-from marsql_sandbox.worker.guard.access import restrict
 from marsql_sandbox.worker.guard.relations import Access, Relation
-from marsql_sandbox.worker.guard.statements import admit
-from marsql_sandbox.worker.wire import Failure
+from marsql_sandbox.worker.wire import QueryFailure
 from tests import needs
+from tests.sandbox.guards import admit, restrict
 
 
 def gold(file):
@@ -85,7 +84,7 @@ def test_no_gold_query_is_turned_down_on_a_server_with_rules_or_without(dialect,
         names = frozenset(re.findall(r"\w+", sql.lower()) + re.findall(r'"(.*?)"', sql.lower()))
         try:
             restrict(admit(sql, dialect), dialect, Everything({}, names, frozenset()))
-        except Failure as failure:
+        except QueryFailure as failure:
             turned_down.append((failure.message, sql))
     assert turned_down == []
 

@@ -4,14 +4,10 @@ from functools import partial
 
 import pytest
 
-from marsql_sandbox.worker.duckdb.macros import table_macros
-from marsql_sandbox.worker.guard.access import restrict
-from marsql_sandbox.worker.guard.layout import table_places
 from marsql_sandbox.worker.guard.relations import Access, Relation
-from marsql_sandbox.worker.guard.statements import admit
-from marsql_sandbox.worker.guard.tokens import tokenize
-from marsql_sandbox.worker.wire import Failure
+from marsql_sandbox.worker.wire import QueryFailure
 from tests.sandbox.engines.engines import Duckdb, connection_to, read
+from tests.sandbox.guards import admit, restrict, table_places, tokenize
 
 ACCESS = Access.to(
     [
@@ -27,7 +23,7 @@ ACCESS = Access.to(
 def code(check, sql):
     try:
         check(sql)
-    except Failure as failure:
+    except QueryFailure as failure:
         return failure.code
     return "admitted"
 
@@ -228,7 +224,7 @@ def test_a_table_macro_of_the_users_runs_and_can_read_no_file(tmp_path):
     url = Duckdb(tmp_path).create("macros", MACROS)
     connection = connection_to(url)
     try:
-        check = partial(admit, dialect="duckdb", macros=partial(table_macros, connection))
+        check = partial(admit, dialect="duckdb", macros=connection.table_macros)
         assert read(connection, check("FROM above(0)")).rows == [[1]]
         assert read(connection, check(f"FROM contents('{url}')")).status == "refused"
         assert code(check, "FROM duckdb_secrets()") == "not_read_only"

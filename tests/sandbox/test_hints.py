@@ -5,7 +5,7 @@ from contextlib import aclosing
 
 import pytest
 
-from marsql_sandbox.hints import adviser, literals
+from marsql_sandbox.hints import finder, literals
 from marsql_sandbox.pool import Pool
 from marsql_sandbox.values import index
 from marsql_sandbox.worker.hints import jobs
@@ -30,7 +30,7 @@ everywhere = pytest.mark.parametrize(
 @pytest.fixture(autouse=True)
 def _retries(monkeypatch):
     """So that a busy machine gives the same hints."""
-    for module, name in ((adviser, "HINTS_S"), (adviser, "PROBE_S"), (literals, "INDEX_WAIT_S")):
+    for module, name in ((finder, "HINTS_S"), (finder, "PROBE_S"), (literals, "INDEX_WAIT_S")):
         monkeypatch.setattr(module, name, 60)
 
 
@@ -197,7 +197,7 @@ async def test_there_is_no_hint_where_no_text_is_to_blame(plain, sql):
 async def test_hints_are_few_and_go_to_those_in_a_batch_who_ask(plain):
     sql = "SELECT a1, a2, a3, a4, a5 FROM books"
     results = await plain.execute_batch([query(sql, hints=True), query(sql)])
-    assert [len(result.hints) for result in results] == [adviser.MOST_HINTS, 0]
+    assert [len(result.hints) for result in results] == [finder.MOST_HINTS, 0]
 
 
 async def test_hints_travel_through_the_port(sandbox):
@@ -245,6 +245,6 @@ async def test_a_query_is_read_only_when_due_and_once_for_all_who_send_it(plain,
 
 @pytest.mark.parametrize(("name", "fault"), [("HINTS_S", 0), ("Literals", None)])
 async def test_a_query_keeps_its_result_when_hinting_fails(plain, monkeypatch, name, fault):
-    monkeypatch.setattr(adviser, name, fault)
+    monkeypatch.setattr(finder, name, fault)
     sql = "SELECT 1 FROM books WHERE title = 'fiesta'"
     assert await run(plain, sql, hints=True) == await run(plain, sql)

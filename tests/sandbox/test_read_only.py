@@ -3,9 +3,10 @@ from contextlib import closing
 
 import pytest
 
-from marsql_sandbox.worker.sqlite.files import open_read_only
-from marsql_sandbox.worker.sqlite.guard import Authorizer
-from marsql_sandbox.worker.wire import Source
+from marsql_core.settings.sections import DatabaseSettings, Limits
+from marsql_sandbox.databases.sqlite.authorizer import Authorizer
+from marsql_sandbox.databases.sqlite.files import open_read_only
+from marsql_sandbox.sources import locate
 from tests.sandbox.databases import SHOP, create, outcome, run
 
 WRITES = [
@@ -84,7 +85,9 @@ def test_each_layer_stops_writes_without_the_other(tmp_path, layer):
     before = contents(tmp_path)
     if layer == "engine":
         # No memory is named, since SQLite's heap limit would bind this whole process.
-        connection, _ = open_read_only(Source("sqlite", str(path), 2**20, memory_bytes=0))
+        connection, _ = open_read_only(
+            locate("db", DatabaseSettings(url=str(path)), Limits())._replace(memory_bytes=0)
+        )
     else:
         connection = sqlite3.connect(path, isolation_level=None)
         connection.set_authorizer(Authorizer())

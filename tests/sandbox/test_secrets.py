@@ -50,6 +50,7 @@ def accounts(tmp_path):
     """password PasswordHash USERPASSWORD hashed_password pwd pw_hash user_pass passwd2 salt apiKey
     API-KEY aws_secret_access_key client_secret refreshToken token token_hash private_key_pem
     otp_secret recovery_codes pin:INT cvv:INT api_keys.key tokens.value Contraseña 密码
+    Hasło 用户密码 パスワード 비밀번호 thecustomerportaladministratoraccountpassword
     encrypted_password_v2""".split(),  # noqa: SIM905
 )
 def test_a_secret_is_known_by_its_name_in_any_style(place):

@@ -16,7 +16,8 @@ from marsql_core.http.auth import Authenticator
 from marsql_core.settings.sections import DatabaseSettings, KeySettings, Limits, Settings
 from marsql_sandbox.app import create_app
 from marsql_sandbox.sandbox import LocalSandbox
-from marsql_sandbox.values import building, index, shelf
+from marsql_sandbox.values import building, index
+from marsql_sandbox.values.folder import UNUSED_S
 from tests.sandbox.databases import ENDLESS, NUMBERS, create, find, rows, sandbox_of, values
 
 TOWNS = """
@@ -175,7 +176,7 @@ async def test_files_that_nobody_uses_are_removed(towns, home):
     for name in ("old.sqlite", "recent.sqlite"):
         (folder / name).touch()
     for name in ("draft-dead", "old.sqlite"):
-        os.utime(folder / name, (0, time.time() - 2 * shelf.UNUSED_S))
+        os.utime(folder / name, (0, time.time() - 2 * UNUSED_S))
     await asked_once(towns, home)
     assert [file.name for file in cached(home) if len(file.name) < 20] == [
         "draft-live",

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from marsql_sandbox.worker.index.build import build
 from marsql_sandbox.worker.index.file import Place
 from marsql_sandbox.worker.index.search import search
-from marsql_sandbox.worker.index.spelling import within
 
 STORED = {
     ("authors", "name"): [
@@ -128,13 +127,11 @@ def test_every_single_typo_of_a_name_is_found(scores):
     assert [typo for typo in typos if "Australia" not in scores(f"in {typo.title()}")] == []
 
 
-@pytest.mark.parametrize(
-    ("one", "other", "edits"),
-    [("form", "from", 1), ("form", "farm", 1), ("form", "for", 1), ("form", "frame", 3)],
-)
-def test_edits_are_counted_with_a_swap_as_one(one, other, edits):
-    assert within(edits, one, other)
-    assert not within(edits - 1, one, other)
+def test_a_swap_is_one_typo_and_only_a_long_word_may_have_two(scores):
+    assert scores("in Cnaada")["Canada"] == scores("in Cenada")["Canada"]
+    assert "Canada" not in scores("in Cnaade")
+    once, twice = (scores(f"in {typo}")["Australia"] for typo in ("Australai", "Austrelai"))
+    assert once > twice
 
 
 @settings(max_examples=60)

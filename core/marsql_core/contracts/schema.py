@@ -7,8 +7,6 @@ from pydantic import JsonValue
 
 from marsql_core.contracts.data import Data
 
-Dialect = Literal["sqlite", "postgresql", "mysql", "duckdb"]
-
 
 class Column(Data):
     name: str
@@ -66,7 +64,8 @@ class Note(Data):
 
 class Schema(Data):
     database: str
-    dialect: Dialect
+    dialect: str
+    """The kind of database: `sqlite`, `postgresql`, `mysql`, `duckdb` or a plug-in's."""
     version: str
     """Changes whenever the description does."""
     tables: list[Table]
@@ -107,4 +106,4 @@ class Schema(Data):
 
 class Database(Data):
     name: str
-    dialect: Dialect
+    dialect: str

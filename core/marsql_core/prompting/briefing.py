@@ -7,12 +7,12 @@ from marsql_core.contracts.ports import Task
 from marsql_core.contracts.schema import Schema
 from marsql_core.contracts.values import StoredValue
 from marsql_core.prompting.schema_text import (
-    DIALECT_NAMES,
     SchemaFormat,
     literal,
     quote,
     schema_text,
 )
+from marsql_core.sql.dialects import DIALECTS
 
 
 def knowledge(task: Task) -> str:
@@ -33,7 +33,7 @@ def briefing(
     columns, dialect = schema.column_names(), schema.dialect
     names = {t.name: ".".join(quote(part, dialect) for part in t.path) for t in schema.tables}
     return {
-        "dialect": DIALECT_NAMES[dialect],
+        "dialect": DIALECTS[dialect].title,
         "schema": schema_text(schema, form),
         "values": [
             {

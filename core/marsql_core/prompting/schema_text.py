@@ -8,46 +8,28 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from marsql_core.contracts.schema import Column, Dialect, ForeignKey, Schema, Table
-from marsql_core.sql.reserved_words import RESERVED
+from marsql_core.contracts.schema import Column, ForeignKey, Schema, Table
+from marsql_core.sql.dialects import DIALECTS
 
 SchemaFormat = Literal["ddl", "annotated", "commented", "compact", "joins", "m-schema"]
 Quote = Callable[[str], str]
 
-DIALECT_NAMES: dict[Dialect, str] = {
-    "sqlite": "SQLite",
-    "postgresql": "PostgreSQL",
-    "mysql": "MySQL",
-    "duckdb": "DuckDB",
-}
 MOST_LABELS = 32
 LABEL_CHARACTERS = 600
 """Of one column's labels together."""
 
-# PostgreSQL folds a bare name to lower case, and MySQL takes `_latin1` for a character set.
-_PLAIN: dict[Dialect, str] = {"postgresql": "[a-z_][a-z0-9_]*", "mysql": "[A-Za-z][A-Za-z0-9_]*"}
 _SPELLS_LABELS = re.compile(r"(?:enum|set) ?\(", re.IGNORECASE)
 _STRING_OR_SPACE = re.compile(r"(?<!\w)('[^'\r\n]*')(?!\w)|\s+")
 
 
-def quote(name: str, dialect: Dialect, always: bool = False) -> str:
+def quote(name: str, dialect: str, always: bool = False) -> str:
     """A name as a query must write it."""
-    plain = _PLAIN.get(dialect, "[A-Za-z_][A-Za-z0-9_]*")
-    if not always and re.fullmatch(plain, name) and name.lower() not in RESERVED[dialect]:
-        return name
-    mark = "`" if dialect == "mysql" else '"'
-    return mark + name.replace(mark, mark * 2) + mark
+    return DIALECTS[dialect].quote(name, always)
 
 
-def literal(value: JsonValue, dialect: Dialect) -> str:
+def literal(value: JsonValue, dialect: str) -> str:
     """A value as a query must write it, on one line so that it can stand in a comment."""
-    if not isinstance(value, str):
-        return str(value)
-    text = value.replace("'", "''")
-    if dialect == "mysql":
-        return "'" + text.replace("\\", r"\\").replace("\n", r"\n").replace("\r", r"\r") + "'"
-    function = "char" if dialect == "sqlite" else "chr"
-    return "'" + re.sub("[\r\n]", lambda end: f"' || {function}({ord(end[0])}) || '", text) + "'"
+    return DIALECTS[dialect].one_line_string(value) if isinstance(value, str) else str(value)
 
 
 def one_line(text: str | None) -> str:
@@ -129,7 +111,7 @@ def _labels(column: Column, written: Callable[[str], str]) -> str | None:
     return ", ".join(labels[:fitting]) + (f" and {more:,} more" if more else "")
 
 
-def _note(column: Column, dialect: Dialect) -> str:
+def _note(column: Column, dialect: str) -> str:
     """Its description, and its labels or else its example values."""
     written = partial(literal, dialect=dialect)
     if labels := _labels(column, written):
@@ -139,7 +121,7 @@ def _note(column: Column, dialect: Dialect) -> str:
     return "; ".join(filter(None, (one_line(column.description), values)))
 
 
-def _annotated(table: Table, tables: dict[str, str], quoted: Quote, dialect: Dialect) -> str:
+def _annotated(table: Table, tables: dict[str, str], quoted: Quote, dialect: str) -> str:
     definitions = _definitions(table, tables, quoted)
     lines = [f"  {line}," for line in definitions[:-1]] + [f"  {line}" for line in definitions[-1:]]
     notes = [one_line(table.description), *(_note(column, dialect) for column in table.columns)]
@@ -171,7 +153,7 @@ def _with_joins(schema: Schema, tables: dict[str, str], quoted: Quote) -> str:
     return "\n".join(created + (["-- The tables join by:", *joins] if joins else []))
 
 
-def _commented(table: Table, tables: dict[str, str], quoted: Quote, dialect: Dialect) -> str:
+def _commented(table: Table, tables: dict[str, str], quoted: Quote, dialect: str) -> str:
     def comment(note: str | None) -> str:
         return f" /* {note.replace('*/', '* /')} */" if note else ""
 
@@ -185,12 +167,12 @@ def _commented(table: Table, tables: dict[str, str], quoted: Quote, dialect: Dia
     return f"{_create(table, tables)} ({comment(one_line(table.description))}\n{body}\n)\n"
 
 
-def _m_name(name: str, dialect: Dialect) -> str:
+def _m_name(name: str, dialect: str) -> str:
     """The published layout quotes nothing. A reserved word, though, does not show that it must."""
-    return quote(name, dialect) if name.lower() in RESERVED[dialect] else name
+    return quote(name, dialect) if name.lower() in DIALECTS[dialect].reserved_words else name
 
 
-def _m_column(table: Table, column: Column, dialect: Dialect) -> str:
+def _m_column(table: Table, column: Column, dialect: str) -> str:
     values = _labels(column, str) or ", ".join(map(str, column.examples))
     parts = [
         f"{_m_name(column.name, dialect)}:{column.type}",

@@ -7,28 +7,26 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
-from marsql_core.contracts.schema import Dialect
-
-_DIALECTS: dict[Dialect, str] = {"postgresql": "postgres"}
+from marsql_core.sql.dialects import DIALECTS
 
 
-def parse(sql: str, dialect: Dialect) -> exp.Query | None:
+def parse(sql: str, dialect: str) -> exp.Query | None:
     """None unless the text is one query, with scopes that can be told apart."""
     try:
-        tree = sqlglot.parse_one(sql, dialect=_DIALECTS.get(dialect, dialect))
+        tree = sqlglot.parse_one(sql, dialect=DIALECTS[dialect].sqlglot)
         return tree if isinstance(tree, exp.Query) and traverse_scope(tree) else None
     except (sqlglot.errors.SqlglotError, RecursionError):
         return None
 
 
-def write(tree: exp.Expr, dialect: Dialect) -> str:
+def write(tree: exp.Expr, dialect: str) -> str:
     return tree.sql(
-        _DIALECTS.get(dialect, dialect), unsupported_level=sqlglot.ErrorLevel.IGNORE, comments=False
+        DIALECTS[dialect].sqlglot, unsupported_level=sqlglot.ErrorLevel.IGNORE, comments=False
     )
 
 
 @dataclass(frozen=True)
-class Origin:
+class ResolvedColumn:
     """A column of the schema, and the name that its table goes by in a query."""
 
     alias: str
@@ -40,7 +38,7 @@ class Origin:
 class Reference:
     node: exp.Column
     scope: Scope
-    origins: list[Origin]
+    origins: list[ResolvedColumn]
     """More than one if the name is ambiguous."""
     derived: bool
     """It may name the output of a subquery, a function or the select list."""
@@ -72,12 +70,12 @@ class Names:
             if isinstance(source, exp.Table) and (table := self.table(source))
         }
 
-    def origins(self, scope: Scope | None, qualifier: str, name: str) -> list[Origin]:
+    def origins(self, scope: Scope | None, qualifier: str, name: str) -> list[ResolvedColumn]:
         """Look in the query's own tables first, then in those of the queries around it."""
         if scope is None:
             return []
         return [
-            Origin(alias, table, column)
+            ResolvedColumn(alias, table, column)
             for alias, table in self.sources(scope).items()
             if qualifier.casefold() in ("", alias.casefold())
             and (column := self.column(table, name))
@@ -110,10 +108,10 @@ class Names:
         return found
 
 
-def parse_as_run(sql: str, dialect: Dialect, names: Names) -> exp.Query | None:
+def parse_as_run(sql: str, dialect: str, names: Names) -> exp.Query | None:
     """SQLite reads "text" as a string where it names no column."""
     tree = parse(sql, dialect)
-    if tree and dialect == "sqlite":
+    if tree and DIALECTS[dialect].quoted_name_may_be_text:
         for reference in list(names.references(tree)):
             node = reference.node
             compared = isinstance(node.parent, exp.Predicate) and node.arg_key != "this"

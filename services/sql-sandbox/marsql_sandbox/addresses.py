@@ -6,13 +6,11 @@ import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import cycle, product
+from itertools import product
 from pathlib import Path
-from typing import Any
 
-from marsql_core.contracts.errors import InvalidDatabase
-from marsql_core.contracts.schema import Dialect
-from marsql_sandbox.sources import parse_location
+from marsql_core.contracts.errors import BrokenPlugin, InvalidDatabase
+from marsql_sandbox.sources import DATABASES, parse_location
 
 LOCALHOST = "localhost"
 
@@ -43,7 +41,7 @@ class Endpoint:
     host: str
     """A name, a number, or the path of a Unix socket."""
     port: str
-    """Empty for MySQL's socket, whose path does not tell."""
+    """Empty if it is not known, as for a socket."""
 
     def is_same(self, other: "Endpoint") -> bool:
         if self.port and other.port and self.port != other.port:
@@ -62,10 +60,10 @@ class Endpoint:
 
 @dataclass(frozen=True)
 class ServerAddress:
-    dialect: Dialect
+    dialect: str
     endpoints: tuple[Endpoint, ...]
     databases: frozenset[str]
-    """Only on MySQL can there be several, or none, which stands for all."""
+    """None stands for all."""
 
     def __str__(self) -> str:
         hosts = ",".join(sorted(f"{each.host}:{each.port}" for each in self.endpoints))
@@ -86,46 +84,18 @@ def address_of(location: str, schemas: Sequence[str] = (), folder: Path = Path()
     """None for one that is malformed. A relative path starts at `folder`."""
     try:
         dialect, found = parse_location("", location, folder)
-    except InvalidDatabase:
+    except (InvalidDatabase, BrokenPlugin):
         return None
-    if dialect in ("sqlite", "duckdb"):
+    if not DATABASES[dialect].is_server:
         return FileAddress(Path(os.path.realpath(found)))
-    if (options := _driver_options(found)) is None:
-        return None
-    return _postgresql(options) if dialect == "postgresql" else _mysql(options, schemas)
+    from sqlalchemy.exc import ArgumentError  # slow to import, and a plain path does without it
 
-
-def _driver_options(text: str) -> dict[str, Any] | None:
-    """As a worker reads them, since an option such as `?dbname=` overrides the rest of a URL."""
-    from sqlalchemy import make_url  # slow to import, and a plain path does without it
-    from sqlalchemy.exc import ArgumentError
-
-    url = make_url(text)
     try:
-        return dict(url.get_dialect()().create_connect_args(url)[1])
+        hosts, databases = DATABASES[dialect].endpoints(found, tuple(schemas))
     except (ArgumentError, TypeError, ValueError):
         return None
-
-
-def _postgresql(options: dict[str, Any]) -> ServerAddress:
-    def option(name: str, variable: str) -> str:
-        return str(options.get(name) or os.environ.get(variable, ""))
-
-    hosts = option("hostaddr", "PGHOSTADDR") or option("host", "PGHOST")
-    ports = cycle(option("port", "PGPORT").split(","))
-    endpoints = (Endpoint(_host(host), next(ports) or "5432") for host in hosts.split(","))
-    user = option("user", "PGUSER") or os.environ.get("USER", "")
-    database = option("dbname", "PGDATABASE") or user
-    return ServerAddress("postgresql", tuple(endpoints), frozenset([database]))
-
-
-def _mysql(options: dict[str, Any], schemas: Sequence[str]) -> ServerAddress:
-    if path := options.get("unix_socket"):
-        endpoint = Endpoint(os.path.realpath(str(path)), "")
-    else:
-        endpoint = Endpoint(_host(str(options.get("host", ""))), str(options.get("port", 3306)))
-    names = [options.get("database") or options.get("db"), *schemas]
-    return ServerAddress("mysql", (endpoint,), frozenset(str(n).lower() for n in names if n))
+    endpoints = tuple(Endpoint(_host(host), port) for host, port in hosts)
+    return ServerAddress(dialect, endpoints, frozenset(databases))
 
 
 def _host(name: str) -> str:

@@ -4,9 +4,9 @@ import re
 from collections import OrderedDict
 
 from marsql_core.contracts.results import Result
-from marsql_sandbox.worker.wire import Order
+from marsql_sandbox.worker.wire import QuerySpec
 
-Key = tuple[str, Order]
+Key = tuple[str, QuerySpec]
 
 # The data stands still, but the clock and the dice do not. A false match only costs a query.
 _VOLATILE = re.compile(

@@ -16,16 +16,23 @@ from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox import metrics
 from marsql_sandbox.cache import ResultCache
 from marsql_sandbox.knowledge import read_knowledge, stamp
-from marsql_sandbox.link import Link
 from marsql_sandbox.pool import Pool
 from marsql_sandbox.process import WorkerLost
+from marsql_sandbox.queueing import QueryQueue
+from marsql_sandbox.runner import JobRunner
 from marsql_sandbox.secrecy import without_secrets
-from marsql_sandbox.sharing import Fresh, Kept
+from marsql_sandbox.sharing import SharedRead, VersionedCache
 from marsql_sandbox.sources import locate
-from marsql_sandbox.traffic import Traffic
 from marsql_sandbox.worker import jobs
 from marsql_sandbox.worker.descriptions import description_files
-from marsql_sandbox.worker.wire import Failure, Fields, Order, OutOfTime, Source, Survey
+from marsql_sandbox.worker.wire import (
+    DataSource,
+    Fields,
+    OutOfTime,
+    QueryFailure,
+    QuerySpec,
+    Survey,
+)
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -38,7 +45,7 @@ REST_S, TABLES_A_REST = 60.0, 100
 log = logging.getLogger(__name__)
 
 
-class _Sampling(NamedTuple):
+class _SampledAt(NamedTuple):
     """The revision that the example values are from, and when they were read."""
 
     rows: str = ""
@@ -51,70 +58,68 @@ class RegisteredDatabase:
         name: str,
         settings: DatabaseSettings,
         limits: Limits,
-        sqlite_pool: Pool,
+        shared_pool: Pool,
         cache: ResultCache,
     ) -> None:
         self.name = name
         self.source = locate(name, settings, limits)
+        self.dialect = self.source.reference.name
         connections = settings.max_connections
-        self.traffic = Traffic(name, connections, limits.queued_queries, settings.unchanging)
-        # SQLite files open in no time, so hundreds share one pool. Any other database has its own,
-        # of one connection a worker: that caps its connections, and its troubles stay its own.
-        self._pool = sqlite_pool
-        if self.source.dialect != "sqlite":
+        self.queue = QueryQueue(name, connections, limits.queued_queries, settings.unchanging)
+        # Files that open in no time share one pool. Any other database has its own, of one
+        # connection a worker: that caps its connections, and its troubles stay its own.
+        self._pool = shared_pool
+        if not self.source.shares_workers:
             self._pool = Pool(connections, limits.worker_memory_bytes)
-        self._link = Link(name, self.source, self._pool, bool(settings.hide))
+        self.can_batch = self.source.shares_workers and not settings.hide
+        self._runner = JobRunner(name, self.source, self._pool, bool(settings.hide))
         self.settings = settings
         self._limits = limits
         self._cache = cache if settings.unchanging else None
-        self._survey = Fresh(lambda asked: self._inspect(jobs.survey, waiting_since=asked))
-        self._sampled = _Sampling()
-        self._schema = Kept(self._describe, self._revision, settings.unchanging)
+        self._survey = SharedRead(lambda asked: self._inspect(jobs.survey, waiting_since=asked))
+        self._sampled = _SampledAt()
+        self._schema = VersionedCache(self._describe, self._revision, settings.unchanging)
         # Apart from the schema, so that a query never waits for example values.
-        self._access = Kept(
+        self._access = VersionedCache(
             lambda: self._inspect(jobs.access, settings.hide), self.structure, settings.unchanging
         )
         self._probe: asyncio.Task[None] | None = None
 
-    @property
-    def can_sprint(self) -> bool:
-        return self.source.dialect == "sqlite" and not self.settings.hide
-
-    def cached(self, order: Order) -> Result | None:
-        known = self._cache.get((self.name, order)) if self._cache else None
+    def cached(self, spec: QuerySpec) -> Result | None:
+        known = self._cache.get((self.name, spec)) if self._cache else None
         if known:
             metrics.CACHED.inc()
         return known
 
-    def accept(self, order: Order, fields: Fields) -> Result:
+    def accept(self, spec: QuerySpec, fields: Fields) -> Result:
         """Take a worker's reply to a query."""
         result = Result.model_validate(fields)
         metrics.QUERIES[result.status].inc()
         if self._cache:
-            self._cache.put((self.name, order), result)
+            self._cache.put((self.name, spec), result)
         return result
 
-    async def execute(self, order: Order, question_id: str = "") -> Result:
+    async def execute(self, spec: QuerySpec, question_id: str = "") -> Result:
         """Run a query that is not `cached`, in its turn."""
         arrived = time.monotonic()
-        return await self.traffic.share(order, lambda: self._execute(order, arrived), question_id)
+        return await self.queue.share(spec, lambda: self._execute(spec, arrived), question_id)
 
     async def schema(self) -> Schema:
-        self._link.check(time.monotonic())
+        self._runner.check(time.monotonic())
         return await self._schema.get()
 
     async def run(
-        self, limit_s: float, job: Callable[[Source, *Arguments], T], *arguments: *Arguments
+        self, limit_s: float, job: Callable[[DataSource, *Arguments], T], *arguments: *Arguments
     ) -> T:
         """Run a job that reads past the access rules, and so must keep to the visible schema."""
-        return await self._link.run(limit_s, job, *arguments, waiting_since=time.monotonic())
+        return await self._runner.run(limit_s, job, *arguments, waiting_since=time.monotonic())
 
     async def verify(self) -> None:
         """Raise if it cannot be read or has a faulty rule, and warn if the account can write."""
         if (await self.survey()).can_write:
             log.warning(
                 "The account for database %r can write. marsql only reads, but a read-only "
-                "account is a safeguard that does not rest on marsql: see docs/databases.md.",
+                "account is a safeguard that does not rest on marsql: see docs/how-to/connect.md.",
                 self.name,
             )
         if self.settings.hide:
@@ -124,7 +129,7 @@ class RegisteredDatabase:
 
     @property
     def outage(self) -> str | None:
-        return self._link.outage
+        return self._runner.outage
 
     def probe(self) -> asyncio.Task[None]:
         """Bring `outage` up to date. However often it is asked, one probe runs at a time."""
@@ -140,33 +145,32 @@ class RegisteredDatabase:
     async def aclose(self) -> None:
         if self._probe:
             self._probe.cancel()
-        await self._link.aclose()
-        if self.source.dialect != "sqlite":
+        await self._runner.aclose()
+        if not self.source.shares_workers:
             await self._pool.aclose()
 
-    async def _execute(self, order: Order, arrived: float) -> Result:
+    async def _execute(self, spec: QuerySpec, arrived: float) -> Result:
         try:
-            fields = await self._under_rules(order, arrived)
-        except (Failure, OutOfTime, MemoryError, WorkerLost) as error:
-            fields = self._as_failure(error, order.timeout_s).fields()
+            fields = await self._under_rules(spec, arrived)
+        except (QueryFailure, OutOfTime, MemoryError, WorkerLost) as error:
+            fields = self._as_failure(error, spec.timeout_s).fields()
         except DatabaseUnavailable:
             metrics.QUERIES["outage"].inc()
             raise
-        return self.accept(order, fields)
+        return self.accept(spec, fields)
 
-    async def _under_rules(self, order: Order, arrived: float) -> Fields:
-        run, limit_s, access = self._link.run, order.timeout_s + GRACE_S, None
+    async def _under_rules(self, spec: QuerySpec, arrived: float) -> Fields:
+        run, limit_s, access = self._runner.run, spec.timeout_s + GRACE_S, None
         if self.settings.hide:
-            self._link.check(arrived)
-            # A survey of MySQL reads its whole catalogue, so a query checks only what it reads.
-            is_live_mysql = self.source.dialect == "mysql" and not self.settings.unchanging
-            if is_live_mysql and (last := self._access.last):
+            self._runner.check(arrived)
+            rechecks = self.source.kind.rechecks_rules and not self.settings.unchanging
+            if rechecks and (last := self._access.last):
                 job = jobs.execute_if_unchanged
                 for sent in (last[: jobs.KEY_BYTES], last):
-                    if fields := await run(limit_s, job, order, sent, waiting_since=arrived):
+                    if fields := await run(limit_s, job, spec, sent, waiting_since=arrived):
                         return fields
             access = await self._access.get()
-        return await run(limit_s, jobs.execute, order, access, waiting_since=arrived)
+        return await run(limit_s, jobs.execute, spec, access, waiting_since=arrived)
 
     async def survey(self) -> Survey:
         survey = await self._survey.get()
@@ -183,7 +187,7 @@ class RegisteredDatabase:
             if survey.revision != self._sampled.rows and age_s >= min(
                 rest_s, self._limits.index_age_s
             ):
-                self._sampled = _Sampling(survey.revision, time.monotonic())
+                self._sampled = _SampledAt(survey.revision, time.monotonic())
                 self._schema.renew()
         return version, beside, stamp(self.settings.knowledge)
 
@@ -197,7 +201,7 @@ class RegisteredDatabase:
         for lack in lacks:
             log.warning("Database %r: %s", self.name, lack)
         schema = Schema.model_validate(
-            {"database": self.name, "dialect": self.source.dialect, "version": "", "tables": tables}
+            {"database": self.name, "dialect": self.dialect, "version": "", "tables": tables}
         )
         schema = without_secrets(schema, settings)
         if settings.knowledge:
@@ -207,28 +211,32 @@ class RegisteredDatabase:
 
     async def _inspect(
         self,
-        job: Callable[[Source, *Arguments], T],
+        job: Callable[[DataSource, *Arguments], T],
         *arguments: *Arguments,
         waiting_since: float | None = None,
     ) -> T:
         """Run a job of our own. No query is there to blame, so any failure is an outage."""
         since = waiting_since or time.monotonic()
         try:
-            return await self._link.run(DESCRIBE_S, job, *arguments, waiting_since=since)
-        except (Failure, OutOfTime, MemoryError, WorkerLost) as error:
+            return await self._runner.run(DESCRIBE_S, job, *arguments, waiting_since=since)
+        except (QueryFailure, OutOfTime, MemoryError, WorkerLost) as error:
             failure = self._as_failure(error, DESCRIBE_S)
         if failure.code == "bad_rule":
             raise SettingsError(f"databases.{self.name}.hide: {failure.message}")
         raise DatabaseUnavailable(f"Cannot describe database {self.name!r}: {failure.message}")
 
-    def _as_failure(self, error: Exception, timeout_s: float) -> Failure:
+    def _as_failure(self, error: Exception, timeout_s: float) -> QueryFailure:
         match error:
-            case Failure():
+            case QueryFailure():
                 return error
             case OutOfTime():
-                return Failure("timeout", "timeout", f"The query ran for over {timeout_s:g} s.")
+                return QueryFailure(
+                    "timeout", "timeout", f"The query ran for over {timeout_s:g} s."
+                )
             case MemoryError():
                 most = f"{self._limits.worker_memory_bytes:,} bytes (limits.worker_memory_bytes)"
-                return Failure("too_large", "out_of_memory", f"The query does not fit in {most}.")
+                return QueryFailure(
+                    "too_large", "out_of_memory", f"The query does not fit in {most}."
+                )
             case _:
-                return Failure("error", "worker_lost", "The process that ran the query died.")
+                return QueryFailure("error", "worker_lost", "The process that ran the query died.")

@@ -10,8 +10,8 @@ from typing import TypeVar, TypeVarTuple
 
 from marsql_core.contracts.errors import Unavailable
 from marsql_sandbox import metrics
-from marsql_sandbox.process import Worker, WorkerLost
-from marsql_sandbox.worker.wire import Crowded, OutOfTime
+from marsql_sandbox.process import WorkerLost, WorkerProcess
+from marsql_sandbox.worker.wire import OutOfTime, TooManyConnections
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -33,11 +33,11 @@ class Pool:
         self._size = size
         self._memory_bytes = memory_bytes
         self._cores = os.cpu_count() or 1
-        self._starting: set[Worker] = set()
-        self._idle: list[Worker] = []
-        self._busy_since: dict[Worker, float] = {}
-        self._waiting: deque[asyncio.Future[Worker]] = deque()
-        self._chores: set[asyncio.Task[None]] = set()
+        self._starting: set[WorkerProcess] = set()
+        self._idle: list[WorkerProcess] = []
+        self._busy_since: dict[WorkerProcess, float] = {}
+        self._waiting: deque[asyncio.Future[WorkerProcess]] = deque()
+        self._background: set[asyncio.Task[None]] = set()
         self._growth: asyncio.Task[None] | None = None
         self._closed = False
 
@@ -47,19 +47,19 @@ class Pool:
             self._release(await self._acquire())
 
     @asynccontextmanager
-    async def worker(self) -> AsyncIterator[Worker]:
+    async def worker(self) -> AsyncIterator[WorkerProcess]:
         worker = await self._acquire()
-        crowded = False
+        is_full = False
         try:
             yield worker
-        except Crowded:
-            crowded = True
+        except TooManyConnections:
+            is_full = True
             raise
         except (WorkerLost, OutOfTime):
             self._require_open()
             raise
         finally:
-            if crowded:
+            if is_full:
                 self._in_background(self._rest(worker))
             else:
                 self._release(worker)
@@ -80,13 +80,13 @@ class Pool:
         # The others are retired by whoever waits for their reply.
         while self._idle:
             self._retire(self._idle.pop())
-        await asyncio.gather(*self._chores, *(worker.ended() for worker in workers))
+        await asyncio.gather(*self._background, *(worker.ended() for worker in workers))
 
     def _require_open(self) -> None:
         if self._closed:
             raise Unavailable("The sandbox is closed.")
 
-    async def _acquire(self) -> Worker:
+    async def _acquire(self) -> WorkerProcess:
         self._require_open()
         while self._idle:
             # The last one used has the warmest connections.
@@ -95,7 +95,7 @@ class Pool:
                 self._busy_since[worker] = time.monotonic()
                 return worker
             self._retire(worker)
-        turn: asyncio.Future[Worker] = asyncio.get_running_loop().create_future()
+        turn: asyncio.Future[WorkerProcess] = asyncio.get_running_loop().create_future()
         self._waiting.append(turn)
         if self._growth is None or self._growth.done():
             self._growth = self._in_background(self._grow_while_jobs_wait())
@@ -106,7 +106,7 @@ class Pool:
                 self._release(turn.result())
             raise
 
-    def _release(self, worker: Worker) -> None:
+    def _release(self, worker: WorkerProcess) -> None:
         self._busy_since.pop(worker, None)
         if self._closed or not worker.alive:
             self._retire(worker)
@@ -119,7 +119,7 @@ class Pool:
                 return
         self._idle.append(worker)
 
-    async def _rest(self, worker: Worker) -> None:
+    async def _rest(self, worker: WorkerProcess) -> None:
         await asyncio.sleep(REST_S)
         self._release(worker)
 
@@ -134,15 +134,15 @@ class Pool:
         room = min(self._size, slow + max(self._cores, slow)) - len(self._busy_since)
         for _ in range(min(room, len(self._waiting), max(1, slow)) - len(self._starting)):
             try:
-                worker = Worker(self._memory_bytes)
+                worker = WorkerProcess(self._memory_bytes)
             except OSError as error:
                 self._could_not_start(str(error))
                 return
             metrics.WORKERS_STARTED.inc()
             self._starting.add(worker)
-            self._in_background(self._enlist(worker))
+            self._in_background(self._add_when_started(worker))
 
-    async def _enlist(self, worker: Worker) -> None:
+    async def _add_when_started(self, worker: WorkerProcess) -> None:
         try:
             await worker.started()
         except (WorkerLost, OutOfTime):
@@ -161,12 +161,12 @@ class Pool:
             if not (turn := self._waiting.popleft()).cancelled():
                 turn.set_exception(Unavailable(message))
 
-    def _retire(self, worker: Worker) -> None:
+    def _retire(self, worker: WorkerProcess) -> None:
         worker.close()
         self._in_background(worker.ended())
 
-    def _in_background(self, chore: Coroutine[None, None, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(chore)
-        self._chores.add(task)
-        task.add_done_callback(self._chores.discard)
+    def _in_background(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
         return task

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import marsql_core
 from marsql_sandbox.worker.wire import HEADER, OutOfTime, frame
 
 _BOOT = (
@@ -25,12 +26,13 @@ class WorkerLost(Exception):
 
 
 def _import_paths() -> list[str]:
-    """Where this package and the installed ones are, but not the user's folder or script."""
+    """Where this package, core and the installed ones are, but not the user's folder or script."""
     installed = [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
-    return [str(Path(__file__).parent.parent), *installed]
+    ours = [str(Path(file).parent.parent) for file in (__file__, marsql_core.__file__)]
+    return ours + installed
 
 
-class Worker:
+class WorkerProcess:
     def __init__(self, memory_bytes: int) -> None:
         # -I keeps the user's directory and variables off the path; -S skips site-packages' hooks.
         command = [sys.executable, "-I", "-S", "-c", _BOOT]

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from marsql_core.concurrency import all_of
 from marsql_core.contracts.errors import (
+    BrokenPlugin,
     DatabaseUnavailable,
     InputError,
     MarsqlError,
@@ -22,16 +23,16 @@ from marsql_core.contracts.schema import Database, Schema
 from marsql_core.contracts.values import FoundValues, ValueSearch
 from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox import metrics
+from marsql_sandbox.batching import Batcher, Entry, run_batched
 from marsql_sandbox.cache import ResultCache
 from marsql_sandbox.database import RegisteredDatabase
-from marsql_sandbox.hints.adviser import Adviser
+from marsql_sandbox.hints.finder import HintFinder
 from marsql_sandbox.pool import Pool
-from marsql_sandbox.sprint import Bunch, Entry, sprint
 from marsql_sandbox.values.building import Builder
+from marsql_sandbox.values.folder import IndexFolder
 from marsql_sandbox.values.index import ValueIndex
-from marsql_sandbox.values.shelf import Shelf
 from marsql_sandbox.worker.index.search import search as search_index
-from marsql_sandbox.worker.wire import Order, Survey
+from marsql_sandbox.worker.wire import QuerySpec, Survey
 
 NAMES_SUGGESTED = 10
 PROBE_S = 2.0
@@ -52,23 +53,27 @@ class LocalSandbox:
         """Without a `home`, value indexes last only as long as the sandbox."""
         self._limits = limits
         self._pool = Pool(limits.workers, limits.worker_memory_bytes)
-        self._bunch = Bunch(self._pool)
+        self._batcher = Batcher(self._pool)
         cache = ResultCache(limits.cache_bytes)
         self._costly = ResultCache(COSTLY_BYTES)
-        self._databases = {
-            name: RegisteredDatabase(name, settings, limits, self._pool, cache)
-            for name, settings in sorted(databases.items())
-        }
+        self._databases: dict[str, RegisteredDatabase] = {}
+        self._broken: dict[str, str] = {}
+        """The databases whose plug-ins are broken, and how. The others are served all the same."""
+        for name, each in sorted(databases.items()):
+            try:
+                self._databases[name] = RegisteredDatabase(name, each, limits, self._pool, cache)
+            except BrokenPlugin as error:
+                self._broken[name] = str(error)
         # Apart from the workers that run queries, so that neither waits for the other.
         self._side_pool = Pool(SIDE_WORKERS, limits.worker_memory_bytes)
-        self._shelf = Shelf(home)
+        self._folder = IndexFolder(home)
         builder = Builder(self._side_pool, limits)
         self._indexes = {
-            name: ValueIndex(database, limits, self._side_pool, self._shelf, builder)
+            name: ValueIndex(database, limits, self._side_pool, self._folder, builder)
             for name, database in self._databases.items()
         }
-        self._advisers = {
-            name: Adviser(each, self._indexes[name], self._side_pool, partial(self._run, each))
+        self._hint_finders = {
+            name: HintFinder(each, self._indexes[name], self._side_pool, partial(self._run, each))
             for name, each in self._databases.items()
         }
         self._checks: list[asyncio.Task[None]] = []
@@ -82,16 +87,16 @@ class LocalSandbox:
         if probes := {database.probe(): database for database in databases}:
             await asyncio.wait(probes, timeout=PROBE_S)
         down = [database.outage for database in databases if database.outage]
-        if down and len(down) == len(databases):
+        down += self._broken.values()
+        if down and len(down) == len(databases) + len(self._broken):
             raise DatabaseUnavailable(" ".join(down[:NAMES_SUGGESTED]))
         slow = [each.name for probe, each in probes.items() if not (probe.done() or each.outage)]
         return down + [f"Database {name!r} did not answer in {PROBE_S:g} s." for name in slow]
 
     async def databases(self) -> list[Database]:
-        return [
-            Database(name=name, dialect=database.source.dialect)
-            for name, database in self._databases.items()
-        ]
+        dialects = {name: each.dialect for name, each in self._databases.items()}
+        dialects |= dict.fromkeys(self._broken, "unknown")
+        return [Database(name=name, dialect=dialects[name]) for name in sorted(dialects)]
 
     async def verify(self, database: str) -> None:
         """Raise if the database is unknown or cannot be read, or has a faulty rule."""
@@ -107,10 +112,13 @@ class LocalSandbox:
             try:
                 await database.verify()
             except MarsqlError as error:
-                if isinstance(error, InputError) and not database.source.is_server:
+                is_fatal = isinstance(error, InputError) and not isinstance(error, BrokenPlugin)
+                if is_fatal and not database.source.is_server:
                     raise
                 log.warning("%s", error)
 
+        for name, why in self._broken.items():
+            log.warning("Database %r: %s", name, why)
         databases = self._databases.values()
         self._checks = [asyncio.create_task(check(d)) for d in databases if d.source.is_server]
         await all_of(check(database) for database in databases if not database.source.is_server)
@@ -122,24 +130,24 @@ class LocalSandbox:
         return await self._find(database).schema()
 
     async def execute(self, query: SandboxQuery) -> Result:
-        database, order = self._find(query.database), self._order(query)
-        with database.traffic.admit(1):
+        database, spec = self._find(query.database), self._spec(query)
+        with database.queue.admit(1):
             with metrics.QUERY_SECONDS.time():
-                result = await self._run_once(database, order, query.question_id)
+                result = await self._run_once(database, spec, query.question_id)
             if query.hints:
-                return await self._advisers[database.name].hinted(order, result)
+                return await self._hint_finders[database.name].hinted(spec, result)
             return result
 
     async def execute_batch(self, queries: Sequence[SandboxQuery]) -> list[Result]:
         self._limits.enforce("batch_queries", len(queries), "The number of queries in the batch")
-        entries = [(self._find(query.database), self._order(query)) for query in queries]
+        entries = [(self._find(query.database), self._spec(query)) for query in queries]
         with ExitStack() as admitted:
             for database, count in Counter(database for database, _ in entries).items():
-                admitted.enter_context(database.traffic.admit(count))
+                admitted.enter_context(database.queue.admit(count))
             results = await self._run_all(dict.fromkeys(entries))
             asking = {entry for entry, query in zip(entries, queries, strict=True) if query.hints}
             advice = (
-                self._advisers[d.name].hinted(order, results[d, order]) for d, order in asking
+                self._hint_finders[d.name].hinted(spec, results[d, spec]) for d, spec in asking
             )
             hinted = dict(zip(asking, await all_of(advice), strict=True))
         return [
@@ -151,7 +159,7 @@ class LocalSandbox:
         database = self._find(search.database)
         self._limits.enforce("sql_bytes", len(search.text.encode()), "The text's size in bytes")
         index = self._indexes[database.name]
-        with database.traffic.admit(1):
+        with database.queue.admit(1):
             found, building = await index.ask(search_index, search.text, search.most)
         return FoundValues.model_validate({"values": found, "building": building})
 
@@ -162,39 +170,39 @@ class LocalSandbox:
         await asyncio.gather(*(index.aclose() for index in self._indexes.values()))
         await asyncio.gather(*(database.aclose() for database in self._databases.values()))
         await asyncio.gather(self._pool.aclose(), self._side_pool.aclose())
-        self._shelf.close()
+        self._folder.close()
 
     async def _run_once(
-        self, database: RegisteredDatabase, order: Order, question_id: str
+        self, database: RegisteredDatabase, spec: QuerySpec, question_id: str
     ) -> Result:
         """A question's trajectories often end in the same query, each in its own time."""
-        key, began = (f"{database.name}\0{question_id}", order), time.monotonic()
+        key, began = (f"{database.name}\0{question_id}", spec), time.monotonic()
         if known := self._costly.get(key):
             metrics.MERGED.inc()
             return known
-        result = await self._run(database, order, question_id)
+        result = await self._run(database, spec, question_id)
         if question_id and time.monotonic() - began > COSTLY_S:
             self._costly.put(key, result)
         return result
 
     async def _run(
-        self, database: RegisteredDatabase, order: Order, question_id: str = ""
+        self, database: RegisteredDatabase, spec: QuerySpec, question_id: str = ""
     ) -> Result:
-        quick = database.cached(order)
-        if quick is None and database.can_sprint:
-            quick = await self._bunch.join((database, order))
-        return quick or await database.execute(order, question_id)
+        quick = database.cached(spec)
+        if quick is None and database.can_batch:
+            quick = await self._batcher.join((database, spec))
+        return quick or await database.execute(spec, question_id)
 
     async def _run_all(self, entries: Collection[Entry]) -> dict[Entry, Result]:
         results = {entry: known for entry in entries if (known := entry[0].cached(entry[1]))}
-        quick = [entry for entry in entries if entry[0].can_sprint and entry not in results]
-        results.update(await sprint(self._pool, quick))
+        quick = [entry for entry in entries if entry[0].can_batch and entry not in results]
+        results.update(await run_batched(self._pool, quick))
         remaining = deque(entry for entry in entries if entry not in results)
 
         async def lane() -> None:
             while remaining:
-                database, order = remaining.popleft()
-                results[database, order] = await database.execute(order)
+                database, spec = remaining.popleft()
+                results[database, spec] = await database.execute(spec)
 
         # No more at once than there are workers, so other callers do not queue behind it all.
         await all_of(lane() for _ in range(min(self._limits.workers, len(remaining))))
@@ -203,17 +211,19 @@ class LocalSandbox:
     def _find(self, name: str) -> RegisteredDatabase:
         if name in self._databases:
             return self._databases[name]
+        if name in self._broken:
+            raise BrokenPlugin(self._broken[name])
         nearest = get_close_matches(name[:100], self._databases, NAMES_SUGGESTED, cutoff=0)
         others = len(self._databases) - len(nearest)
         known = ", ".join(nearest) + (f" and {others:,} more" if others else "")
         raise UnknownDatabase(f"No database is named {name[:100]!r}. Known: {known or 'none'}.")
 
-    def _order(self, query: SandboxQuery) -> Order:
+    def _spec(self, query: SandboxQuery) -> QuerySpec:
         limits = self._limits
         limits.enforce("sql_bytes", len(query.sql.encode()), "The SQL's size in bytes")
         limits.enforce("max_query_timeout_s", query.timeout_s, "The time limit in seconds")
         limits.enforce("max_rows", query.max_rows, "The number of rows asked for")
-        return Order(
+        return QuerySpec(
             sql=query.sql,
             explain=query.explain,
             mode=query.mode,

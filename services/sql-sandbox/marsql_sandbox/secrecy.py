@@ -5,6 +5,7 @@ import re
 from marsql_core.contracts.errors import SettingsError
 from marsql_core.contracts.schema import Column, Schema, Table
 from marsql_core.settings.sections import DatabaseSettings
+from marsql_core.sql.dialects import DIALECTS
 from marsql_sandbox.worker.secrecy import looks_secret, names_secret, spaced
 
 SHORTEST_COPY = 4
@@ -107,7 +108,7 @@ def _exempt(schema: Schema, rules: list[str]) -> set[tuple[str, str]]:
         return set()
     wanted = {rule.strip().casefold(): rule for rule in rules}
     unused, found = dict(wanted), set()
-    default = "public" if schema.dialect == "postgresql" else "main"
+    default = DIALECTS[schema.dialect].default_namespace
     for table in schema.tables:
         bare = table.path[-1].casefold()
         owners = (bare, f"{(table.namespace or default).casefold()}.{bare}", "*")

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 
-class Fresh(Generic[T]):
+class SharedRead(Generic[T]):
     """A reading that is never older than the call for it.
 
     One is taken at a time, and all who ask meanwhile share the next.
@@ -32,7 +32,7 @@ class Fresh(Generic[T]):
             return await self._read(asked)
 
 
-class Kept(Generic[T]):
+class VersionedCache(Generic[T]):
     """A value that is made once for each version of its source. A failure is not kept."""
 
     def __init__(
@@ -44,25 +44,25 @@ class Kept(Generic[T]):
         self._make = make
         self._version = version
         self._unchanging = unchanging
-        self._kept: tuple[object, asyncio.Task[T]] | None = None
+        self._cached: tuple[object, asyncio.Task[T]] | None = None
         self._renewal: asyncio.Task[T] | None = None
 
     async def get(self) -> T:
-        if self._kept is None or not self._unchanging:
+        if self._cached is None or not self._unchanging:
             version = await self._version()
-            if self._kept is None or self._kept[0] != version:
+            if self._cached is None or self._cached[0] != version:
                 task = asyncio.create_task(self._make())
                 task.add_done_callback(self._forget_if_failed)
-                self._kept = version, task
-        return await asyncio.shield(self._kept[1])
+                self._cached = version, task
+        return await asyncio.shield(self._cached[1])
 
     def renew(self) -> None:
         """Make the value again in the background. The one that is kept serves meanwhile."""
-        kept = self._kept
+        kept = self._cached
 
         def replace(task: asyncio.Task[T]) -> None:
-            if not _failed(task) and kept and self._kept is kept:
-                self._kept = kept[0], task
+            if not _failed(task) and kept and self._cached is kept:
+                self._cached = kept[0], task
 
         if self.last is not None:
             self._renewal = asyncio.create_task(self._make())
@@ -71,12 +71,12 @@ class Kept(Generic[T]):
     @property
     def last(self) -> T | None:
         """The value as it was last made, with no look at its source."""
-        task = self._kept[1] if self._kept else None
+        task = self._cached[1] if self._cached else None
         return task.result() if task and task.done() and not _failed(task) else None
 
     def _forget_if_failed(self, task: asyncio.Task[T]) -> None:
-        if _failed(task) and self._kept and self._kept[1] is task:
-            self._kept = None
+        if _failed(task) and self._cached and self._cached[1] is task:
+            self._cached = None
 
 
 def _failed(task: asyncio.Task[T]) -> bool:

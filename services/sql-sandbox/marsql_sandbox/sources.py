@@ -2,52 +2,43 @@
 
 import os
 import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from marsql_core.contracts.errors import InvalidDatabase
-from marsql_core.contracts.schema import Dialect
+from marsql_core.contracts.errors import BrokenPlugin, InputError, InvalidDatabase
+from marsql_core.registry import Registry, names
 from marsql_core.settings.sections import DatabaseSettings, Limits
-from marsql_sandbox.worker.wire import Source
+from marsql_sandbox.databases.kind import DatabaseKind, KindReference
+from marsql_sandbox.worker.wire import DataSource
 
 # One slash is enough, so that a mistyped URL is not shown, password and all, as a missing file.
 _URL = re.compile(r"[A-Za-z][\w+:-]*:/")
 # `user:password@host`, a URL after other text, or the `key=value` pairs of libpq and ODBC.
 _CONNECTION_STRING = re.compile(r":.*@|://|(^|[\s;?&])\w+\s*=", re.DOTALL)
-_DUCKDB_SUFFIXES = (".duckdb", ".ddb")
-_DIALECTS: dict[str, Dialect] = {
-    "sqlite": "sqlite",
-    "duckdb": "duckdb",
-    "postgres": "postgresql",
-    "postgresql": "postgresql",
-    "mysql": "mysql",
-    "mariadb": "mysql",
-}
-_DRIVER_AND_EXTRA = {
-    "postgresql": ("psycopg", "postgres"),
-    "mysql": ("pymysql", "mysql"),
-    "duckdb": ("duckdb", "duckdb"),
-}
-_FORMS = (
-    "Give a file's path, sqlite:///PATH, duckdb:///PATH, postgresql://USER:PASSWORD@HOST/NAME "
-    "or mysql://USER:PASSWORD@HOST/NAME, with any @ in the password written as %40."
-)
 
 
-def locate(name: str, settings: DatabaseSettings, limits: Limits) -> Source:
+DATABASES = Registry[DatabaseKind]("databases", DatabaseKind)
+DEFAULT_KIND = "sqlite"
+"""Of a file that no kind takes for its own."""
+
+
+def locate(name: str, settings: DatabaseSettings, limits: Limits) -> DataSource:
     dialect, address = parse_location(name, settings.url.get_secret_value())
-    if dialect in _DRIVER_AND_EXTRA:
-        driver, extra = _DRIVER_AND_EXTRA[dialect]
-        if find_spec(driver) is None:
-            raise InvalidDatabase(
-                f"Database {name!r} needs {driver}, which is not installed. "
-                f'Install the `{extra}` extra: pip install "marsql[{extra}]".'
-            )
+    kind, point = DATABASES[dialect], DATABASES.entry_point(dialect)
+    if kind.driver and find_spec(kind.driver) is None:
+        extra = f' Install the `{kind.extra}` extra: pip install "marsql[{kind.extra}]".'
+        missing = f"Database {name!r} needs {kind.driver}, which is not installed."
+        raise InvalidDatabase(missing + extra * bool(kind.extra))
+    paths = () if _is_ours(dialect) else tuple(map(os.path.abspath, sys.path))
+    reference = KindReference(dialect, f"{point.module}:{point.attr}", paths)
     schemas = tuple(settings.schemas)
-    return Source(dialect, address, limits.result_bytes, limits.worker_memory_bytes, schemas)
+    return DataSource(reference, address, limits.result_bytes, limits.worker_memory_bytes, schemas)
 
 
-def parse_location(name: str, location: str, folder: Path = Path()) -> tuple[Dialect, str]:
+def parse_location(name: str, location: str, folder: Path = Path()) -> tuple[str, str]:
     """The dialect, with a file's absolute path or a server's URL for our own driver."""
     location = location.strip()
     if _URL.match(location):
@@ -55,8 +46,8 @@ def parse_location(name: str, location: str, folder: Path = Path()) -> tuple[Dia
     elif may_hold_a_password(location, folder):
         raise _malformed(name)
     else:
-        dialect = "duckdb" if location.lower().endswith(_DUCKDB_SUFFIXES) else "sqlite"
         address = _absolute(location, folder)
+        dialect = _first_kind(lambda kind: kind.opens(Path(address))) or DEFAULT_KIND
     if "\0" in address:
         raise _malformed(name)
     return dialect, address
@@ -68,7 +59,15 @@ def may_hold_a_password(path: str, folder: Path = Path()) -> bool:
     return bool(_CONNECTION_STRING.search(path)) and not os.path.lexists(_absolute(path, folder))
 
 
-def _from_url(name: str, location: str, folder: Path) -> tuple[Dialect, str]:
+def unopened(why: str) -> InputError:
+    """For a database that no kind takes for its own. A broken plug-in cannot say if it would."""
+    broken = " ".join(map(str, DATABASES.problems()))
+    return (
+        BrokenPlugin(f"{why} It may need a plug-in. {broken}") if broken else InvalidDatabase(why)
+    )
+
+
+def _from_url(name: str, location: str, folder: Path) -> tuple[str, str]:
     # SQLAlchemy is slow to import, and a plain path does without it.
     from sqlalchemy import make_url
     from sqlalchemy.exc import ArgumentError
@@ -77,23 +76,48 @@ def _from_url(name: str, location: str, folder: Path) -> tuple[Dialect, str]:
         url = make_url(location)
     except (ArgumentError, ValueError):
         raise _malformed(name) from None
-    kind = url.get_backend_name()
-    if (dialect := _DIALECTS.get(kind)) is None:
-        raise InvalidDatabase(f"Database {name!r} is {kind}, which is not supported. {_FORMS}")
-    if dialect in ("sqlite", "duckdb"):
+    scheme = url.get_backend_name()
+    dialect = scheme if scheme in names("databases") else _first_kind(lambda k: scheme in k.schemes)
+    if dialect is None:
+        raise unopened(f"Database {name!r} is {scheme}, which is not supported. {_forms()}")
+    if not (kind := DATABASES[dialect]).is_server:
         if url.host or not url.database or url.database == ":memory:":
-            raise InvalidDatabase(f"The URL of database {name!r} names no file. {_FORMS}")
+            raise InvalidDatabase(f"The URL of database {name!r} names no file. {_forms()}")
         file = url.database.removeprefix("file:") if "uri" in url.query else url.database
         return dialect, _absolute(file, folder)
     # The rest of a password that was cut at an @ would be shown as the name of a host.
     if re.search("://[^:/]*:[^@]*@.*@", location):
         raise _malformed(name)
-    driver, _ = _DRIVER_AND_EXTRA[dialect]
-    return dialect, url.set(drivername=f"{dialect}+{driver}").render_as_string(hide_password=False)
+    url = url.set(drivername=kind.driver_scheme or url.drivername)
+    return dialect, url.render_as_string(hide_password=False)
+
+
+def _first_kind(fits: Callable[[DatabaseKind], bool]) -> str | None:
+    """Ours come first, so that no plug-in is imported for their sake, or takes their place."""
+    for name in sorted(names("databases"), key=lambda name: not _is_ours(name)):
+        with suppress(BrokenPlugin), DATABASES.blaming(name):
+            if fits(DATABASES[name]):
+                return name
+    return None
+
+
+def _is_ours(name: str) -> bool:
+    with suppress(BrokenPlugin):
+        return DATABASES.entry_point(name).module.startswith("marsql_sandbox.")
+    return False
+
+
+def _forms() -> str:
+    *others, last = (
+        f"{name}://USER:PASSWORD@HOST/NAME" if kind.is_server else f"{name}:///PATH"
+        for name, kind in sorted(DATABASES.working().items(), key=lambda each: each[1].is_server)
+    )
+    forms = f"{', '.join(others)} or {last}"
+    return f"Give a file's path, {forms}, with any @ in the password written as %40."
 
 
 def _malformed(name: str) -> InvalidDatabase:
-    return InvalidDatabase(f"The URL of database {name!r} is malformed. {_FORMS}")
+    return InvalidDatabase(f"The URL of database {name!r} is malformed. {_forms()}")
 
 
 def _absolute(file: str, folder: Path) -> str:

@@ -9,21 +9,21 @@ from contextlib import asynccontextmanager, suppress
 from marsql_core.contracts.errors import Unavailable
 from marsql_sandbox.pool import Pool
 from marsql_sandbox.process import WorkerLost
-from marsql_sandbox.worker.greeting import greet, load_driver
-from marsql_sandbox.worker.wire import Failure, OutOfTime, Source, Unreadable
+from marsql_sandbox.worker.jobs import load_driver, log_in
+from marsql_sandbox.worker.wire import DataSource, OutOfTime, QueryFailure, Unreadable
 
 QUIET_S = 1.0
 """How long jobs wait, with none finished, before a new connection is tried."""
 ANSWER_S = 4.5
 """For the server to take or refuse that connection: just short of the drivers' own time-out."""
-GREETING_S = 60.0
+LOGIN_S = 60.0
 
-_NO_CONNECTION = (Unreadable, Failure, OutOfTime, WorkerLost, MemoryError, Unavailable)
+_NO_CONNECTION = (Unreadable, QueryFailure, OutOfTime, WorkerLost, MemoryError, Unavailable)
 
 log = logging.getLogger(__name__)
 
 
-class Silent(Unreadable):
+class ServerSilent(Unreadable):
     def __init__(self) -> None:
         super().__init__("its server has stopped answering")
 
@@ -31,7 +31,7 @@ class Silent(Unreadable):
 class ServerWatch:
     """While the server is silent its jobs fail at once, so that they hold up nothing else."""
 
-    def __init__(self, name: str, source: Source) -> None:
+    def __init__(self, name: str, source: DataSource) -> None:
         self.silent = False
         self._name = name
         self._source = source
@@ -43,9 +43,9 @@ class ServerWatch:
 
     @asynccontextmanager
     async def job(self) -> AsyncIterator[None]:
-        """Raises `Silent` if the server is, or as soon as it is found to be."""
+        """Raises `ServerSilent` if the server is, or as soon as it is found to be."""
         if self.silent:
-            raise Silent
+            raise ServerSilent
         if self._source.is_server and (self._task is None or self._task.done()):
             self._task = asyncio.create_task(self._watch())
         if not self._jobs:
@@ -58,8 +58,8 @@ class ServerWatch:
                 finally:
                     self._jobs.remove(job)
         except TimeoutError:
-            raise Silent from None
-        except Failure:  # the query's fault, in the server's words
+            raise ServerSilent from None
+        except QueryFailure:  # the query's fault, in the server's words
             self._heard_at = time.monotonic()
             raise
         self._heard_at = time.monotonic()
@@ -76,16 +76,16 @@ class ServerWatch:
             if self.silent or time.monotonic() - since >= QUIET_S:
                 since = time.monotonic()
                 with suppress(*_NO_CONNECTION):
-                    await self._pool.run(GREETING_S, load_driver, self._source)
-                    await self._greet()
+                    await self._pool.run(LOGIN_S, load_driver, self._source)
+                    await self._log_in()
             await asyncio.sleep(since + QUIET_S - time.monotonic())
 
-    async def _greet(self) -> None:
+    async def _log_in(self) -> None:
         """A prompt refusal is an answer too: jobs then fail quickly by themselves."""
         began = time.monotonic()
         alarm = asyncio.get_running_loop().call_later(ANSWER_S, self._fall_silent, began)
         try:
-            await self._pool.run(GREETING_S, greet, self._source)
+            await self._pool.run(LOGIN_S, log_in, self._source)
         except _NO_CONNECTION:
             if time.monotonic() - began >= ANSWER_S:
                 return

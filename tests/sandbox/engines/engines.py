@@ -10,9 +10,8 @@ import pytest
 from marsql_core.contracts.results import Result
 from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.sources import locate
-from marsql_sandbox.worker.adapter import load
 from marsql_sandbox.worker.rows import collect
-from marsql_sandbox.worker.wire import Failure, Order
+from marsql_sandbox.worker.wire import QueryFailure, QuerySpec
 
 PG, MY, DUCK = ["postgresql"], ["mysql"], ["duckdb"]
 SERVERS = PG + MY
@@ -90,16 +89,16 @@ def cases(names, *rows):
 
 def connection_to(url, **settings):
     source = locate("db", DatabaseSettings(url=url, **settings), Limits())
-    return load(source.dialect)(source)
+    return source.kind.connection_class(source)
 
 
 def read(connection, sql, seconds=10, explain=False, mode="whole"):
     """What the adapter makes of a query, with no guard before it."""
-    order = Order(sql, explain, mode, seconds, max_rows=10, result_bytes=2**26)
+    spec = QuerySpec(sql, explain, mode, seconds, max_rows=10, result_bytes=2**26)
     try:
         with connection.read(sql, explain, time.monotonic() + seconds) as (columns, rows):
-            return Result.model_validate(collect(columns, rows, order, 2**30))
-    except Failure as failure:
+            return Result.model_validate(collect(columns, rows, spec, 2**30))
+    except QueryFailure as failure:
         error = {"code": failure.code, "message": failure.message}
         return Result.model_validate({"status": failure.status, "error": error})
 

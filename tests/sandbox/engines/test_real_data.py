@@ -5,8 +5,8 @@ from collections import defaultdict
 import pytest
 
 import marsql
-from marsql_core.prompting.schema_text import DIALECT_NAMES
 from marsql_core.settings.sections import DatabaseSettings, Limits
+from marsql_core.sql.dialects import DIALECTS
 from marsql_sandbox.sandbox import LocalSandbox
 from tests.needs import shared_data
 from tests.sandbox.databases import rows, run
@@ -60,4 +60,4 @@ def test_the_whole_pipeline_answers_in_the_dialect(engine, cast):
     with marsql.connect(engine.shop, engine_url=cast.url, trajectories=2) as connection:
         answer = connection.ask("Which fruit is second?")
     assert answer.result.rows == [["pear"]]
-    assert DIALECT_NAMES[engine.dialect] in str(cast.calls)
+    assert DIALECTS[engine.dialect].title in str(cast.calls)

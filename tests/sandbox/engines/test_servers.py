@@ -9,7 +9,7 @@ from urllib.parse import quote
 import pytest
 
 from marsql_core.contracts.errors import DatabaseUnavailable, Overloaded, SettingsError, Unavailable
-from marsql_sandbox import link
+from marsql_sandbox import runner
 from marsql_sandbox.worker.wire import Unreadable
 from tests.databases import PASSWORD
 from tests.sandbox.databases import outcome, rows, run
@@ -84,7 +84,7 @@ def test_the_server_looks_out_for_a_client_that_has_died(unguarded):
 @pytest.mark.parametrize("hide", [[], ["t.x"]])
 async def test_the_queue_behind_a_silent_server_fails_with_it(open_sandbox, monkeypatch, hide):
     pytest.importorskip("psycopg")
-    monkeypatch.setattr(link, "PREPARE_S", 0.5)
+    monkeypatch.setattr(runner, "PREPARE_S", 0.5)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"postgresql://ann@127.0.0.1:{silent.getsockname()[1]}/shop"
         sandbox, started = open_sandbox(url, hide=hide, max_connections=2), time.monotonic()

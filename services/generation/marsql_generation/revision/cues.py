@@ -11,7 +11,10 @@ from marsql_core.sql.words import NEGATION
 
 @dataclass(frozen=True)
 class Cue:
-    """The costs are log odds from 0 to 6, counted on gold queries of Spider and BIRD train."""
+    """The costs are log odds from 0 to 6, counted on gold queries of Spider and BIRD train.
+
+    `benchmarks/fit_guided.py` counts them again.
+    """
 
     words: str
     present: Callable[[exp.Query], object]

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from marsql_core.contracts.schema import Dialect, Schema
+from marsql_core.contracts.schema import Schema
 from marsql_core.prompting.schema_text import quote
-from marsql_core.sql.tree import Names, Origin, write
+from marsql_core.sql.tree import Names, ResolvedColumn, write
 from marsql_generation.revision import nodes
 from marsql_generation.revision.joining import JoinStep, join_steps, route
 
 Column = tuple[str, str]
 
 
-def nested_aggregates(tree: exp.Query, dialect: Dialect) -> Iterator[str]:
+def nested_aggregates(tree: exp.Query, dialect: str) -> Iterator[str]:
     """Told only of a "misuse", a model moves the same expression from clause to clause."""
     for inner in tree.find_all(exp.AggFunc):
         outer = inner.find_ancestor(exp.AggFunc, exp.Select, exp.Window)
@@ -36,7 +36,9 @@ def stray_joins(tree: exp.Query, schema: Schema) -> Iterator[str]:
     }
     for condition in filter(nodes.equates_columns, tree.find_all(exp.EQ)):
         match origins.get(id(condition.left)), origins.get(id(condition.right)):
-            case [Origin() as left], [Origin() as right] if left.alias != right.alias:
+            case [ResolvedColumn() as left], [ResolvedColumn() as right] if (
+                left.alias != right.alias
+            ):
                 ours, theirs = (kinds.get((side.table, side.column)) for side in (left, right))
                 if ours and theirs and ours != theirs:
                     stray = f"{write(condition, schema.dialect)} matches keys of different things."

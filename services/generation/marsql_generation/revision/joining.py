@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from marsql_core.contracts.schema import Dialect, Schema
+from marsql_core.contracts.schema import Schema
 from marsql_generation.revision import nodes
 from marsql_generation.revision.spelling import only
 
@@ -18,7 +18,7 @@ class JoinStep:
     there: str
     columns: tuple[tuple[str, str], ...]
 
-    def condition(self, here: str, there: str, dialect: Dialect) -> exp.Expr:
+    def condition(self, here: str, there: str, dialect: str) -> exp.Expr:
         """With the two tables under these aliases."""
         return exp.and_(
             *(

@@ -2,15 +2,14 @@
 
 from sqlglot import exp
 
-from marsql_core.contracts.schema import Dialect
 from marsql_core.prompting.schema_text import quote
 
 
-def identifier(name: str, dialect: Dialect) -> exp.Identifier:
+def identifier(name: str, dialect: str) -> exp.Identifier:
     return exp.to_identifier(name, quoted=quote(name, dialect) != name)
 
 
-def column(alias: str, name: str, dialect: Dialect) -> exp.Column:
+def column(alias: str, name: str, dialect: str) -> exp.Column:
     return exp.column(identifier(name, dialect), identifier(alias, dialect) if alias else None)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from marsql_core.contracts.schema import Schema
-from marsql_core.prompting.schema_text import quote
+from marsql_core.sql.dialects import DIALECTS
 
 _TOKEN = re.compile(
     r"""
@@ -40,23 +40,22 @@ class _QuotedName:
 
 def requote(sql: str, schema: Schema) -> tuple[str, list[str]]:
     """The query with the engine's own quotes, and a note for each kind that was replaced."""
-    if schema.dialect not in ("postgresql", "duckdb"):
+    dialect = DIALECTS[schema.dialect]
+    if not dialect.needs_double_quotes:
         return sql, []
     known = {name for t in schema.tables for name in (*t.path, *(c.name for c in t.columns))}
     found = list(_quoted_names(sql, {name.casefold() for name in known}))
     # One bracket that can only be a name shows that the model quotes its names this way.
     quotes_with_brackets = any(q.written[0][0] == "[" and not q.may_be_a_list for q in found)
-    if schema.dialect == "duckdb" and not quotes_with_brackets:
+    if dialect.has_bracket_lists and not quotes_with_brackets:
         found = [q for q in found if not q.may_be_a_list]
     paths = {table.name: table.path for table in schema.tables}
     bare = {token[0].lower() for token in _TOKEN.finditer(sql)}
     for quoted in reversed(found):
         name = quoted.name
-        if schema.dialect == "postgresql" and name not in known and name.lower() in bare:
-            name = name.lower()  # an alias that is also written bare, which PostgreSQL folds
-        text = ".".join(
-            quote(part, schema.dialect, always=True) for part in paths.get(name, [name])
-        )
+        if dialect.folds_case and name not in known and name.lower() in bare:
+            name = name.lower()  # an alias that is also written bare, which the engine folds
+        text = ".".join(dialect.quote(part, always=True) for part in paths.get(name, [name]))
         sql = sql[: quoted.written.start()] + text + sql[quoted.written.end() :]
     marks = dict.fromkeys("backticks" if q.written[0][0] == "`" else "brackets" for q in found)
     return sql, [f"read {mark} as double quotes" for mark in marks]

@@ -11,7 +11,8 @@ from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
 from marsql_core.contracts.schema import Schema
-from marsql_core.sql.tree import Names, Origin, Reference, write
+from marsql_core.sql.dialects import DIALECTS
+from marsql_core.sql.tree import Names, Reference, ResolvedColumn, write
 from marsql_generation.revision import nodes
 from marsql_generation.revision.joining import join_steps, route
 from marsql_generation.revision.spelling import close, only, same
@@ -28,8 +29,8 @@ class Repairs:
         self._join_steps = join_steps(schema)
 
     def apply(self, tree: exp.Query) -> list[str]:
-        if self._dialect == "postgresql":  # which folds a bare name, and then minds letter case
-            normalize_identifiers(tree, dialect="postgres")
+        if (dialect := DIALECTS[self._dialect]).folds_case:
+            normalize_identifiers(tree, dialect=dialect.sqlglot)
         repairs = iter(lambda: next(filter(None, self._attempts(tree)), ""), "")
         return list(islice(repairs, MOST_REPAIRS))
 
@@ -120,13 +121,13 @@ class Repairs:
         node, sources = reference.node, self.names.sources(reference.scope)
         named = {a: t for a, t in sources.items() if a.casefold() == node.table.casefold()}
         origin = only(
-            Origin(alias, table, column)
+            ResolvedColumn(alias, table, column)
             for alias, table in (named or sources).items()
             for column in self.names.tables[table]
             if (close(node.name, column, table) if loosely else same(node.name, column))
         )
         if origin and len(sources) == 1 and not node.table:
-            origin = Origin("", origin.table, origin.column)
+            origin = ResolvedColumn("", origin.table, origin.column)
         return self._point(node, origin) if origin else None
 
     def _join_its_table(self, reference: Reference, references: list[Reference]) -> str | None:
@@ -173,11 +174,11 @@ class Repairs:
     def _recase(self, reference: Reference) -> str | None:
         node, origin = reference.node, only(reference.origins)
         if origin and not reference.derived and self._miscased(node.name, origin.column):
-            return self._point(node, Origin(node.table, origin.table, origin.column))
+            return self._point(node, ResolvedColumn(node.table, origin.table, origin.column))
         return None
 
     def _miscased(self, name: str, known: str) -> bool:
-        return self._dialect == "postgresql" and name != known
+        return DIALECTS[self._dialect].folds_case and name != known
 
     def _move_aggregate(self, scope: Scope) -> str | None:
         """An aggregate in WHERE belongs in HAVING, or with no groups, in a subquery."""
@@ -211,7 +212,7 @@ class Repairs:
         *namespace, last = (nodes.identifier(part, self._dialect) for part in self._paths[name])
         return exp.table_(last, db=only(namespace))
 
-    def _point(self, node: exp.Column, origin: Origin) -> str:
+    def _point(self, node: exp.Column, origin: ResolvedColumn) -> str:
         right = nodes.column(origin.alias, origin.column, self._dialect)
         node.replace(right)
         return f"read {write(node, self._dialect)} as {write(right, self._dialect)}"

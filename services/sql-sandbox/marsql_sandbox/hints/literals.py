@@ -11,9 +11,10 @@ from marsql_core.contracts.data import Notice
 from marsql_core.contracts.results import Result
 from marsql_core.contracts.schema import Schema, Table
 from marsql_core.prompting.schema_text import quote
-from marsql_sandbox.hints.outlines import written
+from marsql_core.sql.dialects import DIALECTS
+from marsql_sandbox.hints.tables import written
 from marsql_sandbox.values.index import ValueIndex
-from marsql_sandbox.worker.hints.outline import Filter
+from marsql_sandbox.worker.hints.data import Filter
 from marsql_sandbox.worker.index.search import alternatives
 
 INDEX_WAIT_S = 2.0
@@ -64,9 +65,7 @@ class Literals:
         return written(self._tables[table], self.schema.dialect)
 
     def _literal(self, text: str) -> str:
-        """Of the engines, as the sandbox sets them up, only MySQL gives a backslash a meaning."""
-        escaped = text.replace("\\", "\\\\") if self.schema.dialect == "mysql" else text
-        return "'" + escaped.replace("'", "''") + "'"
+        return DIALECTS[self.schema.dialect].string(text)
 
     @cached_property
     def _tables(self) -> dict[str, Table]:

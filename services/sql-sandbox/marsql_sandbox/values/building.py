@@ -13,7 +13,7 @@ from marsql_sandbox.values.places import stored_secrets
 from marsql_sandbox.worker import jobs
 from marsql_sandbox.worker.index.build import build
 from marsql_sandbox.worker.index.file import Place, Stamp
-from marsql_sandbox.worker.index.harvest import COLUMN_S, MOMENT_S, Quota, harvest
+from marsql_sandbox.worker.index.reading import COLUMN_S, MOMENT_S, Quota, read_values
 from marsql_sandbox.worker.index.screening import not_derived
 
 FIRST_PASS_VALUES = 5_000
@@ -48,7 +48,7 @@ class Builder:
         limits, started = self._limits, time.time()
         revision = (await database.survey()).revision
         if secrets := stored_secrets(await database.schema()):
-            async with self._first, database.traffic.connections:
+            async with self._first, database.queue.connections:
                 places = await database.run(DESCRIBE_S, not_derived, places, secrets)
 
         async def arrange(turn: asyncio.Semaphore, revision: str) -> Stamp:
@@ -82,8 +82,8 @@ async def _read(
     unread, counts = dict(places), dict[int, int]()
     while unread and quota.values > 0 and quota.seconds > 0:
         step = dict(islice(unread.items(), COLUMNS_A_STEP))
-        async with turn, database.traffic.connections:
-            read, quota = await database.run(STEP_S, harvest, step, quota, spool)
+        async with turn, database.queue.connections:
+            read, quota = await database.run(STEP_S, read_values, step, quota, spool)
         for number, count in read.items():
             counts[number] = count
             del unread[number]

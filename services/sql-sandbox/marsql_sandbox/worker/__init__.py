@@ -1,4 +1,5 @@
 """What runs inside a worker process.
 
-Only the standard library is imported here, so that a worker starts in tens of milliseconds.
+A worker starts in tens of milliseconds, with only the standard library and the modules of core that
+need no more: the word splitter and `Dialect`.
 """

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import NamedTuple
 
-from marsql_sandbox.worker.adapter import Connection
+from marsql_sandbox.databases.connection import DatabaseConnection
 from marsql_sandbox.worker.values import to_json
-from marsql_sandbox.worker.wire import Failure, Fields, OutOfTime, Row, Unreadable
+from marsql_sandbox.worker.wire import Fields, OutOfTime, QueryFailure, Row, Unreadable
 
 CATALOGUE_S = 100.0
 SAMPLING_A_TABLE_S = 1.0
@@ -29,14 +29,14 @@ def enum_labels(declared: str) -> list[str]:
     return [label.replace("''", "'") for label in re.findall("'((?:[^']|'')*)'", declared)]
 
 
-class Catalogue(NamedTuple):
+class CatalogueQueries(NamedTuple):
     """How to ask one engine. The rows of each query start with a namespace and a table."""
 
     relations: str
     """Then: in the default namespace?, a view?, are its rows stored here?, comment, definition."""
     columns: str
     """Then: name, type, nullable?, comment, expression. In order, and only the readable."""
-    keys: str
+    keys: str | None = None
     """Then: key, column, and the namespace, table and column referred to. In order.
 
     A primary key refers to nothing.
@@ -49,11 +49,9 @@ class Catalogue(NamedTuple):
     """Then: a column, and a label of its enumerated type. In order."""
     labels_in: Callable[[str], list[str]] = enum_labels
     """Those that a declared type spells out."""
-    quote: str = '"'
-    length: str = "length(CAST({} AS text))"
 
 
-def ask(connection: Connection, sql: str, seconds: float = CATALOGUE_S) -> list[Row]:
+def ask(connection: DatabaseConnection, sql: str, seconds: float = CATALOGUE_S) -> list[Row]:
     with connection.read(sql, False, time.monotonic() + seconds) as (_, rows):
         return list(rows)
 
@@ -69,11 +67,11 @@ def literals(texts: Iterable[str]) -> str:
 def bare_name(table: Fields) -> str:
     """A described table's name within its namespace."""
     name: str = table["name"]
-    return name.removeprefix(f"{table['home']}.") if table["namespace"] else name
+    return name.removeprefix(f"{table['namespace']}.") if table.get("namespace") else name
 
 
 def describe(
-    connection: Connection, catalogue: Catalogue, examples_until: float | None
+    connection: DatabaseConnection, catalogue: CatalogueQueries, examples_until: float | None
 ) -> list[Fields]:
     relations = _listed(connection, catalogue.relations)
     tables = _tables(relations)
@@ -91,7 +89,7 @@ def describe(
     for home, table, _, _, stored, *_ in relations:
         left = (examples_until or 0) - time.monotonic()
         if stored and left > 0 and (columns := tables[home, table]["columns"]):
-            sql = _sampling_query(catalogue, (home, table), columns)
+            sql = _sampling_query(connection, (home, table), columns)
             _add_examples(columns, _sample(connection, sql, min(left, SAMPLING_A_TABLE_S)))
     # A view that is broken has no columns, and neither has a table that may not be read.
     return [table for table in tables.values() if table["columns"] or "withheld" in table]
@@ -137,7 +135,7 @@ def _add_labels(
                 column["labels"] = labels
 
 
-def _listed(connection: Connection, sql: str | None) -> list[Row]:
+def _listed(connection: DatabaseConnection, sql: str | None) -> list[Row]:
     """A name or a comment that is not UTF-8 must not spoil the whole description."""
     return [tuple(map(to_json, row)) for row in ask(connection, sql)] if sql else []
 
@@ -163,20 +161,19 @@ def _add_keys(tables: dict[Path, Fields], parts: list[Row]) -> None:
                 keys.append(key)
 
 
-def _sampling_query(catalogue: Catalogue, path: Path, columns: list[Fields]) -> str:
+def _sampling_query(connection: DatabaseConnection, path: Path, columns: list[Fields]) -> str:
     """Long values are left on the server and come as NULL, so a last column marks the true NULLs.
 
     It has a character for each column: a column for each would not fit in a wide table's result.
     """
-    names = [quoted(column["name"], mark=catalogue.quote) for column in columns]
+    names = [connection.quoted(column["name"]) for column in columns]
     short = ", ".join(
-        f"CASE WHEN {catalogue.length.format(name)} BETWEEN 1 AND {EXAMPLE_CHARACTERS}"
+        f"CASE WHEN {connection.length_sql.format(name)} BETWEEN 1 AND {EXAMPLE_CHARACTERS}"
         f" THEN {name} END"
         for name in names
     )
     nulls = _concatenated([f"CASE WHEN {name} IS NULL THEN '1' ELSE '0' END" for name in names])
-    table = quoted(*path, mark=catalogue.quote)
-    return f"SELECT {short}, {nulls} FROM {table} LIMIT {SAMPLED_ROWS}"
+    return f"SELECT {short}, {nulls} FROM {connection.quoted(*path)} LIMIT {SAMPLED_ROWS}"
 
 
 def _concatenated(texts: list[str]) -> str:
@@ -187,11 +184,11 @@ def _concatenated(texts: list[str]) -> str:
     return calls[0] if len(calls) == 1 else _concatenated(calls)
 
 
-def _sample(connection: Connection, sql: str, seconds: float) -> list[Row]:
+def _sample(connection: DatabaseConnection, sql: str, seconds: float) -> list[Row]:
     """A table that is slow or locked goes without examples."""
     try:
         return ask(connection, sql, seconds)
-    except (Failure, OutOfTime, MemoryError):
+    except (QueryFailure, OutOfTime, MemoryError):
         return []
     except Unreadable:
         if connection.outdated():

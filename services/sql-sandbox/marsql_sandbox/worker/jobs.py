@@ -6,26 +6,25 @@ import time
 from collections.abc import Callable
 from functools import partial
 from hashlib import blake2b
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar
 
-from marsql_sandbox.worker.adapter import Connection, load
+from marsql_sandbox.databases.connection import DatabaseConnection
 from marsql_sandbox.worker.rows import collect
 from marsql_sandbox.worker.wire import (
     Caveat,
-    Failure,
+    DataSource,
     Fields,
     Locked,
-    Order,
     OutOfTime,
-    Source,
+    QueryFailure,
+    QuerySpec,
     Survey,
     Unreadable,
 )
 
 if TYPE_CHECKING:
     from marsql_sandbox.worker.guard.relations import Access
-    from marsql_sandbox.worker.mysql.baseline import Baseline
-    from marsql_sandbox.worker.mysql.connection import MysqlConnection
+
 
 T = TypeVar("T")
 
@@ -36,34 +35,43 @@ QUOTED_CHARACTERS = 300
 KEPT_RULES = 8
 KEY_BYTES = 16
 
-_warm: dict[Source, Connection] = {}
+_warm: dict[DataSource, DatabaseConnection] = {}
 """The least recently used comes first."""
-_rules: dict[bytes, tuple["Access", "Baseline | None"]] = {}
+_rules: dict[bytes, tuple["Access", object]] = {}
 """What `access` returned, by its key. The least recently used comes first."""
 
 
-def prepare(source: Source) -> object:
+def prepare(source: DataSource) -> object:
     """Load what a query will need. For a server, connect, and return what `cancel` takes."""
-    load(source.dialect)
-    importlib.import_module("marsql_sandbox.worker.guard.statements")
-    if source.is_server:
+    load_driver(source)
+    _ = source.kind.guard
+    importlib.import_module("marsql_sandbox.worker.guard.access")
+    if source.is_server or source.is_plugin:
         return on_connection(source, LOCK_WAIT_S, lambda connection: connection.session)
     return None
 
 
-def cancel(source: Source, session: object) -> None:
+def load_driver(source: DataSource) -> None:
+    _ = source.kind.connection_class
+
+
+def log_in(source: DataSource) -> None:
+    source.kind.connection_class.log_in(source)
+
+
+def cancel(source: DataSource, session: object) -> None:
     on_connection(source, LOCK_WAIT_S, lambda connection: connection.cancel(session))
 
 
-def survey(source: Source) -> Survey:
+def survey(source: DataSource) -> Survey:
     return on_connection(source, LOCK_WAIT_S, lambda connection: connection.survey())
 
 
-def describe(source: Source, examples: bool, hide: list[str]) -> tuple[list[Fields], list[str]]:
+def describe(source: DataSource, examples: bool, hide: list[str]) -> tuple[list[Fields], list[str]]:
     """The visible tables, and warnings for the log about what could not be described."""
     from marsql_sandbox.worker.descriptions import add_descriptions
 
-    def read(connection: Connection) -> list[Fields]:
+    def read(connection: DatabaseConnection) -> list[Fields]:
         return connection.describe(time.monotonic() + SAMPLING_S if examples else None, bool(hide))
 
     tables = on_connection(source, LOCK_WAIT_S, read)
@@ -79,35 +87,31 @@ def describe(source: Source, examples: bool, hide: list[str]) -> tuple[list[Fiel
     if hide:
         from marsql_sandbox.worker.guard.rules import apply_rules
 
-        tables, _ = apply_rules(tables, hide, source.dialect)
+        tables, _ = apply_rules(tables, hide, source.kind.guard)
     return tables, warnings
 
 
-def access(source: Source, hide: list[str]) -> bytes:
+def access(source: DataSource, hide: list[str]) -> bytes:
     """What `execute` needs to apply the rules: a key, and a pickle that only workers open."""
     from marsql_sandbox.worker.guard.rules import apply_rules
 
     tables = on_connection(
         source, LOCK_WAIT_S, lambda connection: connection.describe(None, for_rules=True)
     )
-    _, allowed = apply_rules(tables, hide, source.dialect)
-    baseline = None
-    if source.dialect == "mysql":
-        from marsql_sandbox.worker.mysql.baseline import Baseline
-
-        baseline = Baseline.of(tables, hide, allowed)
+    _, allowed = apply_rules(tables, hide, source.kind.guard)
+    baseline = source.kind.connection_class.baseline(tables, hide, allowed)
     pickled = pickle.dumps((allowed, baseline))
     return blake2b(pickled, digest_size=KEY_BYTES).digest() + pickled
 
 
-def execute(source: Source, order: Order, access: bytes | None) -> Fields:
-    deadline = time.monotonic() + order.timeout_s
+def execute(source: DataSource, spec: QuerySpec, access: bytes | None) -> Fields:
+    deadline = time.monotonic() + spec.timeout_s
     allowed = None if access is None else _unpickled(access)[0]
-    return _run(source, _guarded(order, source, allowed), allowed, deadline)
+    return _run(source, _guarded(spec, source, allowed), allowed, deadline)
 
 
-def execute_if_unchanged(source: Source, order: Order, access: bytes) -> Fields | None:
-    """On MySQL, run a query under rules that were applied some time ago.
+def execute_if_unchanged(source: DataSource, spec: QuerySpec, access: bytes) -> Fields | None:
+    """Run a query under rules that were applied some time ago.
 
     None if the schema must be surveyed first: what the query reads has changed, or it names
     something that was not visible then and may be now. `access` grows with the schema, so it may
@@ -115,33 +119,34 @@ def execute_if_unchanged(source: Source, order: Order, access: bytes) -> Fields 
     """
     if len(access) == KEY_BYTES and access not in _rules:
         return None
-    deadline = time.monotonic() + order.timeout_s
+    deadline = time.monotonic() + spec.timeout_s
     allowed, baseline = _unpickled(access)
-    assert baseline is not None
     try:
-        guarded = _guarded(order, source, allowed)
-    except Failure as failure:
+        guarded = _guarded(spec, source, allowed)
+    except QueryFailure as failure:
         if failure.code in ("access_denied", "unknown_table"):
             return None
         raise
 
-    def is_unchanged(connection: Connection) -> bool:
-        return cast("MysqlConnection", connection).is_still(baseline, guarded.sql, deadline)
+    def is_unchanged(connection: DatabaseConnection) -> bool:
+        return connection.is_still(baseline, guarded.sql, deadline)
 
     if not on_connection(source, LOCK_WAIT_S, is_unchanged):
         return None
     return _run(source, guarded, allowed, deadline)
 
 
-def sprint(queries: list[tuple[Source, Order]], moment_s: float) -> list[Fields | None]:
+def run_batched(
+    queries: list[tuple[DataSource, QuerySpec]], moment_s: float
+) -> list[Fields | None]:
     """Run queries in turn for about a moment. None stands for one that needs more than that."""
     until = time.monotonic() + moment_s
     replies: list[Fields | None] = []
-    for source, order in queries:
-        hurried = order._replace(timeout_s=min(order.timeout_s, moment_s))
+    for source, spec in queries:
+        hurried = spec._replace(timeout_s=min(spec.timeout_s, moment_s))
         try:
             replies.append(execute(source, hurried, None))
-        except Failure as failure:
+        except QueryFailure as failure:
             replies.append(failure.fields())
         except (OutOfTime, Unreadable, MemoryError):
             replies.append(None)
@@ -150,36 +155,35 @@ def sprint(queries: list[tuple[Source, Order]], moment_s: float) -> list[Fields 
     return replies
 
 
-def _guarded(order: Order, source: Source, access: "Access | None") -> Order:
-    """The guard is imported late: on SQLite without rules, the authorizer does its work."""
-    if access is not None and order.explain:
+def _guarded(spec: QuerySpec, source: DataSource, access: "Access | None") -> QuerySpec:
+    """The guard is imported late: a connection that guards itself needs it only for rules."""
+    if access is not None and spec.explain:
         why = "A plan can name hidden things, so none is given where access rules exist."
-        raise Failure("refused", "access_denied", why)
-    if source.dialect != "sqlite":
-        from marsql_sandbox.worker.duckdb.macros import table_macros
+        raise QueryFailure("refused", "access_denied", why)
+    if not source.kind.connection_class.guards_itself:
         from marsql_sandbox.worker.guard.statements import admit
 
-        macros = partial(on_connection, source, LOCK_WAIT_S, table_macros)
-        order = order._replace(sql=admit(order.sql, source.dialect, macros))
+        macros = partial(on_connection, source, LOCK_WAIT_S, lambda each: each.table_macros())
+        spec = spec._replace(sql=admit(spec.sql, source.kind.guard, macros))
     if access is not None:
         from marsql_sandbox.worker.guard.access import restrict
 
-        order = order._replace(sql=restrict(order.sql, source.dialect, access))
-    return order
+        spec = spec._replace(sql=restrict(spec.sql, source.kind.guard, access))
+    return spec
 
 
-def _run(source: Source, order: Order, access: "Access | None", deadline: float) -> Fields:
+def _run(source: DataSource, spec: QuerySpec, access: "Access | None", deadline: float) -> Fields:
     # One more than is shown tells whether there are more.
-    most_rows = order.max_rows + 1 if order.mode == "preview" and not order.explain else None
+    most_rows = spec.max_rows + 1 if spec.mode == "preview" and not spec.explain else None
 
-    def result(connection: Connection) -> Fields:
-        with connection.read(order.sql, order.explain, deadline, most_rows) as (names, rows):
-            fields = collect(names, rows, order, source.memory_bytes)
-        if order.mode != "exact" and (caveats := connection.caveats(access)):
+    def result(connection: DatabaseConnection) -> Fields:
+        with connection.read(spec.sql, spec.explain, deadline, most_rows) as (names, rows):
+            fields = collect(names, rows, spec, source.memory_bytes)
+        if spec.mode != "exact" and (caveats := connection.caveats(access)):
             fields["warnings"] = [_warning(each, has_rules=access is not None) for each in caveats]
         return fields
 
-    return on_connection(source, min(LOCK_WAIT_S, order.timeout_s), result)
+    return on_connection(source, min(LOCK_WAIT_S, spec.timeout_s), result)
 
 
 def _warning(caveat: Caveat, has_rules: bool) -> Fields:
@@ -192,7 +196,7 @@ def _warning(caveat: Caveat, has_rules: bool) -> Fields:
     return {"code": caveat.code, "message": caveat.message + quote}
 
 
-def _unpickled(access: bytes) -> tuple["Access", "Baseline | None"]:
+def _unpickled(access: bytes) -> tuple["Access", object]:
     key = access[:KEY_BYTES]
     _rules[key] = _rules.pop(key) if key in _rules else pickle.loads(access[KEY_BYTES:])
     if len(_rules) > KEPT_RULES:
@@ -200,7 +204,9 @@ def _unpickled(access: bytes) -> tuple["Access", "Baseline | None"]:
     return _rules[key]
 
 
-def on_connection(source: Source, lock_wait_s: float, work: Callable[[Connection], T]) -> T:
+def on_connection(
+    source: DataSource, lock_wait_s: float, work: Callable[[DatabaseConnection], T]
+) -> T:
     """Do some work on a connection, starting again while a writer locks it out."""
     give_up = time.monotonic() + lock_wait_s
     while True:
@@ -211,10 +217,10 @@ def on_connection(source: Source, lock_wait_s: float, work: Callable[[Connection
                 raise
 
 
-def _attempt(source: Source, work: Callable[[Connection], T]) -> T:
+def _attempt(source: DataSource, work: Callable[[DatabaseConnection], T]) -> T:
     if source in _warm and _warm[source].outdated():
         _warm.pop(source).close()
-    connection = _warm.pop(source, None) or load(source.dialect)(source)
+    connection = _warm.pop(source, None) or source.kind.connection_class(source)
     keep = connection.keepable
     try:
         return work(connection)

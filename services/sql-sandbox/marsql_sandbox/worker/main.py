@@ -8,7 +8,7 @@ import threading
 import time
 from contextlib import suppress
 
-from marsql_sandbox.worker import adapter
+from marsql_sandbox.databases.sqlite import SQLITE
 from marsql_sandbox.worker.wire import HEADER, frame
 
 PARENT_CHECK_S = 0.2
@@ -18,7 +18,7 @@ def serve(parent: int, memory_bytes: int) -> None:
     """Standard input is a socket. Answer each `(job, arguments)` with its value or exception."""
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
     _cap_memory(memory_bytes)
-    adapter.load("sqlite")  # now, and not on the first query's time
+    _ = SQLITE.connection_class  # imported now, and not on the first query's time
     with suppress(ConnectionError):
         _send(frame(None))
         while header := sys.stdin.buffer.read(HEADER.size):

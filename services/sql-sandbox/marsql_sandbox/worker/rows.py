@@ -4,22 +4,22 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from operator import itemgetter
 
-from marsql_sandbox.worker.adapter import Declared
+from marsql_sandbox.databases.connection import TypedColumn
 from marsql_sandbox.worker.fingerprint import BYTES_PER_DISTINCT_ROW, fingerprint
 from marsql_sandbox.worker.values import column_type, to_exact, to_json
-from marsql_sandbox.worker.wire import Failure, Fields, Order, Row
+from marsql_sandbox.worker.wire import Fields, QueryFailure, QuerySpec, Row
 
 _BYTES_PER_VALUE = 8
 
 
 def collect(
-    columns: Sequence[str | Declared], rows: Iterator[Row], order: Order, memory_bytes: int
+    columns: Sequence[str | TypedColumn], rows: Iterator[Row], spec: QuerySpec, memory_bytes: int
 ) -> Fields:
-    head, shown = _head(rows, order)
+    head, shown = _head(rows, spec)
     head.extend(islice(rows, 1))
     truncated = len(head) > len(shown)
     total, digest = None if truncated else len(head), None
-    if order.mode == "whole":
+    if spec.mode == "whole":
         # Half of the memory is the engine's, and a quarter is for the rows that are returned.
         most_distinct = memory_bytes // 4 // BYTES_PER_DISTINCT_ROW
         total, digest = fingerprint(chain(head, rows), most_distinct)
@@ -38,11 +38,11 @@ def collect(
     }
 
 
-def _head(rows: Iterator[Row], order: Order) -> tuple[list[Row], list[list[object]]]:
+def _head(rows: Iterator[Row], spec: QuerySpec) -> tuple[list[Row], list[list[object]]]:
     """The rows to return, as the driver gave them and as JSON."""
     head, shown, size = [], [], 0
-    convert = to_exact if order.mode == "exact" else to_json
-    for row in islice(rows, order.max_rows):
+    convert = to_exact if spec.mode == "exact" else to_json
+    for row in islice(rows, spec.max_rows):
         values = list(row)
         size += _BYTES_PER_VALUE * len(row)
         for place, value in enumerate(row):
@@ -52,11 +52,11 @@ def _head(rows: Iterator[Row], order: Order) -> tuple[list[Row], list[list[objec
             elif type(value) is not int and value is not None:
                 values[place] = convert(value)
                 size += len(str(values[place]).encode())
-        if size > order.result_bytes:
-            raise Failure(
+        if size > spec.result_bytes:
+            raise QueryFailure(
                 "too_large",
                 "result_too_large",
-                f"The rows to return are over {order.result_bytes:,} bytes (limits.result_bytes). "
+                f"The rows to return are over {spec.result_bytes:,} bytes (limits.result_bytes). "
                 "Ask for fewer rows or columns.",
             )
         head.append(row)

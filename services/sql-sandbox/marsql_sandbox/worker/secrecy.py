@@ -1,8 +1,9 @@
 """Whether a name or a value looks like that of a password, a token or a key."""
 
 import re
-import unicodedata
 from functools import lru_cache
+
+from marsql_core.sql.words import words
 
 SHORTEST_SECRET = 12
 SHORTEST_RANDOM = 24
@@ -11,7 +12,7 @@ SHORTEST_RANDOM = 24
 # Names are matched as lower-case words with a space between, which `apikey` may leave out.
 _PASSWORD = (
     r"pass ?(?:word|wort|phrase|code)|passwd|pswd|kennwort|contrasena|mot ?de ?passe|wachtwoord"
-    r"|\b(?:senha|haslo)|пароль|密码|密碼|パスワード|비밀번호"
+    r"|\b(?:senha|haslo)|пароль|密 码|密 碼|パ ス ワ ー ド|비밀번호"
 )
 _ACCOUNT = r"(?:user|admin|account|login|auth|db|smtp|ftp|mail|proxy|root|card|atm|security)"
 _KEY = (
@@ -60,15 +61,12 @@ _UNBROKEN = re.compile(r"[A-Za-z0-9+/_:$*-]+={0,2}")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _HEX = re.compile(r"(?=\d*[a-f])[0-9a-f]{32}", re.IGNORECASE)
 _CHANGE = re.compile(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 
 @lru_cache(maxsize=2**14)
 def spaced(name: str) -> str:
     """`APIKey_2` as `api key 2`."""
-    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
-    parted = _HUMP.sub(" ", unicodedata.normalize("NFC", bare)).casefold()
-    return " ".join(re.findall(r"\d+|[^\W\d_]+", parted))
+    return " ".join(words(name))
 
 
 @lru_cache(maxsize=2**14)

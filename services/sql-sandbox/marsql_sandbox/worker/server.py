@@ -1,13 +1,13 @@
-"""What the adapters for database servers share."""
+"""What the connections to database servers share."""
 
 import secrets
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, make_url
+from sqlalchemy import make_url
 
-from marsql_sandbox.worker.wire import Caveat, Crowded, OutOfTime, Source, Unreadable
+from marsql_sandbox.worker.wire import Caveat, DataSource, OutOfTime, TooManyConnections, Unreadable
 
 T = TypeVar("T")
 
@@ -24,28 +24,35 @@ pooler, it can be someone else's.
 """
 
 
-def connect(source: Source, driver: Callable[..., T], is_crowded: Callable[[Exception], bool]) -> T:
-    """Call a driver with the URL's parts and options, as SQLAlchemy reads them."""
-    url = make_url(source.address)
+def driver_options(address: str) -> dict[str, Any]:
+    """A URL as SQLAlchemy reads it, by which an option such as `?dbname=` overrides the rest."""
+    url = make_url(address)
+    return dict(url.get_dialect()().create_connect_args(url)[1])
+
+
+def connect(
+    source: DataSource, driver: Callable[..., T], is_full: Callable[[Exception], bool]
+) -> T:
     try:
-        _, options = url.get_dialect()().create_connect_args(url)
-        arguments: dict[str, Any] = {**options, "connect_timeout": CONNECT_S, "autocommit": True}
-        return driver(**arguments)
+        fixed = {"connect_timeout": CONNECT_S, "autocommit": True}
+        return driver(**driver_options(source.address) | fixed)
     except MemoryError:
         raise
     except Exception as error:
         # A bad option is a TypeError, a ValueError or an OSError, as the driver pleases.
-        cause = _masked(" ".join(str(error).split()), url).rstrip(".")
-        raise (Crowded if is_crowded(error) else Unreadable)(cause) from None
+        raise (TooManyConnections if is_full(error) else Unreadable)(
+            masked(error, source)
+        ) from None
 
 
-def _masked(message: str, url: URL) -> str:
+def masked(error: Exception, source: DataSource) -> str:
     """Stars in place of a known name, such as the user's, would tell that it is the password."""
+    message, url = " ".join(str(error).split()), make_url(source.address)
     names = [str(name) for name in (url.username, url.host, url.port, url.database) if name]
     for password in (url.password, *url.normalized_query.get("password", ())):
         if password and not any(password in name for name in names):
             message = message.replace(password, "***")
-    return message
+    return message.rstrip(".")
 
 
 def seconds_left(deadline: float) -> float:

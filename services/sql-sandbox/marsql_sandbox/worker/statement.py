@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from marsql_sandbox.worker.wire import Failure
+from marsql_sandbox.worker.guard.failures import bad_syntax, no_statement
 
 # Only what no engine would run: not MySQL's executable comments, nor a comment that may nest.
 _BLANK = r"(?: \s | (?:--|\#) [^\r\n]* (?:\r?\n|\Z) | /\* (?!M?!) (?:(?!/\*|\*/).)*+ \*/ )"
@@ -32,19 +32,11 @@ class Statement(NamedTuple):
 
 def open_statement(sql: str, explain: bool) -> Statement:
     if "\0" in sql:
-        raise Failure("error", "syntax_error", "The query holds a NUL character.")
+        raise bad_syntax("The query holds a NUL character.")
     opening = _OPENING.match(sql)
     if opening is None or not opening["query"]:
-        raise Failure("error", "empty_query", "There is no SQL statement to run.")
+        raise no_statement()
     # A caller that asks for the plan wants nothing run, whatever options the text has.
     prefix = "EXPLAIN " if explain else opening["explain"] or ""
     verb = opening["verb"].upper()
     return Statement(prefix, opening["query"], _SYNONYMS.get(verb, verb))
-
-
-def not_a_read(cause: str = "This statement is not allowed") -> Failure:
-    return Failure("refused", "not_read_only", f"{cause}: queries may only read.")
-
-
-def several_statements() -> Failure:
-    return Failure("refused", "multiple_statements", "Only one statement may run at a time.")

@@ -22,7 +22,7 @@ _TYPES: dict[frozenset[type], "ColumnType"] = {
 
 
 def stored_text(stored: bytes) -> str:
-    """Adapters keep bytes that are not UTF-8 as surrogates, so that no two texts become one."""
+    """Connections keep bytes that are not UTF-8 as surrogates, so that no two texts become one."""
     return stored.decode(errors="surrogateescape")
 
 

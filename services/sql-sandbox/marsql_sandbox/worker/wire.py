@@ -4,9 +4,10 @@ import pickle
 import struct
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from marsql_sandbox.databases.kind import DatabaseKind, KindReference
+
 if TYPE_CHECKING:
     from marsql_core.contracts.results import Mode, Status
-    from marsql_core.contracts.schema import Dialect
 
 HEADER = struct.Struct("!Q")
 STORE_TABLES = ("marsql_answers", "marsql_feedback", "marsql_rejections", "marsql_version")
@@ -17,10 +18,10 @@ Fields = dict[str, Any]
 """The fields of one of core's models, which a worker does not import."""
 
 
-class Source(NamedTuple):
+class DataSource(NamedTuple):
     """Where a database is, and the bounds that a connection to it keeps."""
 
-    dialect: "Dialect"
+    reference: KindReference
     address: str
     """A file's path, or a server's URL with its password."""
     value_bytes: int
@@ -29,11 +30,24 @@ class Source(NamedTuple):
     """The namespaces to describe; none means all that are the user's."""
 
     @property
+    def kind(self) -> DatabaseKind:
+        return self.reference.load()
+
+    @property
     def is_server(self) -> bool:
-        return self.dialect in ("postgresql", "mysql")
+        return self.kind.is_server
+
+    @property
+    def is_plugin(self) -> bool:
+        return bool(self.reference.plugin_paths)
+
+    @property
+    def shares_workers(self) -> bool:
+        """Not a plug-in's, which takes too long to import on a query's time."""
+        return self.kind.opens_instantly and not self.is_plugin
 
 
-class Order(NamedTuple):
+class QuerySpec(NamedTuple):
     """A query with its defaults filled in."""
 
     sql: str
@@ -65,7 +79,7 @@ class Caveat(NamedTuple):
     """The engine's own words, which may quote any value that it came across."""
 
 
-class Failure(Exception):
+class QueryFailure(Exception):
     """The query is at fault."""
 
     def __init__(self, status: "Status", code: str, message: str) -> None:
@@ -88,7 +102,7 @@ class Locked(Unreadable):
     """Another program keeps readers out for now."""
 
 
-class Crowded(Unreadable):
+class TooManyConnections(Unreadable):
     """The server is up, but takes no more connections."""
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
+from marsql_sandbox.worker.guard.base import Guard
 from marsql_sandbox.worker.guard.tokens import Token
 
 OPENING, CLOSING = ("(", "[", "{"), (")", "]", "}")
@@ -17,7 +18,6 @@ PATH = rf"(?:{NAME}(?:\. {NAME})*+)"
 
 _PLACEHOLDERS = {"quoted": '"', "string": "'", "number": "0"}
 _FUNCTIONS_WITH_FROM = {"extract", "mid", "overlay", "substr", "substring", "trim"}
-_DUCKDB_VERBS = {"describe", "pivot", "pivot_longer", "pivot_wider", "show", "summarize", "unpivot"}
 
 
 def phrases(pattern: str, tokens: list[Token]) -> Iterator[list[Token]]:
@@ -84,7 +84,7 @@ class _Bracket:
     """It belongs to a function that has FROM among its arguments."""
 
 
-def table_places(tokens: list[Token], dialect: str) -> Iterator[int]:
+def table_places(tokens: list[Token], guard: Guard) -> Iterator[int]:
     """Each place where the server will look for a table, or for a function that gives one."""
     marks = ["", "", "", *keywords(tokens), "", ""]
     brackets, expected = [_Bracket()], False
@@ -95,21 +95,21 @@ def table_places(tokens: list[Token], dialect: str) -> Iterator[int]:
             brackets.append(_Bracket(expected, is_call=before in _FUNCTIONS_WITH_FROM))
         elif mark in CLOSING:
             brackets, expected = brackets[:-1] or [_Bracket()], False
-        elif expected and _leads_to_table(before, mark, after, dialect):
+        elif expected and guard.leads_to_table(before, mark, after):
             pass
         elif expected and mark == "values" and after in ("(", "row"):
             bracket.lists_tables, bracket.lists_rows, expected = before != "(", True, False
-        elif _ends_from(before, mark, after, next_but_one, dialect):
+        elif _ends_from(before, mark, after, next_but_one, guard):
             brackets[-1], expected = _Bracket(), False
         elif mark == "," and bracket.lists_rows and after == "(":
             pass
         elif mark == "join" or (mark == "from" and _opens_from(earlier, bracket)):
             brackets[-1], expected = _Bracket(lists_tables=True), True
-        elif bracket.lists_tables and (
-            mark == "," or (mark, dialect) == ("straight_join", "mysql")
-        ):
+        elif bracket.lists_tables and (mark == "," or mark in guard.joining_words):
             expected = True
-        elif _is_verb(before, mark, place, dialect) and (expected or not bracket.lists_tables):
+        elif guard.is_table_verb(before, mark, not place) and (
+            expected or not bracket.lists_tables
+        ):
             brackets[-1], expected = _Bracket(), True
         else:
             if expected:
@@ -122,26 +122,11 @@ def _opens_from(earlier: list[str], bracket: _Bracket) -> bool:
     return not (bracket.is_call or compares or earlier[1:] == ["for", "system_time"])
 
 
-def _ends_from(before: str, mark: str, after: str, next_but_one: str, dialect: str) -> bool:
+def _ends_from(before: str, mark: str, after: str, next_but_one: str, guard: Guard) -> bool:
     """Only by words that no table's alias can be, or the tables after it would be missed."""
     return (
-        mark in ("select", "where", "having", "limit", "union")
-        or (mark in ("except", "intersect") and dialect != "mysql")
+        mark in ("select", "where", "having", "limit", *guard.set_operators)
         or (mark in ("group", "order") and after == "by" and before != "for")
         or (mark == "window" and next_but_one == "as" and after not in (",", "join", ")"))
         or (mark == "with" and before == "(")
     )
-
-
-def _leads_to_table(before: str, mark: str, after: str, dialect: str) -> bool:
-    if dialect == "mysql":
-        return (mark, after) == ("lateral", "(") or (before, mark) == ("{", "oj")
-    is_prefix_alias = dialect == "duckdb" and ":" in (mark, after)
-    is_modifier = mark in ("lateral", "only") or (mark, after) == ("rows", "from")
-    return is_prefix_alias or (is_modifier and dialect != "sqlite")
-
-
-def _is_verb(before: str, mark: str, place: int, dialect: str) -> bool:
-    """Of a statement that names a table without FROM, and can be a subquery."""
-    describes = mark == "desc" and (before == "(" or not place)
-    return mark == "table" or (dialect == "duckdb" and (describes or mark in _DUCKDB_VERBS))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from marsql_sandbox.worker.guard import layout
+from marsql_sandbox.worker.guard.base import Guard
 from marsql_sandbox.worker.guard.layout import NAME, parts, phrases
 from marsql_sandbox.worker.guard.syntax import BEFORE_STRINGS, KEYWORDS
 from marsql_sandbox.worker.guard.tokens import Token
@@ -20,8 +21,8 @@ def opens_query(piece: list[Token]) -> bool:
 
 
 class Operands:
-    def __init__(self, dialect: str, statement: Callable[[list[Token]], list[Token]]) -> None:
-        self._dialect = dialect
+    def __init__(self, guard: Guard, statement: Callable[[list[Token]], list[Token]]) -> None:
+        self._guard = guard
         self._statement = statement
         self._subqueries: dict[Token, list[Token]] = {}
         self.types: list[str] = []
@@ -104,9 +105,9 @@ class Operands:
         """So that sqlglot takes it for a name, whatever word it is. Only its start stays true."""
         if name.kind != "word":
             return name
-        mark = "`" if self._dialect == "mysql" else '"'
-        text = name.text.encode().lower().decode() if self._dialect == "postgresql" else name.text
-        return name._replace(kind="quoted", text=mark + text + mark)
+        dialect = self._guard.dialect
+        text = name.text.encode().lower().decode() if dialect.folds_case else name.text
+        return name._replace(kind="quoted", text=dialect.quote(text, always=True))
 
 
 def _is_type(earlier: list[str], opener: str, path: list[Token], following: list[Token]) -> bool:

@@ -7,10 +7,11 @@ from functools import cached_property
 
 from sqlglot import exp
 
+from marsql_sandbox.worker.guard.base import Guard
 from marsql_sandbox.worker.guard.failures import restricted
 from marsql_sandbox.worker.guard.relations import Access, Relation
 from marsql_sandbox.worker.guard.tokens import Token
-from marsql_sandbox.worker.wire import Failure
+from marsql_sandbox.worker.wire import QueryFailure
 
 CATALOGUE = re.compile(
     r"(pg_|sqlite_|duckdb_|pragma_|dbstat$|(information_schema|performance_schema|mysql|sys)\.).*"
@@ -18,9 +19,9 @@ CATALOGUE = re.compile(
 
 
 @dataclass(frozen=True)
-class Query:
+class ParsedQuery:
     sql: str
-    dialect: str
+    guard: Guard
     tokens: list[Token]
     tree: exp.Expr
     access: Access
@@ -35,7 +36,7 @@ class Query:
         return [
             (table, self.cte(table) or self._relation(table))
             for table in self.tree.find_all(exp.Table)
-            if isinstance(table.this, exp.Identifier) and not self._is_dual(table)
+            if isinstance(table.this, exp.Identifier) and not self._is_dummy(table)
         ]
 
     @cached_property
@@ -54,14 +55,14 @@ class Query:
         return self._targets.get(id(source))
 
     def meant(self, name: exp.Expr) -> str:
-        """A name as the server reads it. PostgreSQL folds the ASCII letters of an unquoted one."""
-        if self.dialect == "postgresql" and not name.args.get("quoted"):
+        """A name as the server reads it. One that folds case does so only to ASCII letters."""
+        if self.guard.dialect.folds_case and not name.args.get("quoted"):
             return name.name.encode().lower().decode()
         return name.name
 
     def key(self, name: exp.Expr) -> str:
         """Equal for two names that the server takes for the same."""
-        return self.meant(name) if self.dialect == "postgresql" else name.name.lower()
+        return self.meant(name) if self.guard.dialect.folds_case else name.name.lower()
 
     def span(self, name: exp.Expr) -> tuple[int, int]:
         if "start" not in name.meta:
@@ -72,11 +73,11 @@ class Query:
     def _targets(self) -> dict[int, Relation | exp.CTE]:
         return {id(table): target for table, target in self.tables}
 
-    def _is_dual(self, table: exp.Table) -> bool:
-        return self.dialect == "mysql" and table.sql().lower() == "dual"
+    def _is_dummy(self, table: exp.Table) -> bool:
+        return self.guard.dummy_table is not None and table.sql().lower() == self.guard.dummy_table
 
     def _relation(self, table: exp.Table) -> Relation:
-        name, exact = self.meant(table.this), self.dialect == "postgresql"
+        name, exact = self.meant(table.this), self.guard.dialect.folds_case
         namespaces = [self.meant(table.args["db"])] if table.db else [self.home, ""]
         found = next(filter(None, (self.access.find(n, name, exact) for n in namespaces)), None)
         if found and found.columns:
@@ -85,7 +86,7 @@ class Query:
         if found or CATALOGUE.match(written.lower()) or CATALOGUE.match(name.lower()):
             raise restricted(f"Reading {written}")
         # The server is not asked: it would suggest names, and may know tables that we do not.
-        raise Failure("error", "unknown_table", f"no such table: {written}")
+        raise QueryFailure("error", "unknown_table", f"no such table: {written}")
 
     def cte(self, table: exp.Table) -> exp.CTE | None:
         named = (
@@ -99,10 +100,10 @@ class Query:
         """The innermost first."""
         for child, parent in _ascent(table):
             if isinstance(parent, exp.With) and isinstance(child, exp.CTE):
-                if self.dialect == "sqlite" or (parent.recursive and self.dialect != "duckdb"):
+                if self.guard.sees_later_ctes(parent.recursive):
                     yield from parent.expressions
                     continue
-                # On DuckDB a recursive CTE sees itself only after its UNION.
+                # A recursive CTE then sees itself only after its UNION.
                 body = child.this
                 recurs = isinstance(body, exp.Union) and _holds(body.expression, table)
                 yield from parent.expressions[: (child.index or 0) + (parent.recursive and recurs)]

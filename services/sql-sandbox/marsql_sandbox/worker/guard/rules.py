@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from marsql_sandbox.worker.catalogue import bare_name
+from marsql_sandbox.worker.guard.base import Guard
 from marsql_sandbox.worker.guard.relations import Access, Relation
 from marsql_sandbox.worker.guard.views import visible_reads
-from marsql_sandbox.worker.wire import STORE_TABLES, Failure, Fields
+from marsql_sandbox.worker.wire import STORE_TABLES, Fields, QueryFailure
 
 Hidden = dict[str, set[str]]
 """Each table's hidden columns. A table is hidden when all of its columns are."""
@@ -17,28 +19,28 @@ _WORKING_FIELDS = ("definition", "generated", "home", "parents", "withheld")
 
 
 def apply_rules(
-    tables: list[Fields], hide: Sequence[str], dialect: str
+    tables: list[Fields], hide: Sequence[str], guard: Guard
 ) -> tuple[list[Fields], Access]:
     """The visible part of a description, and what `restrict` needs to hold queries to it."""
-    hidden = _matched(tables, hide, dialect)
+    hidden = _matched(tables, hide, guard)
     # A table that the account may not read matters only if a rule names it.
     tables = [table for table in tables if table["columns"] or hidden[table["name"]]]
     _spread(tables, hidden)
-    _hide_views(tables, hidden, dialect)
+    _hide_views(tables, hidden, guard)
     # A full-text table can index a view.
     while _spread(tables, hidden):
-        _hide_views(tables, hidden, dialect)
+        _hide_views(tables, hidden, guard)
     access = _access(tables, hidden)
     secrets = _secret_names(tables, hidden, access)
     return [_narrowed(table, hidden, secrets) for table in tables if _shown(table, hidden)], access
 
 
-def _matched(tables: list[Fields], hide: Sequence[str], dialect: str) -> Hidden:
+def _matched(tables: list[Fields], hide: Sequence[str], guard: Guard) -> Hidden:
     rules = {rule.strip().casefold(): rule for rule in hide}
     unused = {key: rule for key, rule in rules.items() if key not in STORE_TABLES}
     hidden: Hidden = {table["name"]: set() for table in tables}
     for table in tables:
-        home, bare = table["home"].casefold(), _bare(table).casefold()
+        home, bare = table["home"].casefold(), bare_name(table).casefold()
         owners = (bare, f"{home}.{bare}", f"{home}.*")
         for column in _names(table):
             spellings = [*owners, f"*.{column.casefold()}"]
@@ -49,16 +51,14 @@ def _matched(tables: list[Fields], hide: Sequence[str], dialect: str) -> Hidden:
     if unused:
         listed = ", ".join(map(repr, unused.values()))
         message = f"In `hide`, no table or column matches {listed}."
-        if dialect == "mysql":
-            message += " The server lists only what the account may read: remove what is revoked."
-        raise Failure("error", "bad_rule", message)
+        raise QueryFailure("error", "bad_rule", message + guard.unmatched_rule_advice)
     return hidden
 
 
 def _spread(tables: list[Fields], hidden: Hidden) -> bool:
     """Hide what stores hidden data under another name, and say whether there was any."""
     before = sum(map(len, hidden.values()))
-    by_path = {(table["home"], _bare(table)): table for table in tables}
+    by_path = {(table["home"], bare_name(table)): table for table in tables}
     for table in tables:
         own = hidden[table["name"]]
         for column, expression in table.get("generated", {}).items():
@@ -71,7 +71,7 @@ def _spread(tables: list[Fields], hidden: Hidden) -> bool:
             theirs.update(own.intersection(_names(parent)))
         # A virtual table is searched across all its columns, and may index another table.
         if table.get("kind") != "view" and table.get("definition"):
-            guarded = (_bare(other) for other in tables if hidden[other["name"]])
+            guarded = (bare_name(other) for other in tables if hidden[other["name"]])
             if own or _mentions(table["definition"], guarded):
                 own.update(_names(table))
     grew = sum(map(len, hidden.values())) > before
@@ -80,12 +80,12 @@ def _spread(tables: list[Fields], hidden: Hidden) -> bool:
     return grew
 
 
-def _hide_views(tables: list[Fields], hidden: Hidden, dialect: str) -> None:
+def _hide_views(tables: list[Fields], hidden: Hidden, guard: Guard) -> None:
     access = _access(tables, hidden)
     readers: defaultdict[Relation, list[Fields]] = defaultdict(list)
     exposing = []
     for view in (table for table in tables if table.get("kind") == "view"):
-        read = visible_reads(view.get("definition"), dialect, access, view["home"])
+        read = visible_reads(view.get("definition"), guard, access, view["home"])
         if read is None:
             exposing.append(view)
         for relation in read or ():
@@ -104,7 +104,7 @@ def _access(tables: list[Fields], hidden: Hidden) -> Access:
 def _relation(table: Fields, hidden: Hidden) -> Relation:
     return Relation(
         home=table["home"],
-        name=_bare(table),
+        name=bare_name(table),
         is_default=table.get("namespace") is None,
         columns=tuple(column["name"] for column in _shown(table, hidden)),
         hidden=frozenset(map(str.lower, hidden[table["name"]])),
@@ -114,9 +114,9 @@ def _relation(table: Fields, hidden: Hidden) -> Relation:
 
 def _secret_names(tables: list[Fields], hidden: Hidden, access: Access) -> set[str]:
     """What no comment may say. A name that a visible column has too counts only with its table."""
-    names = {_bare(table) for table in tables if not _shown(table, hidden)}
+    names = {bare_name(table) for table in tables if not _shown(table, hidden)}
     return names | {
-        f"{_bare(table)}.{column}" if column.lower() in access.columns else column
+        f"{bare_name(table)}.{column}" if column.lower() in access.columns else column
         for table in tables
         for column in hidden[table["name"]]
     }
@@ -162,8 +162,3 @@ def _shown(table: Fields, hidden: Hidden) -> list[Fields]:
 
 def _names(table: Fields) -> list[str]:
     return [*(column["name"] for column in table["columns"]), *table.get("withheld", ())]
-
-
-def _bare(table: Fields) -> str:
-    name: str = table["name"]
-    return name.removeprefix(f"{table['namespace']}.") if table.get("namespace") else name

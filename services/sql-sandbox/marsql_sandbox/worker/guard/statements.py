@@ -1,19 +1,20 @@
-"""What may run on PostgreSQL, MySQL and DuckDB: one statement that only reads."""
+"""What may run: one statement that only reads."""
 
 import re
 
+from marsql_core.sql.dialect import word_set
 from marsql_sandbox.worker.guard import effects
+from marsql_sandbox.worker.guard.base import Guard, Macros
 from marsql_sandbox.worker.guard.failures import (
     bad_syntax,
     no_statement,
     not_read_only,
     several_statements,
 )
-from marsql_sandbox.worker.guard.layout import NAME, PATH, depths, phrases
-from marsql_sandbox.worker.guard.syntax import words
-from marsql_sandbox.worker.guard.tokens import Token, tokenize, with_plain_names
+from marsql_sandbox.worker.guard.layout import depths
+from marsql_sandbox.worker.guard.tokens import Token, tokenize
 
-_QUERY_VERBS = words("select with values table from pivot pivot_wider unpivot pivot_longer (")
+_QUERY_VERBS = word_set("select with values table from pivot pivot_wider unpivot pivot_longer (")
 _DESCRIBING_VERBS = {"show", "describe", "desc", "summarize"}
 _OTHER_VERBS = re.compile(
     "abort|alter|analy[sz]e|attach|backup|begin|binlog|cache|call|change|check|checkpoint|checksum"
@@ -33,16 +34,14 @@ _SHOW = re.compile(
     r"|create (?:table|view)|table status|(?:global |session )?(?:variables|status) "
     r"|(?:\w+|time zone|transaction isolation level) $)"
 )
-_DESCRIBED_TABLE = rf"^desc(?:ribe)? {PATH}(?:{NAME}|' )?$"
 _DEEPEST_NESTING = 200
 
 
-def admit(sql: str, dialect: str, macros: effects.Macros = tuple) -> str:
+def admit(sql: str, guard: Guard, macros: Macros = tuple) -> str:
     """The statement to run, as it was written, without the semicolons and comments around it."""
-    if dialect == "postgresql":
-        sql = with_plain_names(sql)
-    tokens = only_statement(sql, dialect)
-    query = _explained(tokens, dialect)
+    sql = guard.respelled(sql)
+    tokens = only_statement(sql, guard)
+    query = _explained(tokens, guard)
     verb = query[0].bare
     if _OTHER_VERBS.fullmatch(verb):
         raise not_read_only(verb.upper())
@@ -52,14 +51,14 @@ def admit(sql: str, dialect: str, macros: effects.Macros = tuple) -> str:
         raise bad_syntax(f"The query breaks off after {tokens[-1].text!r}.")
     if max(depths(tokens)) > _DEEPEST_NESTING:
         raise bad_syntax("The query is nested too deeply.")
-    effects.check(sql, query, dialect, macros)
+    effects.check(sql, query, guard, macros)
     if verb == "show":
-        _check_show(query, dialect)
+        _check_show(query, guard)
     return sql[tokens[0].start : tokens[-1].end]
 
 
-def only_statement(sql: str, dialect: str) -> list[Token]:
-    tokens = tokenize(sql, dialect)
+def only_statement(sql: str, guard: Guard) -> list[Token]:
+    tokens = tokenize(sql, guard)
     places = [place for place, token in enumerate(tokens) if token.bare != ";"]
     if not places:
         raise no_statement()
@@ -69,21 +68,19 @@ def only_statement(sql: str, dialect: str) -> list[Token]:
     return statement
 
 
-def _explained(tokens: list[Token], dialect: str) -> list[Token]:
-    """The statement after any EXPLAIN and its options. MySQL also spells that DESCRIBE."""
-    if tokens[0].bare != "explain" and (
-        dialect != "mysql" or any(phrases(_DESCRIBED_TABLE, tokens))
-    ):
+def _explained(tokens: list[Token], guard: Guard) -> list[Token]:
+    """The statement after any EXPLAIN and its options."""
+    if not guard.is_explain(tokens):
         return tokens
-    prefix = _EXPLAIN.match(_outline(tokens[:30]))
+    prefix = _EXPLAIN.match(_bare_text(tokens[:30]))
     return (prefix and tokens[len(prefix[0].split()) :]) or tokens
 
 
-def _check_show(tokens: list[Token], dialect: str) -> None:
-    is_plain = dialect == "mysql" or all(token.kind == "word" for token in tokens)
-    if not (is_plain and _SHOW.match(_outline(tokens))):
+def _check_show(tokens: list[Token], guard: Guard) -> None:
+    is_plain = guard.show_takes_expressions or all(token.kind == "word" for token in tokens)
+    if not (is_plain and _SHOW.match(_bare_text(tokens))):
         raise not_read_only("This use of SHOW")
 
 
-def _outline(tokens: list[Token]) -> str:
+def _bare_text(tokens: list[Token]) -> str:
     return "".join(f"{token.bare or '?'} " for token in tokens)

@@ -6,6 +6,7 @@ from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokenizer_core import Token as TheirToken
 
+from marsql_sandbox.worker.guard.base import Guard
 from marsql_sandbox.worker.guard.failures import bad_syntax, unclear
 from marsql_sandbox.worker.guard.tokens import Token, uncommented
 
@@ -13,16 +14,14 @@ from marsql_sandbox.worker.guard.tokens import Token, uncommented
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
 
-def grammar(dialect: str) -> Dialect:
-    return Dialect.get_or_raise("postgres" if dialect == "postgresql" else dialect)
+def grammar(guard: Guard) -> Dialect:
+    return Dialect.get_or_raise(guard.dialect.sqlglot)
 
 
-def parse(sql: str, tokens: list[Token], dialect: str) -> exp.Expr:
+def parse(sql: str, tokens: list[Token], guard: Guard) -> exp.Expr:
     """The tree of one statement. Its names know their offsets in `sql`."""
-    if dialect == "mysql":
-        # sqlglot knows VALUES there only as a function. SELECT takes the same rows, and is as long.
-        tokens = [t._replace(text="SELECT") if t.bare == "values" else t for t in tokens]
-    text, reader = uncommented(sql, tokens), grammar(dialect)
+    tokens = guard.for_parser(tokens)
+    text, reader = uncommented(sql, tokens), grammar(guard)
     try:
         theirs = reader.tokenize(text)
         _require_agreement(tokens, theirs)
@@ -53,13 +52,13 @@ def made_up(text: str) -> list[Token]:
     return [Token("word" if word.isalpha() else "symbol", word, -1) for word in text.split()]
 
 
-def parse_edited(tokens: list[Token], dialect: str) -> exp.Expr:
+def parse_edited(tokens: list[Token], guard: Guard) -> exp.Expr:
     """The tree of a query's tokens and made-up ones. Its names know their offsets in the query."""
     laid: list[Token] = []
     for before, token in zip([None, *tokens], tokens, strict=False):
         touches = before is not None and before.start >= 0 and before.end == token.start
         laid.append(token._replace(start=laid[-1].end + (not touches) if laid else 0))
-    tree = parse("", laid, dialect)
+    tree = parse("", laid, guard)
     pairs = [(new, old) for new, old in zip(laid, tokens, strict=True) if old.start >= 0]
     starts = {new.start: old.start for new, old in pairs}
     ends = {new.end - 1: old.end - 1 for new, old in pairs}

@@ -3,31 +3,32 @@
 from sqlglot import exp
 
 from marsql_sandbox.worker.guard.access import check, query_tokens
-from marsql_sandbox.worker.guard.columns import SYSTEM_COLUMNS
+from marsql_sandbox.worker.guard.base import Guard
 from marsql_sandbox.worker.guard.layout import NAME, phrases
-from marsql_sandbox.worker.guard.query import Query, sources
+from marsql_sandbox.worker.guard.query import ParsedQuery, sources
 from marsql_sandbox.worker.guard.relations import Access, Relation
 from marsql_sandbox.worker.guard.statements import only_statement
 from marsql_sandbox.worker.guard.tokens import Token
 from marsql_sandbox.worker.guard.trees import parse
-from marsql_sandbox.worker.wire import Failure
+from marsql_sandbox.worker.wire import QueryFailure
 
 _BY_POSITION_OR_PATTERN = (exp.Columns, exp.PositionalColumn, exp.Pivot)
 
 
 def visible_reads(
-    definition: str | None, dialect: str, access: Access, home: str
+    definition: str | None, guard: Guard, access: Access, home: str
 ) -> list[Relation] | None:
     """The relations that a view reads, or None if it may read something hidden."""
     try:
-        select = _select_of(definition or "", dialect)
-        tokens = query_tokens(select, dialect)
-        # An outline would not do: it does not show every star.
-        tree = parse(select, tokens, dialect)
-        # DuckDB binds a view's names anew for each query, and in its own namespace first.
-        query = Query(select, dialect, tokens, tree, access, home if dialect == "duckdb" else "")
+        select = _select_of(definition or "", guard)
+        tokens = query_tokens(select, guard)
+        # A simplified tree would not do: it does not show every star.
+        tree = parse(select, tokens, guard)
+        query = ParsedQuery(
+            select, guard, tokens, tree, access, home if guard.views_see_own_namespace else ""
+        )
         check(query)
-    except Failure:
+    except QueryFailure:
         return None
     read = [(table, target) for table, target in query.tables if isinstance(target, Relation)]
     if any(relation.hidden and _may_expose(query, table, relation) for table, relation in read):
@@ -35,14 +36,14 @@ def visible_reads(
     return [relation for _, relation in read]
 
 
-def _select_of(definition: str, dialect: str) -> str:
-    tokens = only_statement(definition, dialect)
+def _select_of(definition: str, guard: Guard) -> str:
+    tokens = only_statement(definition, guard)
     if tokens[0].bare != "create":
         return definition
     return next((definition[token.end :] for token in tokens if token.bare == "as"), "")
 
 
-def _may_expose(query: Query, table: exp.Table, relation: Relation) -> bool:
+def _may_expose(query: ParsedQuery, table: exp.Table, relation: Relation) -> bool:
     """A view gets no stand-in, so each column that it takes from the table must be named."""
     select = table.parent_select
     if select is None or table.alias_column_names or query.tree.find(*_BY_POSITION_OR_PATTERN):
@@ -57,7 +58,7 @@ def _may_expose(query: Query, table: exp.Table, relation: Relation) -> bool:
         not isinstance(star.parent, exp.Count) and _covers(star, select, alias)
         for star in select.find_all(exp.Star)
     )
-    has_rows = query.dialect in ("postgresql", "duckdb")
+    has_rows = query.guard.has_row_values
     is_whole = (
         has_rows and alias not in map(str.lower, relation.columns) and _is_value(query, alias)
     )
@@ -65,7 +66,7 @@ def _may_expose(query: Query, table: exp.Table, relation: Relation) -> bool:
     return is_renamed or is_natural or is_starred or is_whole or is_named
 
 
-def _is_value(query: Query, alias: str) -> bool:
+def _is_value(query: ParsedQuery, alias: str) -> bool:
     """The name occurs other than to name a table or a column, or before a column's name."""
     tree = query.tree
     naming = [item.args["alias"] for item in tree.find_all(exp.Alias)]
@@ -78,7 +79,7 @@ def _is_value(query: Query, alias: str) -> bool:
     ]
     # On DuckDB, `p.to_json()` passes the whole row.
     calls = phrases(rf"{NAME}(?=\. {NAME}\( )", query.tokens)
-    return alias in values or any(_spelling(owner, query.dialect) == alias for [owner] in calls)
+    return alias in values or any(_spelling(owner, query.guard) == alias for [owner] in calls)
 
 
 def _covers(star: exp.Star, select: exp.Select, alias: str) -> bool:
@@ -87,12 +88,12 @@ def _covers(star: exp.Star, select: exp.Select, alias: str) -> bool:
     return star.parent_select is select
 
 
-def _out_of_reach(query: Query, relation: Relation) -> set[str]:
-    system = SYSTEM_COLUMNS[query.dialect].difference(map(str.lower, relation.columns))
+def _out_of_reach(query: ParsedQuery, relation: Relation) -> frozenset[str]:
+    system = query.guard.system_columns.difference(map(str.lower, relation.columns))
     return system | relation.hidden
 
 
-def _names(query: Query, alias: str, column: str) -> bool:
+def _names(query: ParsedQuery, alias: str, column: str) -> bool:
     """The name occurs other than as an alias, or as a column of some other table."""
     innocent = [item.args["alias"] for item in query.tree.find_all(exp.Alias)]
     innocent += [
@@ -100,13 +101,12 @@ def _names(query: Query, alias: str, column: str) -> bool:
     ]
     excused = {name.meta.get("start") for name in innocent}
     return any(
-        token.start not in excused and _spelling(token, query.dialect) == column
+        token.start not in excused and _spelling(token, query.guard) == column
         for token in query.tokens
     )
 
 
-def _spelling(token: Token, dialect: str) -> str:
-    # SQLite takes a string for a name where only a name can be.
-    if token.kind == "quoted" or (token.kind == "string" and dialect == "sqlite"):
+def _spelling(token: Token, guard: Guard) -> str:
+    if token.kind == "quoted" or (token.kind == "string" and guard.strings_may_be_names):
         return token.text[1:-1].replace(token.text[0] * 2, token.text[0]).lower()
     return token.bare

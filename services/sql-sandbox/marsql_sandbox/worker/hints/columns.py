@@ -6,9 +6,8 @@ from itertools import islice
 
 from sqlglot import exp
 
-from marsql_sandbox.worker.guard.columns import SYSTEM_COLUMNS
-from marsql_sandbox.worker.hints.outline import Hint, Outline
-from marsql_sandbox.worker.hints.scopes import Scopes, Source
+from marsql_sandbox.worker.hints.data import Hint, TableInfo
+from marsql_sandbox.worker.hints.scopes import FromItem, Scopes
 from marsql_sandbox.worker.hints.wording import nearest, series
 
 TABLES_NAMED = 3
@@ -48,15 +47,15 @@ def _columns(scopes: Scopes) -> Iterator[exp.Column]:
     return (column for column in found if isinstance(column.this, exp.Identifier))
 
 
-def _may_be_other(scopes: Scopes, column: exp.Column, sources: list[Source]) -> bool:
+def _may_be_other(scopes: Scopes, column: exp.Column, sources: list[FromItem]) -> bool:
     """The engine may take the name for something that is no column of the schema."""
-    dialect, name = scopes.query.dialect, column.name.lower()
-    if name in SYSTEM_COLUMNS[dialect] or column.db or scopes.may_be_text(column):
+    guard, name = scopes.query.guard, column.name.lower()
+    if name in guard.system_columns or column.db or scopes.may_be_text(column):
         return True
     if column.table:  # a struct's field
         qualifier = scopes.query.key(column.args["table"])
-        return dialect == "duckdb" and any(source.has(qualifier) for source in sources)
-    is_row = dialect in ("postgresql", "duckdb") or isinstance(column.parent, exp.Match)
+        return guard.has_struct_fields and any(source.has(qualifier) for source in sources)
+    is_row = guard.has_row_values or isinstance(column.parent, exp.Match)
     if is_row and any(source.key == name for source in sources):
         return True
     return bool(_KEYWORDS.fullmatch(name)) or scopes.is_coined(column)
@@ -67,7 +66,7 @@ def _is_settled(scopes: Scopes, column: exp.Column) -> bool:
     select, name = column.parent_select, column.name.lower()
     if select is None or scopes.is_coined(column):
         return True
-    if isinstance(column.parent, exp.Ordered) and scopes.query.dialect != "sqlite":
+    if isinstance(column.parent, exp.Ordered) and scopes.query.guard.orders_by_output:
         return name in map(str.lower, select.named_selects)
     return any(
         join.method == "NATURAL" or name in (n.name.lower() for n in join.args.get("using") or ())
@@ -76,7 +75,7 @@ def _is_settled(scopes: Scopes, column: exp.Column) -> bool:
 
 
 def _misplaced(
-    scopes: Scopes, column: exp.Column, sought: list[Source], sources: list[Source]
+    scopes: Scopes, column: exp.Column, sought: list[FromItem], sources: list[FromItem]
 ) -> Hint:
     name, key = scopes.written(column.this), scopes.query.key(column.this)
     titles = series(list(dict.fromkeys(source.title for source in sought)), "or")
@@ -108,7 +107,7 @@ def _misplaced(
     return Hint("known_columns", f"{absent}; the columns there are {series(list(known))}.")
 
 
-def _unknown_qualifier(scopes: Scopes, column: exp.Column, sources: list[Source]) -> Hint:
+def _unknown_qualifier(scopes: Scopes, column: exp.Column, sources: list[FromItem]) -> Hint:
     qualifier, name = scopes.written(column.args["table"]), scopes.written(column.this)
     absent = f"Nothing in FROM is called {qualifier}"
     meant, key = column.table.lower(), scopes.query.key(column.this)
@@ -128,7 +127,9 @@ def _unknown_qualifier(scopes: Scopes, column: exp.Column, sources: list[Source]
     return Hint("unknown_alias", f"{absent}; {advice}.")
 
 
-def _in_reach(column: exp.Column, sought: list[Source], sources: list[Source]) -> dict[str, str]:
+def _in_reach(
+    column: exp.Column, sought: list[FromItem], sources: list[FromItem]
+) -> dict[str, str]:
     """The names that the query could have at this place, and how it would write them."""
     reach: dict[str, str] = {}
     for source in [*sought, *sources]:
@@ -138,7 +139,7 @@ def _in_reach(column: exp.Column, sought: list[Source], sources: list[Source]) -
     return reach
 
 
-def _other_tables(scopes: Scopes, sources: list[Source]) -> list[Outline]:
+def _other_tables(scopes: Scopes, sources: list[FromItem]) -> list[TableInfo]:
     """Those that the query does not read here, the ones that a key leads to first."""
     read = [source.table for source in sources if source.table]
     joinable = (join.table for table in read for join in table.joins)
@@ -147,7 +148,7 @@ def _other_tables(scopes: Scopes, sources: list[Source]) -> list[Outline]:
     return [scopes.tables[name] for name in names if name not in own]
 
 
-def _join(table: Outline, sources: list[Source]) -> str:
+def _join(table: TableInfo, sources: list[FromItem]) -> str:
     """The end of a sentence: how to bring the table in, if just one key leads to it."""
     ways = (
         " AND ".join(f"{source.label}.{ours} = {table.written}.{theirs}" for ours, theirs in pairs)

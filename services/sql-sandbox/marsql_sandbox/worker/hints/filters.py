@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from marsql_sandbox.worker.hints.outline import Filter
+from marsql_sandbox.worker.hints.data import Filter
 from marsql_sandbox.worker.hints.scopes import Scopes
 
 LONGEST_TEXT = 200

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from marsql_sandbox.worker.guard.query import CATALOGUE
-from marsql_sandbox.worker.hints.outline import Hint
+from marsql_sandbox.worker.hints.data import Hint
 from marsql_sandbox.worker.hints.scopes import Scopes
 from marsql_sandbox.worker.hints.wording import nearest, series
 
@@ -25,7 +25,7 @@ def _is_unknown(scopes: Scopes, node: exp.Table, error: str) -> bool:
     if CATALOGUE.match(path) or path == "dual":
         return False
     # A namespace that is not described may still be there, unless the database says otherwise.
-    return not node.db or path in error.lower() or scopes.query.dialect == "duckdb"
+    return not node.db or path in error.lower() or scopes.query.guard.describes_all_namespaces
 
 
 def _hint(scopes: Scopes, node: exp.Table) -> Hint:

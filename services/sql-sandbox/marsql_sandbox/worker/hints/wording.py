@@ -1,8 +1,8 @@
 """Choosing and listing names for a sentence."""
 
-import re
 from collections.abc import Iterable, Sequence
-from difflib import SequenceMatcher
+
+from marsql_core.sql.words import words
 
 NEAR = 0.7
 MOST_LISTED = 12
@@ -11,18 +11,19 @@ MOST_LISTED = 12
 def nearness(wrong: str, name: str) -> float:
     """By letters, and by words: `singer_name` is near `name`, and `FirstName` is `first_name`."""
     ours, theirs = _words(wrong), _words(name)
-    letters = SequenceMatcher(None, "".join(ours), "".join(theirs))
+    letters = _shared_letters("".join(ours), "".join(theirs))
     if set(ours) < set(theirs) or set(theirs) < set(ours):
         # The last word says what a thing is, and those before it only whose.
         ends_alike = ours[-1:] == theirs[-1:]
-        return NEAR + (1 - NEAR) * (letters.ratio() + ends_alike) / 2
-    return letters.ratio() if letters.real_quick_ratio() >= NEAR <= letters.quick_ratio() else 0.0
+        return max(letters, NEAR + (1 - NEAR) * (letters + ends_alike) / 2)
+    return letters
 
 
 def is_typo(wrong: str, name: str) -> bool:
     """Near by its letters alone: `Active` is near `is_active`, but is no slip for it."""
-    ours, theirs = (re.sub(r"[\W_]", "", each).lower() for each in (wrong, name))
-    return abs(len(ours) - len(theirs)) <= 1 and nearness(ours, theirs) >= NEAR
+    ours, theirs = ("".join(words(each)) for each in (wrong, name))
+    letters = _shared_letters(ours.removesuffix("s"), theirs.removesuffix("s"))
+    return abs(len(ours) - len(theirs)) <= 1 and letters >= NEAR
 
 
 def nearest(wrong: str, names: Iterable[str]) -> tuple[float, str] | None:
@@ -38,5 +39,10 @@ def series(names: Sequence[str], last: str = "and", most: int = MOST_LISTED) -> 
 
 
 def _words(name: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
-    return [word.removesuffix("s") or word for word in re.findall(r"[^\W_]+", spaced)] or [name]
+    return [word.removesuffix("s") or word for word in words(name)] or [name]
+
+
+def _shared_letters(one: str, other: str) -> float:
+    from rapidfuzz.distance import Indel  # only now, so that a worker starts without it
+
+    return Indel.normalized_similarity(one, other)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from marsql_core.sql.words import value_words
 from marsql_sandbox.worker.index.file import TABLES, Place, Stamp, key, letters
-from marsql_sandbox.worker.index.harvest import spooled
-from marsql_sandbox.worker.index.words import words
+from marsql_sandbox.worker.index.reading import spooled
 
 _SETUP = f"""
     PRAGMA journal_mode = OFF;
@@ -56,7 +56,7 @@ def _fill(index: sqlite3.Connection, spool: Path, places: list[Place]) -> None:
     index.executescript(_SETUP)
     numbered = ((number, place.table, place.column) for number, place in enumerate(places))
     index.executemany("INSERT INTO places VALUES (?, ?, ?)", numbered)
-    names = {word for place in places for word in words(f"{place.table} {place.column}")}
+    names = {word for place in places for word in value_words(f"{place.table} {place.column}")}
     index.executemany("INSERT INTO names VALUES (?)", zip(names))
     index.executemany("INSERT INTO unsorted VALUES (?, ?, ?, ?, ?)", _rows(spool))
     index.executescript(_ARRANGE)
@@ -64,5 +64,5 @@ def _fill(index: sqlite3.Connection, spool: Path, places: list[Place]) -> None:
 
 def _rows(spool: Path) -> Iterator[tuple[int, int, str, int, str]]:
     for place, value in spooled(spool):
-        own = words(value)
+        own = value_words(value)
         yield len(own), place, value, key(own, value), " ".join(own)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
 
-FORMAT = 3
+FORMAT = 4
 """Part of a file's name. It changes with the tables below, with how text is cut into words, and
 with what is left out as secret."""
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from marsql_core.sql.words import VALUE_WORD, fold, is_unspaced
 from marsql_sandbox.worker.index.english import is_ordinary
-from marsql_sandbox.worker.index.words import WORD, fold, is_unspaced
 
 MOST_CHARACTERS = 4096
 """The rest of a text is not searched."""
@@ -90,7 +90,7 @@ class Text:
 
 def _words(text: str) -> Iterator[Word]:
     shouts, last_end = text.isupper(), 0
-    for found in WORD.finditer(text):
+    for found in VALUE_WORD.finditer(text):
         gap, written = text[last_end : found.start()], found[0]
         opens_sentence = not last_end or _SENTENCE_BREAK.search(gap)
         telling = written[1:] if opens_sentence and is_ordinary(fold(written)) else written

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
+from marsql_core.sql.words import value_words
 from marsql_sandbox.worker.index.english import is_ordinary
 from marsql_sandbox.worker.index.mentions import Mention
 from marsql_sandbox.worker.index.spelling import INFLECTED
-from marsql_sandbox.worker.index.words import words
 
 REPUNCTUATED = 0.95
 REORDERED = 0.9
@@ -25,7 +25,7 @@ def whole(mention: Mention, value: str, spelled: bool, names: Collection[str]) -
     score = 1.0 if spelled else REPUNCTUATED
     if mention.quoted:
         return score
-    letters, respaced = "".join(mention.folded), words(value) != mention.folded
+    letters, respaced = "".join(mention.folded), value_words(value) != mention.folded
     if respaced and (letters.isdigit() or (mention.words[0].ordinary and not mention.marked)):
         return 0.0  # 1.5 is not 15, nor is "a man" Aman
     if mention.ordinary:
@@ -43,7 +43,7 @@ def whole(mention: Mention, value: str, spelled: bool, names: Collection[str]) -
 
 def loose(mention: Mention, value: str, variants: Variants, names: Collection[str]) -> float:
     """Each word of the mention stands for one of the value's, which may have more."""
-    own = words(value)
+    own = value_words(value)
     if (pairs := _paired(mention, own, variants)) is None:
         return 0.0
     places, likenesses = list(pairs), list(pairs.values())

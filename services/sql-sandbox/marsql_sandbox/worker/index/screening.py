@@ -3,7 +3,7 @@
 from marsql_sandbox.worker import jobs
 from marsql_sandbox.worker.index.file import Place
 from marsql_sandbox.worker.secrecy import looks_secret, names_secret
-from marsql_sandbox.worker.wire import Row, Source
+from marsql_sandbox.worker.wire import DataSource, Row
 
 MOSTLY = 0.75
 """Where over this share of a column's values look secret, the rest miss the pattern by chance."""
@@ -19,7 +19,9 @@ def harmless(place: Place, rows: list[Row]) -> list[str]:
     return [row[0] for row in kept] if len(rows) - len(kept) <= MOSTLY * len(rows) else []
 
 
-def not_derived(source: Source, places: list[Place], secrets: set[tuple[str, str]]) -> list[Place]:
+def not_derived(
+    source: DataSource, places: list[Place], secrets: set[tuple[str, str]]
+) -> list[Place]:
     """The places that would stay visible if the secret columns were hidden.
 
     A view or a generated column can show a password under any name, and in any form.
@@ -37,6 +39,6 @@ def not_derived(source: Source, places: list[Place], secrets: set[tuple[str, str
         for column in table["columns"]
         if (table["name"], column["name"]) in secrets
     ]
-    visible, _ = apply_rules(tables, rules, source.dialect)
+    visible, _ = apply_rules(tables, rules, source.kind.guard)
     safe = {(table["name"], column["name"]) for table in visible for column in table["columns"]}
     return [place for place in places if place.not_secret or (place.table, place.column) in safe]

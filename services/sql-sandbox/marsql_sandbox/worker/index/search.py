@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from marsql_core.sql.words import value_words
 from marsql_sandbox.worker.index import scoring
 from marsql_sandbox.worker.index.english import inflections
 from marsql_sandbox.worker.index.file import key, listed, opened
 from marsql_sandbox.worker.index.mentions import Mention, Text
 from marsql_sandbox.worker.index.spelling import variants
-from marsql_sandbox.worker.index.words import words
 
 WHOLE_WORDS = 24
 LOOSE_WORDS = 8
@@ -35,7 +35,7 @@ _HAVING = f"""{_COLUMNS} WHERE stored.id IN
 _NAMES = "SELECT 1 FROM names WHERE word IN (SELECT value FROM json_each(?))"
 
 
-class Match(NamedTuple):
+class ValueMatch(NamedTuple):
     table: str
     column: str
     value: str
@@ -66,7 +66,7 @@ def alternatives(
     return [match[:3] for match in _ranked(kept)[:most]]
 
 
-def _matches(path: Path, text: Text) -> list[Match]:
+def _matches(path: Path, text: Text) -> list[ValueMatch]:
     starts = range(len(text.words))
     spans = [mention for first in starts for mention in text.starting_at(first, WHOLE_WORDS)]
     with opened(path) as index:
@@ -86,20 +86,20 @@ def _names(index: sqlite3.Connection, text: Text) -> set[str]:
 
 def _whole(
     index: sqlite3.Connection, text: Text, mentions: list[Mention], names: set[str]
-) -> Iterator[Match]:
+) -> Iterator[ValueMatch]:
     keyed = defaultdict(list)
     for mention in mentions:
         keyed[key(mention.folded, mention.text)].append(mention)
     for found, table, column, value in index.execute(_WHOLE, [listed(list(keyed))]):
         for mention in keyed[found]:
-            if "".join(words(value)) == "".join(mention.folded):  # a key is only a hash
+            if "".join(value_words(value)) == "".join(mention.folded):  # a key is only a hash
                 score = scoring.whole(mention, value, text.spells(value, mention), names)
-                yield Match(table, column, value, mention, score)
+                yield ValueMatch(table, column, value, mention, score)
 
 
 def _loose(
-    index: sqlite3.Connection, text: Text, names: set[str], whole: Iterable[Match]
-) -> Iterator[Match]:
+    index: sqlite3.Connection, text: Text, names: set[str], whole: Iterable[ValueMatch]
+) -> Iterator[ValueMatch]:
     """From each word on, take in more words for as long as some value has them all.
 
     No guess is made at words that are surely a `whole` value.
@@ -125,12 +125,12 @@ def _loose(
             alike |= {new: variants(index, new) for new in mention.folded if new not in alike}
             if not (candidates := _having(index, mention, alike)):
                 break
-            crowded = len({value for *_, value in candidates}) >= CANDIDATES
+            is_full = len({value for *_, value in candidates}) >= CANDIDATES
             for table, column, value in candidates:
-                if (own := words(value)) != mention.folded:
+                if (own := value_words(value)) != mention.folded:
                     score = scoring.loose(mention, value, alike, names)
-                    score *= CROWDED if crowded and len(own) > len(mention.words) else 1
-                    yield Match(table, column, value, mention, score)
+                    score *= CROWDED if is_full and len(own) > len(mention.words) else 1
+                    yield ValueMatch(table, column, value, mention, score)
 
 
 def _having(
@@ -146,7 +146,7 @@ def _having(
     return {row[1:] for query in {exact, varied} for row in index.execute(_HAVING, [query])}
 
 
-def _contested(matches: list[Match]) -> Iterator[Match]:
+def _contested(matches: list[ValueMatch]) -> Iterator[ValueMatch]:
     """`York` counts for less inside `New York`, and `Austria` where `Australia` is stored."""
     matches = [match for match in matches if match.score >= LEAST_SCORE]
     best: defaultdict[Mention, float] = defaultdict(float)
@@ -166,9 +166,9 @@ def _contested(matches: list[Match]) -> Iterator[Match]:
         yield match._replace(score=match.score * OUTDONE) if outdone else match
 
 
-def _ranked(matches: Iterable[Match]) -> list[Match]:
+def _ranked(matches: Iterable[ValueMatch]) -> list[ValueMatch]:
     """Each value of a column once, and no mention with more than a few guesses."""
-    kept: dict[tuple[str, str, str], Match] = {}
+    kept: dict[tuple[str, str, str], ValueMatch] = {}
     guesses: defaultdict[str, set[str]] = defaultdict(set)
     for match in sorted(matches, key=lambda m: (-m.score, -len(m.mention.text), m[:3])):
         if match.score >= LEAST_SCORE and match[:3] not in kept:

@@ -3,6 +3,8 @@
 import sqlite3
 from collections.abc import Iterator
 
+from rapidfuzz.distance import OSA
+
 from marsql_sandbox.worker.index.english import inflections, is_ordinary
 from marsql_sandbox.worker.index.file import letters, listed
 
@@ -29,24 +31,6 @@ def variants(index: sqlite3.Connection, word: str) -> dict[str, float]:
     return {other: found[other] for other in ranked[:MOST_VARIANTS]}
 
 
-def within(edits: int, one: str, other: str) -> bool:
-    """So many letters added, dropped, changed or swapped with a neighbour make one the other."""
-    if not edits or abs(len(one) - len(other)) > edits:
-        return one == other
-    same = 0
-    for mine, theirs in zip(one, other, strict=False):
-        if mine != theirs:
-            break
-        same += 1
-    one, other, edits = one[same:], other[same:], edits - 1
-    return (
-        within(edits, one[1:], other[1:])
-        or within(edits, one[1:], other)
-        or within(edits, one, other[1:])
-        or (one[:2] == other[1::-1] and within(edits, one[2:], other[2:]))
-    )
-
-
 def _mistypings(index: sqlite3.Connection, word: str) -> Iterator[tuple[str, float]]:
     """One typo leaves the word's start or its end as it was. Two are found if they do so too."""
     if len(word) < SHORTEST_MISTYPED:
@@ -59,8 +43,10 @@ def _mistypings(index: sqlite3.Connection, word: str) -> Iterator[tuple[str, flo
     for table, half, step in (("forwards", start, 1), ("backwards", end, -1)):
         sql = _STARTING.format(table=table, added=added, dropped=dropped)
         for (stored,) in index.execute(sql, {"sizes": sizes, "start": half, "own": letters(word)}):
-            if (other := stored[::step]) != word and within(edits, word, other):
-                yield other, MISTYPED if within(1, word, other) else TWICE_MISTYPED
+            other = stored[::step]
+            # A letter added, dropped, changed or swapped with its neighbour is one typo.
+            if 0 < (typos := OSA.distance(word, other)) <= edits:
+                yield other, MISTYPED if typos == 1 else TWICE_MISTYPED
 
 
 def _beyond(count: int, bits: str) -> str:
