@@ -55,10 +55,10 @@ def ranker(
             with counting("Databases", len({e.database for e in examples}), 0) as step:
                 return await read_labelled(assembly.sandbox, examples, step)
 
-    questions = asyncio.run(read())
+    labelled = asyncio.run(read())
     with counting("Fitting", STEPS, 0) as step:
-        replace_file(out, fit(questions, step).to_bytes())
-    learnt = counted(sum(bool(labelled.gold) for labelled in questions), "question")
+        replace_file(out, fit(labelled, step).to_bytes())
+    learnt = counted(sum(bool(one.gold) for one in labelled), "question")
     err.print(plain(f"{out} has weights fitted on {learnt}."))
 
 

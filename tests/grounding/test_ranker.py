@@ -10,7 +10,7 @@ from marsql_core.prompting.roles import Role
 from marsql_grounding import assessor
 from marsql_grounding.agent import MOST_ASKED, GroundingAgent
 from marsql_grounding.ranker.choice import estimated_tokens
-from marsql_grounding.ranker.index import Index
+from marsql_grounding.ranker.index import SchemaIndex
 from tests.grounding.schemas import FILLER, FLEET, Described, ranker, schema_of
 from tests.scripted import Cast
 
@@ -149,9 +149,9 @@ async def test_a_schema_is_indexed_once_for_each_version(monkeypatch):
 
     def index(schema, lexicon):
         indexed.append(schema.version)
-        return Index(schema, lexicon)
+        return SchemaIndex(schema, lexicon)
 
-    monkeypatch.setattr(assessor, "Index", index)
+    monkeypatch.setattr(assessor, "SchemaIndex", index)
     ground = ranker(sandbox := Described(SCHEMA))
     await asyncio.gather(*(ground(HEAVIEST) for _ in range(3)))
     sandbox.described = schema_of("2", vessels="name:TEXT tonnage")

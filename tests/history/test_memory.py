@@ -4,7 +4,7 @@ import pytest
 
 from marsql_core.contracts.answers import Question
 from marsql_core.settings.sections import STORE_FILE, StoreSettings
-from marsql_orchestrator.memory.index import Index
+from marsql_orchestrator.memory.index import QuestionIndex
 from marsql_orchestrator.memory.recall import Memory
 from marsql_orchestrator.memory.wording import identity, is_timeless
 from marsql_orchestrator.store import Store
@@ -48,7 +48,7 @@ def test_the_most_similar_question_is_the_first_example(memory, question, neares
 
 def test_an_index_that_grew_a_question_at_a_time_agrees_with_a_new_one():
     questions = [(n + 1, f"sales of shop {n % 50} in week {n % 7}") for n in range(400)]
-    grown, new = Index(), Index()
+    grown, new = QuestionIndex(), QuestionIndex()
     new.add(questions)
     for question in questions:
         grown.add([question])
@@ -85,6 +85,20 @@ def test_a_question_about_relative_time_is_told_apart(question, sql, timeless):
 
 def test_a_question_is_the_same_however_its_accents_are_encoded():
     assert identity("Caf\u00e9s?", "") == identity("CAFE\u0301S?", "") != identity("Cafes?", "")
+
+
+def test_a_question_has_the_identity_that_the_release_stored_for_it():
+    assert identity("Books by Søren in Straße 2?", "Note") == "0b9261e4182712a6ee45080e9629067a"
+
+
+def test_a_question_in_the_same_words_but_other_letters_is_only_an_example(store):
+    keep(store, "Books by Søren?", sql="SELECT 1", feedback=RIGHT)
+    same, other = (
+        Memory(store).recall(Question(database="bookshop", question=text), ME.id)
+        for text in ("books by SØREN?", "Books by Soren?")
+    )
+    assert (same.sql, other.sql) == ("SELECT 1", None)
+    assert [example.sql for example in other.examples] == ["SELECT 1"]
 
 
 @pytest.mark.parametrize("first_sql", [None, "SELECT 1"])

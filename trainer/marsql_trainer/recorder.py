@@ -122,7 +122,9 @@ class TokenRecorder(StandIn):
         kept = self._reply.tokens
         while not added.startswith(said := self._tokenizer.text(kept, special=True)):
             kept = kept[:-1]
-        encode = self._tokenizer.more if self._prompt_text else self._tokenizer.encode
+        encode = (
+            self._tokenizer.encode_continuation if self._prompt_text else self._tokenizer.encode
+        )
         sequence = self._prompt.plus(Sample(kept, self._reply.logprobs), sampled=True)
         sequence = sequence.plus(Sample(encode(added.removeprefix(said))), sampled=False)
         if len(sequence.tokens) >= self._context:

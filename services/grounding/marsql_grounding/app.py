@@ -12,7 +12,7 @@ def create_app(grounder: Grounder, limits: Limits, auth: Authenticator) -> FastA
     app = create_agent_service("grounding", grounder, limits, auth)
 
     @app.post("/v1/ground")
-    async def ground(search: GroundingRequest) -> Grounded:
-        return await grounder.ground(search)
+    async def ground(request: GroundingRequest) -> Grounded:
+        return await grounder.ground(request)
 
     return app

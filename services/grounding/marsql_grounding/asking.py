@@ -19,7 +19,7 @@ SAMPLING = Sampling(max_tokens=512)
 
 
 @dataclass(frozen=True)
-class Decision:
+class ColumnChoice:
     columns: dict[str, list[str]] | None
     """Of the tables that are kept; None if nothing could be read."""
     warnings: list[Notice]
@@ -28,7 +28,7 @@ class Decision:
 
 async def ask_about_all(
     role: Role, prompts: Prompts, task: Task, schema: Schema, values: list[StoredValue]
-) -> Decision:
+) -> ColumnChoice:
     """One call, in which a table is weighed against the others."""
     prompt = prompts.render("shortlist", **briefing(task, schema, values, "compact"))
     reply = await _reply(role, [Message("user", prompt)], task)
@@ -36,13 +36,13 @@ async def ask_about_all(
     if (named := read_tables(reply.text, schema)) is None:
         message = "The grounding agent's reply could not be read, so the ranker chose."
         unread = Notice(code="grounding_unread", message=message)
-        return Decision(None, [unread, *warnings], reply.usage)
+        return ColumnChoice(None, [unread, *warnings], reply.usage)
     everything = schema.column_names()
     kept = {name: columns or everything[name] for name, columns in named.items()}
-    return Decision(kept, warnings, reply.usage)
+    return ColumnChoice(kept, warnings, reply.usage)
 
 
-async def ask_about_each(role: Role, prompts: Prompts, task: Task, schema: Schema) -> Decision:
+async def ask_about_each(role: Role, prompts: Prompts, task: Task, schema: Schema) -> ColumnChoice:
     """MARS-SQL's way: a call for each table."""
     asked = [table_prompt(prompts, task, schema, table) for table in schema.tables]
     replies = await all_of(_reply(role, each, task) for each in asked)
@@ -53,7 +53,7 @@ async def ask_about_each(role: Role, prompts: Prompts, task: Task, schema: Schem
 
 def keep_named(
     schema: Schema, named: list[list[str] | None], warnings: list[Notice], usage: Tokens
-) -> Decision:
+) -> ColumnChoice:
     """`named` has each table's columns, or None where the reply about it could not be read."""
     everything = schema.column_names()
     if unread := named.count(None):
@@ -65,7 +65,7 @@ def keep_named(
         for name, columns in zip(everything, named, strict=True)
         if columns != []
     }
-    return Decision(kept, warnings, usage)
+    return ColumnChoice(kept, warnings, usage)
 
 
 def table_prompt(prompts: Prompts, task: Task, schema: Schema, table: Table) -> list[Message]:

@@ -10,7 +10,7 @@ from marsql_core.contracts.schema import Schema
 from marsql_core.contracts.values import StoredValue
 from marsql_grounding.joins import with_joins
 from marsql_grounding.ranker.choice import choose, estimated_tokens
-from marsql_grounding.ranker.index import Index
+from marsql_grounding.ranker.index import SchemaIndex
 from marsql_grounding.ranker.ranking import Ranking
 from marsql_grounding.ranker.shortlist import MOST_TABLES
 
@@ -22,7 +22,7 @@ PLAUSIBLE = 0.2
 
 @dataclass(frozen=True)
 class Assessment:
-    index: Index
+    index: SchemaIndex
     ranking: Ranking
     values: list[StoredValue]
     unsettled: list[StoredValue]

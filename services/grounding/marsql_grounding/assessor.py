@@ -13,10 +13,10 @@ from marsql_core.contracts.schema import Schema
 from marsql_core.contracts.values import StoredValue, ValueSearch
 from marsql_core.settings.sections import GroundingSettings
 from marsql_grounding.assessment import Assessment
-from marsql_grounding.ranker.index import Index
+from marsql_grounding.ranker.index import SchemaIndex
 from marsql_grounding.ranker.quantities import unnamed_quantities
+from marsql_grounding.ranker.question import parse_question
 from marsql_grounding.ranker.ranking import rank
-from marsql_grounding.ranker.reading import read
 from marsql_grounding.ranker.unsettled import unsettled_values
 from marsql_grounding.ranker.weights import SHIPPED, load_weights
 
@@ -31,7 +31,7 @@ class Assessor:
         self._budget = settings.schema_tokens
         path = settings.weights or SHIPPED
         self._weights = load_weights(path)
-        self._indexes: OrderedDict[str, tuple[str, asyncio.Future[Index]]] = OrderedDict()
+        self._indexes: OrderedDict[str, tuple[str, asyncio.Future[SchemaIndex]]] = OrderedDict()
         digest = blake2b(path.read_bytes(), digest_size=6).hexdigest()
         self.options: dict[str, JsonValue] = {"weights": digest, "schema_tokens": self._budget}
         """All that can change its answers."""
@@ -42,19 +42,19 @@ class Assessor:
         index = await asyncio.shield(indexing)  # other questions may be waiting for it too
 
         def assessed() -> Assessment:
-            reading = read(index, task.question, task.background, values)
-            ranking = rank(reading, self._weights)
-            unsettled = unsettled_values(reading, ranking.columns)
-            quantities = unnamed_quantities(reading, ranking.columns)
+            parsed = parse_question(index, task.question, task.background, values)
+            ranking = rank(parsed, self._weights)
+            unsettled = unsettled_values(parsed, ranking.columns)
+            quantities = unnamed_quantities(parsed, ranking.columns)
             return Assessment(index, ranking, values, unsettled, quantities, warnings, self._budget)
 
         return await asyncio.to_thread(assessed)
 
-    def _index(self, schema: Schema) -> asyncio.Future[Index]:
+    def _index(self, schema: Schema) -> asyncio.Future[SchemaIndex]:
         version, index = self._indexes.pop(schema.database, (None, None))
         if index is None or version != schema.version:
             loop = asyncio.get_running_loop()
-            index = loop.run_in_executor(None, Index, schema, self._weights.lexicon)
+            index = loop.run_in_executor(None, SchemaIndex, schema, self._weights.lexicon)
         self._indexes[schema.database] = schema.version, index
         if len(self._indexes) > MOST_INDEXES:
             self._indexes.popitem(last=False)

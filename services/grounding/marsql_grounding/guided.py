@@ -7,14 +7,14 @@ from marsql_core.contracts.schema import Schema
 from marsql_core.engines.verdicts import yes_or_no
 from marsql_core.prompting.prompts import Prompts
 from marsql_core.prompting.roles import Role
-from marsql_grounding.asking import Decision, keep_named, table_prompt
+from marsql_grounding.asking import ColumnChoice, keep_named, table_prompt
 
 SHARE_OF_BEST = 0.5
 """A table is kept if its P(Yes) is at least this share of the highest. An untrained model leans to
 Yes or to No for all tables alike, so a fixed threshold would keep all or none."""
 
 
-async def ask_about_each(role: Role, prompts: Prompts, task: Task, schema: Schema) -> Decision:
+async def ask_about_each(role: Role, prompts: Prompts, task: Task, schema: Schema) -> ColumnChoice:
     asked = [table_prompt(prompts, task, schema, table) for table in schema.tables]
     verdicts = await all_of(yes_or_no(role.engine, each, task.affinity) for each in asked)
     enough = SHARE_OF_BEST * max((verdict.yes or 0 for verdict in verdicts), default=0)

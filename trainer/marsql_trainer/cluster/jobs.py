@@ -51,7 +51,7 @@ class _Logs(Data):
     logs: str
 
 
-class _Record(Data):
+class _RayJob(Data):
     status: Literal["PENDING", "RUNNING", "SUCCEEDED", "FAILED", "STOPPED"]
     message: str | None = None
     metadata: dict[str, str] | None = None
@@ -93,7 +93,7 @@ class Jobs:
         self._send("POST", "jobs/", json={"submission_id": job, "metadata": {"out": out}} | request)
 
     def status(self, job: str) -> JobStatus:
-        record = self._read(_Record, self._send("GET", _path(job), job))
+        record = self._read(_RayJob, self._send("GET", _path(job), job))
         explains = record.status in ("PENDING", "FAILED")
         return JobStatus(
             job=job,

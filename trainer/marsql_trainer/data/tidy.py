@@ -3,7 +3,7 @@
 from sqlglot import exp
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
-from marsql_core.contracts.schema import Dialect, Schema
+from marsql_core.contracts.schema import Schema
 from marsql_core.sql.tree import Names, parse_as_run, write
 from marsql_generation.revision.nodes import column, identifier
 
@@ -53,7 +53,7 @@ def _is_plain(scope: Scope, tables: dict[str, str], paths: dict[str, tuple[str, 
     return len({paths[table][-1] for table in tables.values()}) == len(scope.references)
 
 
-def text(tree: exp.Expr, dialect: Dialect) -> str:
+def text(tree: exp.Expr, dialect: str) -> str:
     """sqlglot writes `NOT a IN b`, which no person does."""
     holder = exp.Tuple(expressions=[tree.copy()])
     for negation in reversed(list(holder.find_all(exp.Not))):

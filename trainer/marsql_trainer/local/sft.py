@@ -51,7 +51,8 @@ class _OnCpu(SFTTrainer):  # type: ignore[misc]
 def _dataset(demonstrations: Sequence[RenderedDemonstration], tokenizer: Tokenizer) -> Dataset:
     """The prompt is encoded by itself, as it is when the model is served."""
     parts = [
-        (tokenizer.encode(one.prompt), tokenizer.more(one.completion)) for one in demonstrations
+        (tokenizer.encode(one.prompt), tokenizer.encode_continuation(one.completion))
+        for one in demonstrations
     ]
     return Dataset.from_dict(
         {

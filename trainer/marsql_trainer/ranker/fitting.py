@@ -51,24 +51,24 @@ def fit(questions: Sequence[LabelledQuestion], step: Callable[[object], None]) -
 
     chance = np.random.default_rng(0)
     column_guess, columns = stage(
-        80, (_CaseRows(c.clues.columns, c.columns, _thinned(c.columns, chance)) for c in cases)
+        80, (_CaseRows(c.base.columns, c.columns, _thinned(c.columns, chance)) for c in cases)
     )
     guessed = list(zip(cases, columns, strict=True))
     table_guess, tables = stage(
-        80, (_CaseRows(context.from_columns(c.clues, guess), c.tables) for c, guess in guessed)
+        80, (_CaseRows(context.from_columns(c.base, guess), c.tables) for c, guess in guessed)
     )
     table, tables = stage(
         120,
         (
-            _CaseRows(context.among_tables(c.clues, guess, others), c.tables)
+            _CaseRows(context.among_tables(c.base, guess, others), c.tables)
             for (c, guess), others in zip(guessed, tables, strict=True)
         ),
     )
     in_used_tables = [
         _CaseRows(
-            context.within_tables(c.clues, guess, others),
+            context.within_tables(c.base, guess, others),
             c.columns,
-            c.tables[c.clues.shortlist.owners].astype(float),
+            c.tables[c.base.shortlist.owners].astype(float),
         )
         for (c, guess), others in zip(guessed, tables, strict=True)
     ]
@@ -98,7 +98,7 @@ def _answerable(cases: Sequence[Case]) -> Forest:
     real = [bool(case.tables.any()) for case in cases]
     stray_weight = sum(real) / max(1, len(real) - sum(real))
     by_case = [
-        _CaseRows(case.clues.overall, np.array([is_real]), 1.0 if is_real else stray_weight)
+        _CaseRows(case.base.overall, np.array([is_real]), 1.0 if is_real else stray_weight)
         for case, is_real in zip(cases, real, strict=True)
     ]
     return grow(_rows(by_case), trees=120, depth=4)

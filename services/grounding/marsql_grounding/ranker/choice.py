@@ -11,7 +11,7 @@ import numpy as np
 from marsql_core.contracts.schema import Schema
 from marsql_core.prompting.schema_text import schema_text
 from marsql_grounding.ranker.arrays import Floats
-from marsql_grounding.ranker.index import Index
+from marsql_grounding.ranker.index import SchemaIndex
 from marsql_grounding.ranker.ranking import Ranking
 
 LEAST_LIKELY = 0.0175
@@ -28,7 +28,9 @@ def estimated_tokens(schema: Schema) -> int:
     return len(_TOKEN.findall(schema_text(schema, "ddl"))) + len(schema.tables)
 
 
-def choose(index: Index, ranking: Ranking, budget: int, generous: bool) -> dict[str, list[str]]:
+def choose(
+    index: SchemaIndex, ranking: Ranking, budget: int, generous: bool
+) -> dict[str, list[str]]:
     """The likeliest table first. A `generous` choice is all that fits the budget."""
     worth = _worth(index, ranking)
     order = np.argsort(-worth, kind="stable")
@@ -52,7 +54,7 @@ def choose(index: Index, ranking: Ranking, budget: int, generous: bool) -> dict[
     return kept(max(1, fitting)).column_names()
 
 
-def _worth(index: Index, ranking: Ranking) -> Floats:
+def _worth(index: SchemaIndex, ranking: Ranking) -> Floats:
     """`count(*)` names a table and no column, so a table's best column stands for the table."""
     worth = ranking.columns.copy()
     starts = index.widths.cumsum() - index.widths
@@ -62,7 +64,7 @@ def _worth(index: Index, ranking: Ranking) -> Floats:
     return worth
 
 
-def _steps(index: Index, ranking: Ranking, order: list[int]) -> Iterator[list[int]]:
+def _steps(index: SchemaIndex, ranking: Ranking, order: list[int]) -> Iterator[list[int]]:
     """Each column in turn; a table's first brings the likeliest join to a table before it."""
     link_owners = index.owners[index.links]
     entered = np.zeros(len(index.widths), bool)

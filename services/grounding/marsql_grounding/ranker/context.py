@@ -3,19 +3,19 @@
 import numpy as np
 
 from marsql_grounding.ranker.arrays import Features, Flags, Floats, Ints, best_other, of_best, ranks
-from marsql_grounding.ranker.clues import Clues
+from marsql_grounding.ranker.features import BaseFeatures
 from marsql_grounding.ranker.graph import FAR
 
 LEADERS = 6
 """Paths are looked for between this many of the likeliest tables."""
 
 
-def from_columns(clues: Clues, columns: Floats) -> Features:
+def from_columns(base: BaseFeatures, columns: Floats) -> Features:
     """For tables, given a first guess at their columns."""
-    listed = clues.shortlist
-    content = columns * ~clues.graph.shares_key.any(axis=1)
+    listed = base.shortlist
+    content = columns * ~base.graph.shares_key.any(axis=1)
     best, total = listed.most(columns), listed.total(columns)
-    return clues.tables | {
+    return base.tables | {
         "best_column": best,
         "best_column_lead": best - best_other(best),
         "columns": total,
@@ -25,14 +25,14 @@ def from_columns(clues: Clues, columns: Floats) -> Features:
     }
 
 
-def among_tables(clues: Clues, columns: Floats, tables: Floats) -> Features:
+def among_tables(base: BaseFeatures, columns: Floats, tables: Floats) -> Features:
     """For tables, given a first guess at all of them."""
-    graph, first = clues.graph, tables.argmax()
+    graph, first = base.graph, tables.argmax()
     neighbours = np.sort(np.pad(graph.adjacent * tables, [(0, 0), (1, 0)]), axis=1)
-    claims = clues.table_claims
+    claims = base.table_claims
     left = claims * (1 - best_other(claims * tables[:, None]))
     family = graph.related @ tables + tables
-    return from_columns(clues, columns) | {
+    return from_columns(base, columns) | {
         "guess": tables,
         "guess_rank": ranks(tables),
         "guess_of_best": of_best(tables),
@@ -45,28 +45,28 @@ def among_tables(clues: Clues, columns: Floats, tables: Floats) -> Features:
         "family": family / tables.sum(),
         "family_of_best": of_best(family),
         "from_first": graph.distances[first],
-        "between": _between(clues, tables, np.zeros_like(graph.may_join)),
-        "between_strangers": _between(clues, tables, graph.may_join),
-        "left_to_claim": left @ clues.weights,
-        "most_left_to_claim": (left * clues.weights).max(axis=1, initial=0),
-        "beyond_first": np.maximum(claims - claims[first], 0) @ clues.weights,
+        "between": _between(base, tables, np.zeros_like(graph.may_join)),
+        "between_strangers": _between(base, tables, graph.may_join),
+        "left_to_claim": left @ base.weights,
+        "most_left_to_claim": (left * base.weights).max(axis=1, initial=0),
+        "beyond_first": np.maximum(claims - claims[first], 0) @ base.weights,
     }
 
 
-def within_tables(clues: Clues, columns: Floats, tables: Floats) -> Features:
+def within_tables(base: BaseFeatures, columns: Floats, tables: Floats) -> Features:
     """For columns, supposing that their table is used."""
-    listed, graph = clues.shortlist, clues.graph
+    listed, graph = base.shortlist, base.graph
     own = listed.owners
-    claims = clues.column_claims
+    claims = base.column_claims
     left = claims * (1 - best_other(claims * columns[:, None]))
     partner = _likeliest(graph.joins, tables)
     ways = listed.total(graph.joins)[own]
-    return clues.columns | {
+    return base.columns | {
         "guess": columns,
         "guess_in_table": columns / listed.most(columns)[own],
         "others_in_table": listed.total(columns)[own] - columns,
         "next_door": _next_door(columns, own),
-        "best_mate": _best_mate(clues, columns),
+        "best_mate": _best_mate(base, columns),
         "table": tables[own],
         "other_tables": tables.sum() - tables[own],
         "best_other_table": best_other(tables)[own],
@@ -77,8 +77,8 @@ def within_tables(clues: Clues, columns: Floats, tables: Floats) -> Features:
         "key_sharer": _likeliest(graph.shares_key, tables),
         "namesake": _likeliest(graph.namesakes, tables),
         "unjoined_namesake": _likeliest(graph.namesakes & ~graph.adjacent[own], tables),
-        "leads_to": _leads_to(clues, tables),
-        "left_to_claim": left @ clues.weights,
+        "leads_to": _leads_to(base, tables),
+        "left_to_claim": left @ base.weights,
     }
 
 
@@ -93,16 +93,16 @@ def _next_door(columns: Floats, owners: Ints) -> Floats:
     return np.maximum(after, before)  # type: ignore[no-any-return]
 
 
-def _best_mate(clues: Clues, columns: Floats) -> Floats:
+def _best_mate(base: BaseFeatures, columns: Floats) -> Floats:
     """The likeliest column of the table that is no key. If there is none, one is still wanted."""
-    content = columns * ~clues.graph.shares_key.any(axis=1)
-    return clues.shortlist.most(content)[clues.shortlist.owners]
+    content = columns * ~base.graph.shares_key.any(axis=1)
+    return base.shortlist.most(content)[base.shortlist.owners]
 
 
-def _between(clues: Clues, tables: Floats, skipped: Flags) -> Floats:
+def _between(base: BaseFeatures, tables: Floats, skipped: Flags) -> Floats:
     """How likely each table is to lie on the way between two that are used."""
     leaders = np.argsort(-tables)[:LEADERS]
-    out = clues.graph.distances[leaders]
+    out = base.graph.distances[leaders]
     direct = out[:, leaders, None]
     on_way = (out[:, None] + out == direct) & (direct < FAR) & (out[:, None] > 0) & (out > 0)
     both = np.outer(tables[leaders], tables[leaders]) * ~skipped[np.ix_(leaders, leaders)]
@@ -110,10 +110,10 @@ def _between(clues: Clues, tables: Floats, skipped: Flags) -> Floats:
     return (on_way * both[:, :, None] / ways).max(axis=(0, 1))  # type: ignore[no-any-return]
 
 
-def _leads_to(clues: Clues, tables: Floats) -> Floats:
+def _leads_to(base: BaseFeatures, tables: Floats) -> Floats:
     """The likeliest table that each column is the first step towards."""
     leaders = np.argsort(-tables)[:LEADERS]
-    away = clues.graph.distances[:, leaders]
+    away = base.graph.distances[:, leaders]
     closer = (away[None] < away[:, None]) * tables[leaders]
-    steps = closer.max(axis=2)[clues.shortlist.owners]
-    return (clues.graph.joins * steps).max(axis=1)  # type: ignore[no-any-return]
+    steps = closer.max(axis=2)[base.shortlist.owners]
+    return (base.graph.joins * steps).max(axis=1)  # type: ignore[no-any-return]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from marsql_grounding.ranker.arrays import Flags, Floats, Ints
-from marsql_grounding.ranker.index import Index
+from marsql_grounding.ranker.index import SchemaIndex
 from marsql_grounding.ranker.shortlist import Shortlist
 
 FAR = 9
@@ -13,7 +13,7 @@ FAR = 9
 
 
 @dataclass(frozen=True)
-class Graph:
+class JoinGraph:
     joins: Flags
     """For each column and each other table, whether a key leads from one to the other."""
     shares_key: Flags
@@ -29,7 +29,7 @@ class Graph:
     distances: Floats
 
 
-def graph_of(index: Index, listed: Shortlist) -> Graph:
+def graph_of(index: SchemaIndex, listed: Shortlist) -> JoinGraph:
     count = len(listed.tables)
     others = listed.owners[:, None] != np.arange(count)
     families = index.families[listed.tables]
@@ -55,7 +55,9 @@ def graph_of(index: Index, listed: Shortlist) -> Graph:
     like_keys = (traits["named_as_key"] * (traits["length"] > 1))[listed.columns, None] > 0
     adjacent = listed.total(joins) > 0
     may_join = listed.total(shares_key | (namesakes & like_keys)) > 0
-    return Graph(joins, shares_key, namesakes, adjacent, may_join, related, _distances(adjacent))
+    return JoinGraph(
+        joins, shares_key, namesakes, adjacent, may_join, related, _distances(adjacent)
+    )
 
 
 def _distances(adjacent: Flags) -> Floats:

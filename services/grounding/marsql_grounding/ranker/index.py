@@ -12,14 +12,14 @@ from marsql_core.contracts.schema import ForeignKey, Schema
 from marsql_grounding.keys import KEY_WORDS, family_and_name, infer_keys
 from marsql_grounding.ranker.arrays import Floats, Ints, padded
 from marsql_grounding.ranker.lexicon import Lexicon
-from marsql_grounding.ranker.words import likeness
+from marsql_grounding.ranker.spelling import likeness
 
 _TYPES = [re.compile(kind, re.I) for kind in ("date|time", "char|text", "int", "real|num|dec|flo")]
 _CLAUSE_END = re.compile(r"[.;:,(\n]")
 
 
 @dataclass(frozen=True)
-class Texts:
+class StemmedTexts:
     """A text for each table or each column."""
 
     stems: Ints
@@ -27,24 +27,24 @@ class Texts:
     phrases: Ints
     """The number of each text as a whole, however it is spaced."""
 
-    def __getitem__(self, rows: Ints) -> "Texts":
-        return Texts(self.stems[rows], self.phrases[rows])
+    def __getitem__(self, rows: Ints) -> "StemmedTexts":
+        return StemmedTexts(self.stems[rows], self.phrases[rows])
 
 
 @dataclass(frozen=True)
 class Labels:
     """What tables or columns are called."""
 
-    name: Texts
-    title: Texts
+    name: StemmedTexts
+    title: StemmedTexts
     """A description's first clause, which often spells out a cryptic name."""
-    description: Texts
+    description: StemmedTexts
 
     def __getitem__(self, rows: Ints) -> "Labels":
         return Labels(self.name[rows], self.title[rows], self.description[rows])
 
 
-class Index:
+class SchemaIndex:
     """Tables and columns are numbered in the schema's order."""
 
     def __init__(self, schema: Schema, lexicon: Lexicon) -> None:
@@ -104,14 +104,14 @@ class Index:
             self._texts(descriptions, 32),
         )
 
-    def _texts(self, texts: Sequence[str], most: int) -> Texts:
+    def _texts(self, texts: Sequence[str], most: int) -> StemmedTexts:
         distinct = [self.lexicon.stems(text) for text in dict.fromkeys(texts)]
         stems = [
             [self.stems.setdefault(stem, len(self.stems)) for stem in dict.fromkeys(text)]
             for text in distinct
         ]
         phrases = [self.phrases.setdefault("".join(text), len(self.phrases)) for text in distinct]
-        return Texts(padded(stems, most), np.array(phrases, int))[_numbered(texts)]
+        return StemmedTexts(padded(stems, most), np.array(phrases, int))[_numbered(texts)]
 
     def _links(self, keys: Iterable[tuple[str, list[ForeignKey]]]) -> Ints:
         pairs = [

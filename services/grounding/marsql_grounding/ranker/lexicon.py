@@ -3,11 +3,11 @@
 from pydantic import field_serializer
 
 from marsql_core.contracts.data import Data
-from marsql_core.sql.words import stem, words
-from marsql_grounding.ranker.words import pieces
+from marsql_core.sql.words import LONGEST_STEMMED, stem, words
+from marsql_grounding.ranker.spelling import pieces
 
 
-class Habits(Data):
+class StemUsage(Data):
     """How a stem is used. The defaults are those of a stem too rare to have been seen."""
 
     spread: float = 0.0
@@ -20,13 +20,13 @@ class Habits(Data):
     """The stems in names that it points to, as `oldest` does to `age`, and how surely."""
 
 
-_RARE = Habits()
+_RARE = StemUsage()
 
 
 class Lexicon(Data):
     words: frozenset[str] = frozenset()
     """Words to split run-together names into."""
-    habits: dict[str, Habits] = {}
+    habits: dict[str, StemUsage] = {}
 
     @field_serializer("words")
     def _in_order(self, words: frozenset[str]) -> list[str]:
@@ -34,7 +34,8 @@ class Lexicon(Data):
         return sorted(words)
 
     def stems(self, text: str) -> list[str]:
-        return [stem(piece) for word in words(text) for piece in pieces(word, self.words)]
+        said = (word[:LONGEST_STEMMED] for word in words(text))
+        return [stem(piece) for word in said for piece in pieces(word, self.words)]
 
-    def of(self, stem: str) -> Habits:
+    def of(self, stem: str) -> StemUsage:
         return self.habits.get(stem, _RARE)

@@ -12,8 +12,8 @@ import numpy as np
 
 from marsql_core.contracts.schema import Column
 from marsql_grounding.ranker.arrays import Floats
-from marsql_grounding.ranker.index import Index
-from marsql_grounding.ranker.reading import Reading
+from marsql_grounding.ranker.index import SchemaIndex
+from marsql_grounding.ranker.question import ParsedQuestion
 
 MOST_MEASURES = 8
 FRACTIONAL = 5
@@ -42,12 +42,12 @@ _NUMBER = re.compile(rf"{_FRACTION.pattern}|number|\w*int(?:eger)?\d*\b", re.IGN
 _DATE = re.compile(r"date|timestamp|_at\b", re.IGNORECASE)
 
 
-def unnamed_quantities(reading: Reading, likely: Floats) -> list[int]:
+def unnamed_quantities(parsed: ParsedQuestion, likely: Floats) -> list[int]:
     """The likeliest measures, and their tables' dates if the question is about a time."""
-    index = reading.index
-    phrases = _BEFORE_A_QUANTITY.findall(reading.question)
-    phrases += _AFTER_A_QUANTITY.findall(reading.question)
-    unknown = [phrase for phrase in phrases if any(_unknown_words(reading, phrase))]
+    index = parsed.index
+    phrases = _BEFORE_A_QUANTITY.findall(parsed.question)
+    phrases += _AFTER_A_QUANTITY.findall(parsed.question)
+    unknown = [phrase for phrase in phrases if any(_unknown_words(parsed, phrase))]
     if not unknown:
         return []
     measures = _measures(index, likely)
@@ -55,14 +55,14 @@ def unnamed_quantities(reading: Reading, likely: Floats) -> list[int]:
     if all(named & {index.stems.get(s) for s in _telling(index, phrase)} for phrase in unknown):
         return []  # "average yearly salary": the unknown word only qualifies a known one
     measures = measures[:MOST_MEASURES]
-    if not _TIME.search(reading.question):
+    if not _TIME.search(parsed.question):
         return measures
     beside = np.flatnonzero(np.isin(index.owners, index.owners[measures])).tolist()
     dates = [n for n in beside if _DATE.search(f"{index.columns[n].name} {index.columns[n].type}")]
     return measures + sorted(dates, key=lambda number: -likely[number])[:MOST_MEASURES]
 
 
-def _telling(index: Index, phrase: str) -> list[str]:
+def _telling(index: SchemaIndex, phrase: str) -> list[str]:
     """Its stems up to the first that is neither rare nor in a name."""
 
     def tells(stem: str) -> bool:
@@ -72,20 +72,20 @@ def _telling(index: Index, phrase: str) -> list[str]:
     return list(takewhile(tells, index.lexicon.stems(phrase)))
 
 
-def _unknown_words(reading: Reading, phrase: str) -> Iterator[str]:
+def _unknown_words(parsed: ParsedQuestion, phrase: str) -> Iterator[str]:
     """Those that no name, no value and no evidence accounts for."""
-    index = reading.index
-    explained = set(index.lexicon.stems(reading.evidence))
-    for value in reading.values:
+    index = parsed.index
+    explained = set(index.lexicon.stems(parsed.evidence))
+    for value in parsed.values:
         explained.update(index.lexicon.stems(value.mention) if value.score > SURE_MATCH else ())
     for stem in _telling(index, phrase):
-        if stem.isalpha() and stem in reading.stems and stem not in explained:
-            place = reading.stems.index(stem)
-            if not reading.literal[place] and reading.matches[:, place].max() < SURE_MATCH:
+        if stem.isalpha() and stem in parsed.stems and stem not in explained:
+            place = parsed.stems.index(stem)
+            if not parsed.literal[place] and parsed.matches[:, place].max() < SURE_MATCH:
                 yield stem
 
 
-def _measures(index: Index, likely: Floats) -> list[int]:
+def _measures(index: SchemaIndex, likely: Floats) -> list[int]:
     """The shortlisted columns of numbers that are no keys, the likeliest first."""
     keys = sum(index.traits[name] for name in ("primary", "refers", "referred_to", "named_as_key"))
     numbers = [

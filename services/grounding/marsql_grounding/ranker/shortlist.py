@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from marsql_grounding.ranker.arrays import Flags, Floats, Ints
-from marsql_grounding.ranker.reading import Reading
+from marsql_grounding.ranker.question import ParsedQuestion
 
 MOST_TABLES = 64
 IN_COLUMN = 0.6
@@ -36,9 +36,9 @@ class Shortlist:
         return np.add.reduceat(by_column.astype(np.float32), self.starts, axis=0)
 
 
-def shortlist(reading: Reading) -> Shortlist:
-    index = reading.index
-    own = np.column_stack([_words_by_table(reading), *_values_by_table(reading)])
+def shortlist(parsed: ParsedQuestion) -> Shortlist:
+    index = parsed.index
+    own = np.column_stack([_words_by_table(parsed), *_values_by_table(parsed)])
     ends = index.owners[index.links]
     near, family = own.copy(), np.zeros((index.families.max() + 1, own.shape[1]), own.dtype)
     for here, there in (ends.T, ends.T[::-1]):
@@ -58,10 +58,10 @@ def shortlist(reading: Reading) -> Shortlist:
     )
 
 
-def _words_by_table(reading: Reading) -> Floats:
+def _words_by_table(parsed: ParsedQuestion) -> Floats:
     """What each word says for each table, and in a last place what all the hints do."""
-    index = reading.index
-    said = np.column_stack([reading.matches**2 * reading.weights, 0.5 * reading.hints])
+    index = parsed.index
+    said = np.column_stack([parsed.matches**2 * parsed.weights, 0.5 * parsed.hints])
     said = (said[:, said.any(axis=0)] * index.rarity[:, None]).astype(np.float32)
 
     labels = index.table_labels
@@ -73,11 +73,11 @@ def _words_by_table(reading: Reading) -> Floats:
     return own  # type: ignore[no-any-return]
 
 
-def _values_by_table(reading: Reading) -> Iterator[Floats]:
+def _values_by_table(parsed: ParsedQuestion) -> Iterator[Floats]:
     """What each mention of a value says for each table."""
-    index, count = reading.index, len(reading.index.widths)
+    index, count = parsed.index, len(parsed.index.widths)
     mentions: dict[str, Floats] = defaultdict(lambda: np.zeros(count, np.float32))
-    for value in reading.values:
+    for value in parsed.values:
         scores, table = mentions[value.mention], index.table_numbers[value.table]
         trusts = [index.lexicon.of(stem).trust for stem in index.lexicon.stems(value.mention)]
         scores[table] = max(scores[table], max(trusts, default=0) * value.score**2)

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 from marsql_core.contracts.values import StoredValue
 from marsql_grounding.ranker.arrays import Floats
-from marsql_grounding.ranker.reading import Reading
+from marsql_grounding.ranker.question import ParsedQuestion
 
 WHOLE_MATCH = 0.95
 SETTLED = 0.8
@@ -16,27 +16,27 @@ SETTLED = 0.8
 MOST_TABLES = 3
 
 
-def unsettled_values(reading: Reading, likely: Floats) -> list[StoredValue]:
+def unsettled_values(parsed: ParsedQuestion, likely: Floats) -> list[StoredValue]:
     """For each such value, its likeliest column in each of a few tables."""
-    index = reading.index
+    index = parsed.index
 
     def chance(value: StoredValue) -> float:
         return float(likely[index.column_numbers[value.table, value.column]])
 
     places: dict[str, dict[str, StoredValue]] = defaultdict(dict)
-    for value in sorted(filter(chance, reading.values), key=chance, reverse=True):
+    for value in sorted(filter(chance, parsed.values), key=chance, reverse=True):
         table = index.schema.tables[index.table_numbers[value.table]]
-        if table.kind == "table" and _is_named_exactly(reading, value):
+        if table.kind == "table" and _is_named_exactly(parsed, value):
             places[value.mention].setdefault(value.table, value)
     ranked = [list(by_table.values())[:MOST_TABLES] for by_table in places.values()]
     return [value for own in ranked if chance(own[0]) < SETTLED for value in own]
 
 
-def _is_named_exactly(reading: Reading, value: StoredValue) -> bool:
+def _is_named_exactly(parsed: ParsedQuestion, value: StoredValue) -> bool:
     """In the question itself, and by a word that is no number and is in no name of the schema."""
-    stems = reading.index.lexicon.stems(value.mention)
+    stems = parsed.index.lexicon.stems(value.mention)
     return (
         value.score >= WHOLE_MATCH
-        and value.mention in reading.question
-        and any(stem.isalpha() and stem not in reading.index.stems for stem in stems)
+        and value.mention in parsed.question
+        and any(stem.isalpha() and stem not in parsed.index.stems for stem in stems)
     )

@@ -19,7 +19,7 @@ FORMAT = 1
 _ARRAYS = ("splits", "thresholds", "leaves")
 
 
-class _Header(Data):
+class _WeightsHeader(Data):
     lexicon: Lexicon
     features: dict[str, list[str]]
 
@@ -37,7 +37,7 @@ class Weights:
     def to_bytes(self) -> bytes:
         forests = {name: part for name, part in vars(self).items() if isinstance(part, Forest)}
         features = {name: forest.features for name, forest in forests.items()}
-        header = _Header(lexicon=self.lexicon, features=features).model_dump_json()
+        header = _WeightsHeader(lexicon=self.lexicon, features=features).model_dump_json()
         arrays = {
             f"{name}.{array}": getattr(forest, array)
             for name, forest in forests.items()
@@ -54,7 +54,7 @@ def load_weights(path: Path) -> Weights:
         with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as file:
             if (found := file["format"].item()) != FORMAT:
                 raise SettingsError(f"{path} has format {found}, and this is {FORMAT}. {fix}")
-            header = _Header.model_validate_json(file["header"].item())
+            header = _WeightsHeader.model_validate_json(file["header"].item())
             forests = {
                 name: Forest(features, *(file[f"{name}.{array}"] for array in _ARRAYS))
                 for name, features in header.features.items()

@@ -2,6 +2,8 @@
 
 from collections.abc import Container
 
+from rapidfuzz.distance import OSA
+
 
 def pieces(word: str, known: Container[str]) -> list[str]:
     """`countrycode` as the fewest known words that spell it; the word itself if none do."""
@@ -30,16 +32,9 @@ def likeness(said: str, name: str) -> float:
         return 0.3 + 0.5 * len(short) / len(long)
     if said[0] != name[0]:
         return 0
-    if len(short) > 4 and _one_slip_apart(short, long):
+    if len(short) > 4 and OSA.distance(short, long) == 1:  # adress, address
         return 0.7
     if said[:5] == name[:5]:  # producer, production
         return 0.5
     letters = iter(said)
     return 0.4 if len(name) < 5 and all(letter in letters for letter in name) else 0  # amt
-
-
-def _one_slip_apart(short: str, long: str) -> bool:
-    """A letter is added, changed, or swapped with the next."""
-    at = next(place for place, letter in enumerate(short) if letter != long[place])
-    rest = long[at + 1 :]
-    return rest in (short[at:], short[at + 1 :]) or short[at:] == rest[:1] + long[at] + rest[1:]

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from marsql_grounding.ranker.arrays import Features, Floats, best_other, of_best, ranks
-from marsql_grounding.ranker.graph import Graph, graph_of
-from marsql_grounding.ranker.naming import naming, prefixed
-from marsql_grounding.ranker.reading import Reading
+from marsql_grounding.ranker.graph import JoinGraph, graph_of
+from marsql_grounding.ranker.names import match_names, prefixed
+from marsql_grounding.ranker.question import ParsedQuestion
 from marsql_grounding.ranker.shortlist import Shortlist, shortlist
 
 _IDENTIFIER = re.compile(r"\w+")
@@ -17,9 +17,9 @@ _YEAR = re.compile(r"\b(?:1[89]|20)\d\d\b")
 
 
 @dataclass(frozen=True)
-class Clues:
+class BaseFeatures:
     shortlist: Shortlist
-    graph: Graph
+    graph: JoinGraph
     tables: Features
     columns: Features
     weights: Floats
@@ -31,27 +31,27 @@ class Clues:
     """What says whether the question is about this database."""
 
 
-def gather(reading: Reading) -> Clues:
-    index, listed = reading.index, shortlist(reading)
+def base_features(parsed: ParsedQuestion) -> BaseFeatures:
+    index, listed = parsed.index, shortlist(parsed)
     graph = graph_of(index, listed)
-    tables = naming(reading, index.table_labels[listed.tables])
-    columns = naming(reading, index.column_labels[listed.columns])
-    stored, value_weights, value_features = _values(reading, listed)
+    tables = match_names(parsed, index.table_labels[listed.tables])
+    columns = match_names(parsed, index.column_labels[listed.columns])
+    stored, value_weights, value_features = _values(parsed, listed)
 
-    weights = np.concatenate([reading.weights, value_weights])
+    weights = np.concatenate([parsed.weights, value_weights])
     column_claims = np.hstack([columns.claims, stored])
     name_claims = np.hstack([tables.claims, np.zeros((len(listed.tables), stored.shape[1]))])
     traits = {name: values[listed.columns] for name, values in index.traits.items()}
     # `orders.customer_id` accounts for "customer" less well than `customers` does.
     as_content = np.where(traits["refers"] > 0, 0.5, 0.9)[:, None]
     table_claims = np.maximum(name_claims, listed.most(column_claims * as_content))
-    whole = _question(reading)
+    whole = _question(parsed)
 
     by_table: Features = {
         **prefixed("table", tables.features),
         **_contest("name", name_claims, weights),
         **_contest("table", table_claims, weights),
-        "table_first_said": _first_said(tables.claims * reading.asked),
+        "table_first_said": _first_said(tables.claims * parsed.asked),
         "own_score": of_best(listed.own_score),
         "near_score": of_best(listed.near_score),
         "family_score": of_best(listed.family_score),
@@ -66,10 +66,10 @@ def gather(reading: Reading) -> Clues:
         **columns.features,
         **value_features,
         **_contest("column", column_claims, weights),
-        "verbatim": _verbatim(spelt, f"{reading.question} {reading.evidence}"),
-        "verbatim_in_evidence": _verbatim(spelt, reading.evidence),
+        "verbatim": _verbatim(spelt, f"{parsed.question} {parsed.evidence}"),
+        "verbatim_in_evidence": _verbatim(spelt, parsed.evidence),
         "namesakes": graph.namesakes.sum(axis=1),
-        "first_said": _first_said(columns.claims * reading.asked),
+        "first_said": _first_said(columns.claims * parsed.asked),
         "beside_table": _beside(columns.claims, tables.claims[listed.owners]),
         "beside_rival": _beside(columns.claims, best_other(tables.claims)[listed.owners]),
         "best_in_table": (
@@ -79,29 +79,29 @@ def gather(reading: Reading) -> Clues:
         **{name: np.asarray(by_table[name])[listed.owners] for name in _SHOWN_TO_COLUMNS},
     }
     claimed = table_claims.max(axis=0)
-    unclaimed = (1 - claimed[: len(reading.stems)]) * reading.weights
+    unclaimed = (1 - claimed[: len(parsed.stems)]) * parsed.weights
     whole |= {
         "unclaimed": float(unclaimed.sum()),
-        "unclaimed_literals": float(unclaimed @ reading.literal),
+        "unclaimed_literals": float(unclaimed @ parsed.literal),
         "values": len(value_weights),
     }
     # Nothing about size: a short question or a wide schema must not vouch for itself.
     overall: Features = {
         **{name: whole[name] for name in ("unclaimed", "unclaimed_literals", "values")},
-        "family_share": float(listed.family_score.max() / max(reading.weights.sum(), 1e-6)),
-        "near_share": float(listed.near_score.max() / max(reading.weights.sum(), 1e-6)),
+        "family_share": float(listed.family_score.max() / max(parsed.weights.sum(), 1e-6)),
+        "near_share": float(listed.near_score.max() / max(parsed.weights.sum(), 1e-6)),
         "claimed": float(claimed @ weights),
         "claimed_share": float(claimed @ weights / max(weights.sum(), 1e-6)),
         "claimed_by_names": float(name_claims.max(axis=0) @ weights),
         "best_claim": float((claimed * weights).max()),
-        "worst_gap": float((unclaimed * ~reading.literal).max()),
+        "worst_gap": float((unclaimed * ~parsed.literal).max()),
         "claimed_by_one": float((table_claims @ weights).max()),
         **{f"table_{name}": float(values.max()) for name, values in tables.features.items()},
         **{f"column_{name}": float(values.max()) for name, values in columns.features.items()},
         **{name: float(values.max()) for name, values in value_features.items()},
     }
     said = claimed > 0
-    return Clues(
+    return BaseFeatures(
         listed,
         graph,
         by_table | whole,
@@ -119,13 +119,13 @@ _SHOWN_TO_COLUMNS = (
 )
 
 
-def _question(reading: Reading) -> Features:
+def _question(parsed: ParsedQuestion) -> Features:
     return {
-        "schema_tables": len(reading.index.widths),
-        "question_words": int(reading.asked.sum()),
-        "evidence_words": int((~reading.asked).sum()),
-        "literals": int((reading.literal & reading.asked).sum()),
-        "says_a_year": bool(_YEAR.search(reading.question)),
+        "schema_tables": len(parsed.index.widths),
+        "question_words": int(parsed.asked.sum()),
+        "evidence_words": int((~parsed.asked).sum()),
+        "literals": int((parsed.literal & parsed.asked).sum()),
+        "says_a_year": bool(_YEAR.search(parsed.question)),
     }
 
 
@@ -145,19 +145,19 @@ def _contest(prefix: str, claims: Floats, weights: Floats) -> Features:
     }
 
 
-def _values(reading: Reading, listed: Shortlist) -> tuple[Floats, Floats, dict[str, Floats]]:
+def _values(parsed: ParsedQuestion, listed: Shortlist) -> tuple[Floats, Floats, dict[str, Floats]]:
     """Each column's claim to each mention of a value, the mentions' weights, and features."""
-    index = reading.index
-    holders = Counter(value.mention for value in reading.values)
+    index = parsed.index
+    holders = Counter(value.mention for value in parsed.values)
     places = {mention: place for place, mention in enumerate(holders)}
     claims = np.zeros((len(listed.columns), len(holders)), np.float32)
-    for value in reading.values:
+    for value in parsed.values:
         rows = listed.columns == index.column_numbers[value.table, value.column]
         claims[rows, places[value.mention]] = np.maximum(
             claims[rows, places[value.mention]], value.score
         )
     stems = [index.lexicon.stems(mention) for mention in holders]
-    literals = {stem for stem, is_so in zip(reading.stems, reading.literal, strict=True) if is_so}
+    literals = {stem for stem, is_so in zip(parsed.stems, parsed.literal, strict=True) if is_so}
     rarity = np.array([max((1 - index.lexicon.of(s).spread for s in m), default=0) for m in stems])
 
     def best(by_mention: object) -> Floats:

@@ -5,44 +5,44 @@ from dataclasses import dataclass
 import numpy as np
 
 from marsql_grounding.ranker.arrays import Features, Floats
-from marsql_grounding.ranker.index import Labels, Texts
-from marsql_grounding.ranker.reading import Reading
+from marsql_grounding.ranker.index import Labels, StemmedTexts
+from marsql_grounding.ranker.question import ParsedQuestion
 
 IN_DESCRIPTION = 0.5
 
 
 @dataclass(frozen=True)
-class Naming:
+class NameMatches:
     claims: Floats
     """For each table or column and each word, how well the one accounts for the other."""
     features: dict[str, Floats]
 
 
-def naming(reading: Reading, labels: Labels) -> Naming:
+def match_names(parsed: ParsedQuestion, labels: Labels) -> NameMatches:
     """A title counts as a second name, so what is learnt from names holds for descriptions."""
-    named = _by_text(reading, labels.name)
+    named = _by_text(parsed, labels.name)
     claims, features = named.claims, named.features
     if labels.description.stems.any():
-        titled = _by_text(reading, labels.title)
-        described = IN_DESCRIPTION * _said(reading, labels.description)
+        titled = _by_text(parsed, labels.title)
+        described = IN_DESCRIPTION * _said(parsed, labels.description)
         claims = np.maximum.reduce([claims, titled.claims, described])
         features = {name: np.maximum(features[name], titled.features[name]) for name in features}
-    return Naming(claims, features | {"claimed": claims @ reading.weights})
+    return NameMatches(claims, features | {"claimed": claims @ parsed.weights})
 
 
 def prefixed(prefix: str, features: dict[str, Floats]) -> Features:
     return {f"{prefix}_{name}": values for name, values in features.items()}
 
 
-def _said(reading: Reading, texts: Texts) -> Floats:
-    said = reading.matches[texts.stems[:, 0]]
+def _said(parsed: ParsedQuestion, texts: StemmedTexts) -> Floats:
+    said = parsed.matches[texts.stems[:, 0]]
     for stems in texts.stems.T[1:]:
-        said = np.maximum(said, reading.matches[stems])
+        said = np.maximum(said, parsed.matches[stems])
     return said
 
 
-def _by_text(reading: Reading, texts: Texts) -> Naming:
-    index, matches, stems = reading.index, reading.matches, texts.stems
+def _by_text(parsed: ParsedQuestion, texts: StemmedTexts) -> NameMatches:
+    index, matches, stems = parsed.index, parsed.matches, texts.stems
     present = stems > 0
     shares = present * index.rarity[stems] * (1 - 0.7 * index.spread[stems])
     shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-6)
@@ -52,29 +52,29 @@ def _by_text(reading: Reading, texts: Texts) -> Naming:
 
     anywhere = matches.max(axis=1)
     covered = cover(anywhere)
-    in_full = np.zeros((len(stems), len(reading.stems)), np.float32)
-    for phrase, spans in reading.phrases.items():
+    in_full = np.zeros((len(stems), len(parsed.stems)), np.float32)
+    for phrase, spans in parsed.phrases.items():
         rows = texts.phrases == phrase
         for span in spans:
             in_full[rows, span.start : span.stop] = len(span)
     # A longer name outbids one inside it: "order date" is not about `date`.
     claims = np.maximum(
-        _said(reading, texts) * (0.2 + 0.6 * covered[:, None]),
+        _said(parsed, texts) * (0.2 + 0.6 * covered[:, None]),
         np.where(in_full > 0, 1 - 0.15 / np.maximum(in_full, 1), 0),
     )
     features = {
         "covered": covered,
-        "covered_by_question": cover((matches * reading.asked).max(axis=1)),
-        "covered_by_evidence": cover((matches * ~reading.asked).max(axis=1)),
+        "covered_by_question": cover((matches * parsed.asked).max(axis=1)),
+        "covered_by_evidence": cover((matches * ~parsed.asked).max(axis=1)),
         "covered_exactly": cover((anywhere == 1).astype(np.float32)),
-        "covered_outside_literals": cover((matches * ~reading.literal).max(axis=1)),
-        "covered_or_hinted": cover(np.maximum(anywhere, reading.hints)),
+        "covered_outside_literals": cover((matches * ~parsed.literal).max(axis=1)),
+        "covered_or_hinted": cover(np.maximum(anywhere, parsed.hints)),
         "best_word": anywhere[stems].max(axis=1),
         "worst_word": np.where(present, anywhere[stems], present[:, :1]).min(axis=1),
-        "trust": (matches * reading.trust).max(axis=1)[stems].max(axis=1),
-        "hinted": reading.hints[stems].max(axis=1),
-        "in_question": (in_full * reading.asked).max(axis=1),
-        "in_evidence": (in_full * ~reading.asked).max(axis=1),
+        "trust": (matches * parsed.trust).max(axis=1)[stems].max(axis=1),
+        "hinted": parsed.hints[stems].max(axis=1),
+        "in_question": (in_full * parsed.asked).max(axis=1),
+        "in_evidence": (in_full * ~parsed.asked).max(axis=1),
         "times_said": (in_full / np.maximum(in_full, 1) ** 2).sum(axis=1),
     }
-    return Naming(claims.astype(np.float32), features)
+    return NameMatches(claims.astype(np.float32), features)

@@ -8,7 +8,7 @@ import numpy as np
 
 from marsql_core.contracts.values import StoredValue
 from marsql_grounding.ranker.arrays import Flags, Floats
-from marsql_grounding.ranker.index import Index
+from marsql_grounding.ranker.index import SchemaIndex
 
 MOST_WORDS = 256
 """Of the question, and of the evidence. Past it, words that the schema lacks are dropped."""
@@ -17,8 +17,8 @@ _LITERAL = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|(?<=[\w,] )[A-Z][a-z]+(?: [A-Z]
 
 
 @dataclass(frozen=True)
-class Reading:
-    index: Index
+class ParsedQuestion:
+    index: SchemaIndex
     question: str
     evidence: str
     values: Sequence[StoredValue]
@@ -39,7 +39,9 @@ class Reading:
     """Where each name that is said in full stands, by its number."""
 
 
-def read(index: Index, question: str, evidence: str, values: Sequence[StoredValue]) -> Reading:
+def parse_question(
+    index: SchemaIndex, question: str, evidence: str, values: Sequence[StoredValue]
+) -> ParsedQuestion:
     asked = _stems(index, question) or [""]
     stems = asked + _stems(index, evidence)
     habits = [index.lexicon.of(stem) for stem in stems]
@@ -65,7 +67,7 @@ def read(index: Index, question: str, evidence: str, values: Sequence[StoredValu
     trust = np.array([habit.trust for habit in habits], np.float32)
     commonness = np.array([habit.spread for habit in habits], np.float32)
     repeats = np.array([stems.count(stem) for stem in stems], np.float32)
-    return Reading(
+    return ParsedQuestion(
         index=index,
         question=question,
         evidence=evidence,
@@ -81,7 +83,7 @@ def read(index: Index, question: str, evidence: str, values: Sequence[StoredValu
     )
 
 
-def _stems(index: Index, text: str) -> list[str]:
+def _stems(index: SchemaIndex, text: str) -> list[str]:
     stems = index.lexicon.stems(text)
     if len(stems) > MOST_WORDS:
         stems = [stem for stem in dict.fromkeys(stems) if stem in index.stems]
@@ -94,7 +96,7 @@ def _spans(stems: list[str]) -> Iterator[tuple[range, list[str]]]:
             yield range(start, stop), stems[start:stop]
 
 
-def _contractions(index: Index, said: list[str]) -> Iterator[tuple[int, float]]:
+def _contractions(index: SchemaIndex, said: list[str]) -> Iterator[tuple[int, float]]:
     """Stems that stand for several words: `zipcod`, `fname` for first name, `dob`."""
     if len(said) == 2:
         forms = {said[0] + said[1]: 1.0, said[0][:1] + said[1]: 0.9}

@@ -1,7 +1,7 @@
 import pytest
 
 from marsql_grounding.ranker.lexicon import Lexicon
-from marsql_grounding.ranker.words import likeness
+from marsql_grounding.ranker.spelling import likeness
 
 LEXICON = Lexicon(words={"country", "code", "count", "try", "order", "date"})
 
