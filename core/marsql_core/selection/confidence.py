@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from marsql_core.contracts.answers import Candidate, StopReason, Trajectory
 
 _LOST = (StopReason.FAILED, StopReason.DEADLINE)
-_BIAS, _PER_AGREEMENT, _PER_LOG_FIT = 0.4, 2.1, 0.34
-"""A logistic regression, fitted on SmolLM2-360M's answers to questions of Spider train."""
+COEFFICIENTS = _BIAS, _PER_AGREEMENT, _PER_LOG_FIT = 0.4, 2.1, 0.34
+"""A logistic regression, fitted on SmolLM2-360M's answers to questions of Spider train.
+`benchmarks/fit_guided.py` fits it again."""
 
 
 def agreement(winner: Candidate, trajectories: Sequence[Trajectory]) -> float:
