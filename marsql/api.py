@@ -1,25 +1,53 @@
 """The Python API: `connect` answers in this process, and `Client` asks a server."""
 
 import asyncio
+import inspect
 import os
 import weakref
 from collections.abc import Callable, Coroutine, Mapping
+from datetime import date
+from functools import wraps
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeVar, cast
 
 from marsql.assembly import Assembly
 from marsql.background import BackgroundLoop
 from marsql.configuration import configure, with_one_database
-from marsql_core.contracts.answers import Answer, Feedback, KeptFeedback, Question
-from marsql_core.contracts.errors import InputError
+from marsql_core.contracts.answers import Answer, Feedback, GrounderName, KeptFeedback, Question
+from marsql_core.contracts.data import Request
+from marsql_core.contracts.errors import InputError, SettingsError
 from marsql_core.contracts.ports import Pipeline
 from marsql_core.contracts.results import Query, Result
 from marsql_core.contracts.schema import Schema
 from marsql_core.http.clients import PipelineClient
 from marsql_core.settings.sections import Settings
 
+F = TypeVar("F", bound=Callable[..., Any])
+R = TypeVar("R", bound=Request)
 
-class _Session:
+
+def _unknown_arguments_raise(error: type[InputError]) -> Callable[[F], F]:
+    """Makes a misspelt argument a `MarsqlError`, as any other bad input is, and no `TypeError`."""
+
+    def decorate(function: F) -> F:
+        names = inspect.signature(function).parameters
+
+        @wraps(function)
+        def call(*args: Any, **given: Any) -> Any:
+            if unknown := [k for k, v in given.items() if k not in names and v is not None]:
+                raise error("; ".join(f"{name}: unknown name" for name in unknown))
+            return function(*args, **{k: v for k, v in given.items() if k in names})
+
+        @wraps(function)
+        async def call_async(*args: Any, **given: Any) -> Any:
+            return await call(*args, **given)
+
+        return cast(F, call_async if inspect.iscoroutinefunction(function) else call)
+
+    return decorate
+
+
+class _BaseClient:
     """Every call has a blocking form and an `_async` one, and both work inside a running loop."""
 
     def __init__(
@@ -34,40 +62,127 @@ class _Session:
         self._stop = weakref.finalize(self, self._loop.stop)
         self._stop.atexit = False  # too late to start threads; workers end with this process anyway
 
-    def ask(self, question: str, *, database: str | None = None, **options: Any) -> Answer:
-        """Answer a question. `options` are the fields of `POST /v1/ask`, such as `evidence`."""
-        return self._loop.wait(self._ask(question, database, options))
-
-    async def ask_async(
-        self, question: str, *, database: str | None = None, **options: Any
+    @_unknown_arguments_raise(InputError)
+    def ask(
+        self,
+        question: str,
+        *,
+        database: str | None = None,
+        evidence: str | None = None,
+        now: date | str | None = None,
+        timeout_s: float | None = None,
+        max_rows: int | None = None,
+        include_trajectories: bool = False,
+        conversation_id: str | None = None,
+        memory: bool = True,
+        recipe: str | None = None,
+        trajectories: int | None = None,
+        max_turns: int | None = None,
+        grounder: GrounderName | None = None,
+        selector: str | None = None,
+        early_stop: bool | None = None,
+        seed: int | None = None,
     ) -> Answer:
-        return await self._loop.wait_async(self._ask(question, database, options))
+        """Answer a question with SQL that has been run and checked.
 
-    def execute(self, sql: str, *, database: str | None = None, **options: Any) -> Result:
-        """Run a read-only query. `options` are `timeout_s`, `max_rows` and `explain`."""
-        return self._loop.wait(self._execute(sql, database, options))
+        Args:
+            database: Needed only by a `Client` that was given none, of a server that has several.
+            evidence: Outside knowledge that the question relies on.
+            now: The date that the prompt gives as today's; ISO 8601 if it is a string.
+            timeout_s: As many trajectories run as this many seconds allow.
+            max_rows: The most rows in the result.
+            include_trajectories: Add every trajectory to the Answer, turn by turn.
+            conversation_id: That of an earlier Answer, to follow it up.
+            memory: Use what `feedback` has confirmed about this database.
 
-    async def execute_async(
-        self, sql: str, *, database: str | None = None, **options: Any
+        The rest are as in `connect`, for this question alone. A question that finds no answer
+        does not raise: its Answer has the status `no_answer`, and a `reason`.
+        """
+        return self._loop.wait(self._ask(locals()))
+
+    @_unknown_arguments_raise(InputError)
+    async def ask_async(
+        self,
+        question: str,
+        *,
+        database: str | None = None,
+        evidence: str | None = None,
+        now: date | str | None = None,
+        timeout_s: float | None = None,
+        max_rows: int | None = None,
+        include_trajectories: bool = False,
+        conversation_id: str | None = None,
+        memory: bool = True,
+        recipe: str | None = None,
+        trajectories: int | None = None,
+        max_turns: int | None = None,
+        grounder: GrounderName | None = None,
+        selector: str | None = None,
+        early_stop: bool | None = None,
+        seed: int | None = None,
+    ) -> Answer:
+        """The async form of `ask`. Cancelling it stops the work."""
+        return await self._loop.wait_async(self._ask(locals()))
+
+    @_unknown_arguments_raise(InputError)
+    def execute(
+        self,
+        sql: str,
+        *,
+        database: str | None = None,
+        timeout_s: float | None = None,
+        max_rows: int | None = None,
+        explain: bool = False,
+        mode: Literal["whole", "preview"] = "whole",
     ) -> Result:
-        return await self._loop.wait_async(self._execute(sql, database, options))
+        """Run one read-only query. One that fails does not raise: see the Result's `status`.
 
-    def feedback(self, answer: Answer | str, correct: bool, **options: Any) -> KeptFeedback:
-        """Judge an Answer, or the one with that id. `options` are the right `sql` and a `note`."""
-        return self._loop.wait(self._feedback(answer, correct, options))
+        `explain` returns its plan and does not run it. The mode `preview` stops at `max_rows`,
+        where `whole` reads on, to count and fingerprint all the rows.
+        """
+        return self._loop.wait(self._execute(locals()))
 
-    async def feedback_async(
-        self, answer: Answer | str, correct: bool, **options: Any
+    @_unknown_arguments_raise(InputError)
+    async def execute_async(
+        self,
+        sql: str,
+        *,
+        database: str | None = None,
+        timeout_s: float | None = None,
+        max_rows: int | None = None,
+        explain: bool = False,
+        mode: Literal["whole", "preview"] = "whole",
+    ) -> Result:
+        """The async form of `execute`."""
+        return await self._loop.wait_async(self._execute(locals()))
+
+    @_unknown_arguments_raise(InputError)
+    def feedback(
+        self, answer: Answer | str, correct: bool, sql: str | None = None, note: str | None = None
     ) -> KeptFeedback:
-        return await self._loop.wait_async(self._feedback(answer, correct, options))
+        """Say whether an Answer, or the one with that id, is right, for later questions to use.
+
+        `sql` is the right query where the Answer's is not, and `note` tells the model why.
+        """
+        return self._loop.wait(self._feedback(answer, correct, sql, note))
+
+    @_unknown_arguments_raise(InputError)
+    async def feedback_async(
+        self, answer: Answer | str, correct: bool, sql: str | None = None, note: str | None = None
+    ) -> KeptFeedback:
+        """The async form of `feedback`."""
+        return await self._loop.wait_async(self._feedback(answer, correct, sql, note))
 
     def schema(self, *, database: str | None = None) -> Schema:
+        """Describe the database: its tables, columns, keys and example values."""
         return self._loop.wait(self._schema(database))
 
     async def schema_async(self, *, database: str | None = None) -> Schema:
+        """The async form of `schema`."""
         return await self._loop.wait_async(self._schema(database))
 
     def close(self) -> None:
+        """Release the connections and any model, as the end of a `with` block does."""
         self._stop()
         self._loop.join()
 
@@ -83,22 +198,25 @@ class _Session:
     async def __aexit__(self, *_: object) -> None:
         await asyncio.to_thread(self.close)
 
-    async def _ask(self, text: str, database: str | None, options: dict[str, Any]) -> Answer:
-        question = Question.checked(database=await self._pick(database), question=text, **options)
+    async def _request(self, kind: type[R], arguments: dict[str, Any]) -> R:
+        """A request from a public method's arguments, which are named as its fields are."""
+        fields = {name: value for name, value in arguments.items() if name != "self"}
+        return kind.checked(**fields | {"database": await self._pick(fields["database"])})
+
+    async def _ask(self, arguments: dict[str, Any]) -> Answer:
+        question = await self._request(Question, arguments)
         await self._prepare()
         return await self._pipeline.ask(question)
 
-    async def _execute(self, sql: str, database: str | None, options: dict[str, Any]) -> Result:
-        query = Query.checked(database=await self._pick(database), sql=sql, **options)
-        return await self._pipeline.execute(query)
+    async def _execute(self, arguments: dict[str, Any]) -> Result:
+        return await self._pipeline.execute(await self._request(Query, arguments))
 
     async def _feedback(
-        self, answer: Answer | str, correct: bool, options: dict[str, Any]
+        self, answer: Answer | str, correct: bool, sql: str | None, note: str | None
     ) -> KeptFeedback:
-        given = Feedback.checked(correct=correct, **options)
-        return await self._pipeline.feedback(
-            answer if isinstance(answer, str) else answer.id, given
-        )
+        given = Feedback.checked(correct=correct, sql=sql, note=note)
+        answer_id = answer if isinstance(answer, str) else answer.id
+        return await self._pipeline.feedback(answer_id, given)
 
     async def _schema(self, database: str | None) -> Schema:
         return await self._pipeline.schema(await self._pick(database))
@@ -115,7 +233,7 @@ class _Session:
         return names[0]
 
 
-class Connection(_Session):
+class Connection(_BaseClient):
     """One database and the whole pipeline, in this process. Made by `connect`."""
 
     def __init__(self, settings: Settings, database: str) -> None:
@@ -131,8 +249,12 @@ class Connection(_Session):
         await self._assembly.load_models()
 
 
-class Client(_Session):
-    """A marsql server. `database` may be left out if it has only one, or be given to each call."""
+class Client(_BaseClient):
+    """Asks the marsql server at `url`, with the same methods as a `Connection`.
+
+    `database` may be left out if the server has only one, or be given to each call. `api_key`
+    defaults to the setting of that name (`MARSQL_API_KEY`).
+    """
 
     def __init__(
         self, url: str, *, database: str | None = None, api_key: str | None = None
@@ -143,18 +265,46 @@ class Client(_Session):
         super().__init__(client, database, client.aclose)
 
 
+@_unknown_arguments_raise(SettingsError)
 def connect(
     db: str | os.PathLike[str],
     *,
+    model: str | None = None,
+    engine_url: str | None = None,
+    style: str | None = None,
+    recipe: str | None = None,
+    trajectories: int | None = None,
+    max_turns: int | None = None,
+    grounder: GrounderName | None = None,
+    selector: str | None = None,
+    early_stop: bool | None = None,
+    min_confidence: float | None = None,
+    seed: int | None = None,
+    state_date: bool | None = None,
     config: str | os.PathLike[str] | None = None,
     settings: Mapping[str, Any] | None = None,
-    **pipeline: Any,
 ) -> Connection:
-    """Open a database: a file path, a SQLAlchemy URL or a configured name.
+    """Open a database, to answer questions in this process. The first one loads the model.
 
-    `pipeline` takes the command line's choices: `model`, `engine_url`, `style`, `recipe`,
-    `trajectories`, `max_turns`, `grounder`, `selector` and `seed`. `config` and `settings` are
-    its `--config` and `--set`. The model is loaded at the first question.
+    Args:
+        db: A file's path, a SQLAlchemy URL or a configured name.
+        model: A folder, a name on the Hugging Face hub, or a name that `engine_url` serves.
+        engine_url: An OpenAI-compatible server. With none, the model runs in this process.
+        style: How the model is prompted.
+        recipe: The method: `mars`, `mats`, `sql-r1` or a plug-in's.
+        trajectories: How many attempts are made at each question.
+        max_turns: The most turns in one attempt.
+        grounder: What narrows the schema to the tables that matter.
+        selector: What picks the answer from the attempts, such as `vote`, or a plug-in's.
+        early_stop: Cancel the remaining attempts once one result has a safe lead.
+        min_confidence: Below this confidence, give no answer.
+        seed: Makes the sampling repeatable.
+        state_date: Tell the model today's date.
+        config: A settings file, as `--config` takes.
+        settings: Any other settings by their dotted names, as `--set` takes.
+
+    What is left as None follows from the settings, the recipe and the model.
     """
-    configured = configure(Path(config) if config else None, settings, **pipeline)
+    choices = {k: v for k, v in locals().items() if k not in ("db", "config", "settings")}
+    configured = configure(Path(config) if config else None, settings, **choices)
     return Connection(*with_one_database(configured, os.fspath(db)))

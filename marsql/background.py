@@ -12,6 +12,10 @@ T = TypeVar("T")
 
 
 class BackgroundLoop:
+    """Not anyio's blocking portal, which cancels the `await`s of a cancelled call's cleanup too,
+    and hangs a program that ends without closing it.
+    """
+
     def __init__(self, release: Callable[[], Awaitable[None]]) -> None:
         """`release` runs on the loop, last of all."""
         self._loop = asyncio.new_event_loop()

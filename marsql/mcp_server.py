@@ -10,7 +10,7 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
-from pydantic import Field
+from pydantic import ConfigDict, Field
 from starlette.types import ASGIApp
 
 from marsql_core.contracts.answers import Answer, Question
@@ -22,8 +22,9 @@ from marsql_core.contracts.schema import Database, Schema
 from marsql_core.http.auth import OPEN, Authenticator, caller
 from marsql_core.http.middleware import RequestMiddleware
 from marsql_core.http.problems import as_problem
-from marsql_core.prompting.schema_text import DIALECT_NAMES, schema_text
+from marsql_core.prompting.schema_text import schema_text
 from marsql_core.settings.sections import Action, Limits
+from marsql_core.sql.dialects import DIALECTS
 
 INSTRUCTIONS = (
     "marsql reads SQL databases and never changes them. Use `ask` for a question in plain words, "
@@ -39,8 +40,10 @@ Rows = Annotated[int, Field(ge=0, description="The most rows to return.")]
 Ask = Callable[[Question], Awaitable[Answer]]
 
 
-class Reply(Data):
+class AskReply(Data):
     """The part of an Answer that is worth an assistant's tokens."""
+
+    model_config = ConfigDict(title="Reply")  # its name in the schema that clients see
 
     status: str
     source: str
@@ -108,7 +111,7 @@ def create_server(
             str | None, Field(description="A reply's, to follow it up.")
         ] = None,
         max_rows: Rows = ROWS,
-    ) -> Reply:
+    ) -> AskReply:
         """Answer a question in plain language, with SQL that has been run and checked."""
         with serving(context):
             asked = Question.checked(
@@ -118,11 +121,11 @@ def create_server(
                 conversation_id=conversation_id,
                 max_rows=max_rows,
             )
-            beating = asyncio.create_task(_beat(context))
+            reporting = asyncio.create_task(_report_progress(context))
             try:
-                return Reply.model_validate(await ask_as_caller(asked), from_attributes=True)
+                return AskReply.model_validate(await ask_as_caller(asked), from_attributes=True)
             finally:
-                beating.cancel()
+                reporting.cancel()
 
     @tool
     async def run_sql(
@@ -137,7 +140,7 @@ def create_server(
 
 
 def create_app(server: MCPServer[Any], auth: Authenticator, limits: Limits) -> ASGIApp:
-    """Behind the same gate as the REST API, which also turns other origins away."""
+    """Behind the REST API's middleware, which checks keys and turns other origins away."""
     unguarded = TransportSecuritySettings(enable_dns_rebinding_protection=False)
     app = server.streamable_http_app(
         streamable_http_path=PATH, stateless_http=True, transport_security=unguarded
@@ -145,7 +148,7 @@ def create_app(server: MCPServer[Any], auth: Authenticator, limits: Limits) -> A
     return RequestMiddleware(app, "mcp", auth, limits.body_bytes, limits.requests, prefix="/")
 
 
-async def _beat(context: Context) -> None:
+async def _report_progress(context: Context) -> None:
     """A client gives up on a call that reports no progress."""
     seconds = 0
     while True:
@@ -155,7 +158,7 @@ async def _beat(context: Context) -> None:
 
 
 def _described(schema: Schema, tables: list[str] | None) -> str:
-    columns, lines = schema.column_names(), [f"-- {DIALECT_NAMES[schema.dialect]}"]
+    columns, lines = schema.column_names(), [f"-- {DIALECTS[schema.dialect].title}"]
     if tables:
         known = {name.casefold(): name for name in columns}
         if unknown := [name for name in tables if name.casefold() not in known]:

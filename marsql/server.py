@@ -23,7 +23,7 @@ from marsql_core.settings.sections import KeySettings, Settings
 from marsql_sandbox.origin_routes import add_origin_route
 from marsql_sandbox.sandbox import LocalSandbox
 
-ACCEPTS_A_TURN = 16
+SOCKET_COPIES = 16
 """uvloop accepts one connection from a socket in each turn of its loop, so a busy service would
 leave callers waiting unseen. Each copy of the socket gets a turn of its own."""
 
@@ -33,11 +33,11 @@ log = logging.getLogger(__name__)
 def keys_for(service: Service, settings: Settings) -> dict[str, KeySettings]:
     """Users' keys open the public routes, and the token those between services."""
     public = service in ("all", "orchestrator", "sandbox")
-    inner = service not in ("all", "orchestrator")
+    internal = service not in ("all", "orchestrator")
     keys = dict(settings.keys) if public else {}
     if settings.api_key:
         keys["default"] = KeySettings(secret=settings.api_key)
-    if inner and settings.services.token:
+    if internal and settings.services.token:
         keys["service"] = KeySettings(secret=settings.services.token)
     return keys
 
@@ -103,7 +103,7 @@ async def run(app: ASGIApp, listener: socket.socket, drain_s: int) -> None:
     log.info("listening on http://%s:%d", *listener.getsockname()[:2])
     # uvicorn drains, and then raises the signal again; that must not cut our closing short.
     signal.signal(signal.SIGTERM, lambda *_: None)
-    copies = [listener.dup() for _ in range(ACCEPTS_A_TURN - 1)]
+    copies = [listener.dup() for _ in range(SOCKET_COPIES - 1)]
     await uvicorn.Server(config).serve([listener, *copies])
 
 

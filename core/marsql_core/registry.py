@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.metadata import EntryPoint, EntryPoints, entry_points
+from importlib.metadata import EntryPoint, entry_points
 from typing import Generic, Literal, TypeVar
 
 from marsql_core.contracts.errors import BrokenPlugin, InputError, MarsqlError
@@ -20,9 +20,7 @@ Kind = Literal["recipes", "selectors", "engines", "databases", "rewards"]
 log = logging.getLogger(__name__)
 
 
-@cache
-def installed() -> EntryPoints:
-    return entry_points().select()
+installed = cache(entry_points)
 
 
 def names(kind: Kind) -> list[str]:

@@ -9,7 +9,7 @@ import pytest
 
 from marsql_core.contracts.errors import EngineUnavailable, Overloaded
 from marsql_core.engines.http import transport
-from marsql_core.engines.http.replicas import TELLING_CALLS, Replica, ranked
+from marsql_core.engines.http.replicas import WARMUP_CALLS, Replica, ranked
 from tests.engines.mock_server import (
     HANG,
     ask,
@@ -106,9 +106,9 @@ async def test_a_lone_server_that_hangs_is_not_tried_again():
     assert len(server.bodies) <= 1
 
 
-@pytest.mark.parametrize("served", [0, TELLING_CALLS])
+@pytest.mark.parametrize("served", [0, WARMUP_CALLS])
 async def test_a_frozen_lone_server_fails_new_calls_at_once_until_it_is_back(served):
-    async with mocked(retries={"sign_of_life": 0.5}) as (engine, server):
+    async with mocked(retries={"health_timeout": 0.5}) as (engine, server):
         await asyncio.gather(engine.info(), *(ask(engine) for _ in range(served)))
         models = server.models
         server.replies, server.models, server.probe_reply = [HANG], HANG, HANG
@@ -127,7 +127,7 @@ async def test_a_frozen_lone_server_fails_new_calls_at_once_until_it_is_back(ser
 
 
 async def test_a_slow_lone_server_keeps_its_calls_and_is_asked_for_no_token():
-    async with mocked(HANG, retries={"sign_of_life": 0.5}) as (engine, server):
+    async with mocked(HANG, retries={"health_timeout": 0.5}) as (engine, server):
         call = asyncio.create_task(ask(engine))
         await eventually(lambda: sum(r.url.path == "/v1/health" for r in server.requests) > 6)
         await engine.ready()
@@ -135,7 +135,7 @@ async def test_a_slow_lone_server_keeps_its_calls_and_is_asked_for_no_token():
 
 
 async def test_a_server_that_is_too_busy_for_a_token_still_takes_calls():
-    async with mocked(HANG, HANG, reply(), retries={"sign_of_life": 0.2}) as (engine, server):
+    async with mocked(HANG, HANG, reply(), retries={"health_timeout": 0.2}) as (engine, server):
         server.probe_reply = HANG
         long_call = asyncio.create_task(ask(engine))
         with pytest.raises(TimeoutError):
@@ -146,7 +146,7 @@ async def test_a_server_that_is_too_busy_for_a_token_still_takes_calls():
 
 
 async def test_a_model_that_hangs_behind_a_live_server_is_found_once_a_caller_gives_up():
-    async with mocked(HANG, retries={"sign_of_life": 0.2}) as (engine, server):
+    async with mocked(HANG, retries={"health_timeout": 0.2}) as (engine, server):
         server.probe_reply = HANG
         with pytest.raises(TimeoutError):
             await asyncio.wait_for(ask(engine), 0.6)
@@ -199,17 +199,17 @@ async def test_a_replica_that_refuses_connections_is_passed_over():
             assert (await ask(engine, affinity=key_for(dead, alive.url))).text == "fine"
 
 
-@pytest.mark.parametrize(("rest", "second"), [(3600, "spare"), (0, "back")])
-async def test_a_failed_replica_rests_and_is_then_taken_back(rest, second):
+@pytest.mark.parametrize(("cooldown", "second"), [(3600, "spare"), (0, "back")])
+async def test_a_failed_replica_cools_down_and_is_then_taken_back(cooldown, second):
     with mock_server(refusal(500), reply("back")) as flaky, mock_server(reply("spare")) as spare:
         key = key_for(flaky.url, spare.url)
-        async with engine_on(flaky.url, spare.url, retries={"rest": rest}) as engine:
+        async with engine_on(flaky.url, spare.url, retries={"cooldown": cooldown}) as engine:
             assert [(await ask(engine, affinity=key)).text for _ in range(2)] == ["spare", second]
 
 
 async def test_a_replica_with_no_sign_of_life_loses_the_call_and_a_slow_one_keeps_it():
     with mock_server(HANG) as slow, mock_server(reply("spare")) as spare:
-        async with engine_on(slow.url, spare.url, retries={"sign_of_life": 1}) as engine:
+        async with engine_on(slow.url, spare.url, retries={"health_timeout": 1}) as engine:
             await engine.info()
             call = asyncio.create_task(ask(engine, affinity=key_for(slow.url, spare.url)))
             await eventually(lambda: slow.hanging and slow.probes)
@@ -222,7 +222,7 @@ async def test_a_hung_replica_holds_up_no_probe_and_gets_no_call_until_it_is_hea
     with mock_server(HANG, reply("back")) as frozen, mock_server(reply("spare")) as spare:
         key = key_for(frozen.url, spare.url)
         frozen.models = frozen.probe_reply = HANG
-        retries = {"sign_of_life": 1, "rest": 0.01}
+        retries = {"health_timeout": 1, "cooldown": 0.01}
         async with engine_on(frozen.url, spare.url, retries=retries) as engine:
             await engine.ready()
             assert [(await ask(engine, affinity=key)).text for _ in range(3)] == ["spare"] * 3

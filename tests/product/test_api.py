@@ -1,12 +1,19 @@
 import asyncio
+import inspect
 import subprocess
 import sys
+from typing import get_args
 
 import pytest
+from fastapi import FastAPI
+from fastapi.responses import JSONResponse
 
 import marsql
+from marsql_core.contracts.answers import Feedback, Question
+from marsql_core.contracts.data import Data
+from marsql_core.contracts.results import Query
 from tests.scripted import giving, solution
-from tests.servers import free_port, running
+from tests.servers import free_port, running, serving
 from tests.stack import MARSQL
 
 
@@ -29,6 +36,62 @@ def test_the_export_list_is_small_and_real():
         *["MarsqlError", "Result", "Unavailable", "connect"],
     ]
     assert all(hasattr(marsql, name) for name in marsql.__all__)
+
+
+@pytest.mark.parametrize(
+    ("method", "request_type"), [("ask", Question), ("execute", Query), ("feedback", Feedback)]
+)
+def test_a_method_spells_out_the_fields_of_its_request(method, request_type):
+    signature = inspect.signature(getattr(marsql.Client, method))
+    async_form = getattr(marsql.Client, f"{method}_async")
+    assert inspect.iscoroutinefunction(async_form)
+    assert inspect.signature(async_form) == signature
+    assert signature.parameters.keys() - {"self", "answer"} == request_type.model_fields.keys()
+    for name, field in request_type.model_fields.items():
+        assert field.is_required() or signature.parameters[name].default == field.default
+
+
+def models_within(annotation):
+    if inspect.isclass(annotation) and issubclass(annotation, Data):
+        yield annotation
+        parts = [field.annotation for field in annotation.model_fields.values()]
+    else:
+        parts = get_args(annotation)
+    for part in parts:
+        yield from models_within(part)
+
+
+def test_every_public_name_has_a_docstring():
+    exported = [getattr(marsql, name) for name in marsql.__all__]
+    methods = [
+        method
+        for owner in exported
+        for name, method in inspect.getmembers(owner, inspect.isfunction)
+        if not name.startswith("_") and method.__module__.startswith("marsql")
+    ]
+    assert marsql.Client.ask_async in methods
+    public = [*exported, *methods, *models_within(marsql.Answer)]
+    assert [each.__qualname__ for each in public if not each.__doc__] == []
+
+
+def test_a_client_leaves_the_names_of_recipes_and_selectors_to_the_server():
+    app, received = FastAPI(), []
+
+    @app.post("/v1/ask/stream")
+    def refuse(body: dict):
+        received.append(body)
+        problem = marsql.InputError("Said the server.").problem()
+        return JSONResponse(problem, 422, media_type="application/problem+json")
+
+    with (
+        serving(app) as url,
+        marsql.Client(url, database="shop") as client,
+        pytest.raises(marsql.InputError, match="Said the server"),
+    ):
+        client.ask("Which?", recipe="its-own", selector="its-own")
+    assert received == [
+        {"database": "shop", "question": "Which?", "recipe": "its-own", "selector": "its-own"}
+    ]
 
 
 def test_ask_returns_the_answer(session, cast):
@@ -57,11 +120,20 @@ def test_bad_input_raises_our_own_error(session, options):
         session.ask("Which?", **options)
 
 
+async def test_an_unknown_argument_is_our_own_error_and_none_stands_for_the_default(session):
+    with pytest.raises(marsql.InputError, match="max_row: unknown name"):
+        await session.execute_async("SELECT 2", max_row=1)
+    with pytest.raises(marsql.InputError, match="notes: unknown name"):
+        session.feedback("abc", True, notes="Right.")
+    assert session.execute("SELECT 2", explain=None, mode=None, other=None).rows == [[2]]
+
+
 def test_connect_refuses_a_missing_file_and_an_unknown_choice(tmp_path, bookshop):
     with pytest.raises(marsql.InputError, match="does not exist"):
         marsql.connect(tmp_path / "absent.sqlite")
-    with pytest.raises(marsql.InputError, match="trajectorys"):
+    with pytest.raises(marsql.InputError, match="trajectorys") as refused:
         marsql.connect(bookshop, trajectorys=2)
+    assert refused.value.code == "invalid_settings"
 
 
 def test_a_script_that_never_closes_its_connection_ends_quietly(bookshop):

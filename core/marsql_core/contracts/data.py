@@ -16,6 +16,7 @@ class Data(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
     def replace(self, **changes: Any) -> Self:
+        """A copy with these fields changed."""
         return self.model_copy(update=changes)
 
 
@@ -47,6 +48,8 @@ class Page(Data, Generic[T]):
 
 
 class Tokens(Data):
+    """What a model read and wrote."""
+
     prompt_tokens: int = 0
     completion_tokens: int = 0
 

@@ -51,12 +51,14 @@ class SandboxQuery(Query):
 
 
 class ResultColumn(Data):
+    """A column of a Result, with a type that is named alike for every database."""
+
     name: str
     type: ColumnType
 
 
 class Result(Data):
-    """A query that fails is a Result too: it is an observation, not an outage."""
+    """What came of a query. One that fails is a Result too, with its `status` and `error`."""
 
     status: Status
     columns: list[ResultColumn] = []
@@ -74,10 +76,12 @@ class Result(Data):
 
     @property
     def ok(self) -> bool:
+        """The query ran. If it did not, `error` says why."""
         return self.status == "ok"
 
     @property
     def empty(self) -> bool:
+        """There are no rows, and none were left out."""
         return not self.rows and not self.truncated
 
 

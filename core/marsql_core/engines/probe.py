@@ -13,7 +13,7 @@ from marsql_core.contracts.errors import ContextFull, EngineUnavailable
 from marsql_core.contracts.models import SLOW, Abilities, Thinks
 from marsql_core.engines.port import Completion, Engine, Message, Sampling, Tool
 from marsql_core.engines.reasoning import answer_of, split_reasoning
-from marsql_core.engines.verdicts import YES_NO, begins_with_one
+from marsql_core.engines.verdicts import YES_NO, is_decisive
 from marsql_core.engines.written_calls import written_call
 
 SYSTEM = Message("system", "Do as you are asked, and say nothing else.")
@@ -42,16 +42,16 @@ _PARTS_OF_THE_JOIN = (r"\blamps\b", r"\brooms\b", r"\broom_id\b", r"\bfloor\b", 
 
 
 async def probe(engine: Engine) -> Abilities:
-    calls = _Calls(engine)
-    thinks, opened = await calls.settle_thinking()
+    prober = _Prober(engine)
+    thinks, opened = await prober.settle_thinking()
     embedded = (await engine.info()).embedded
-    probabilities = thinks != "always" and await calls.gives_verdicts()
-    continues = embedded or await calls.continues()
-    calls_tools = not embedded and await calls.calls_tools()
+    probabilities = thinks != "always" and await prober.gives_verdicts()
+    continues = embedded or await prober.continues()
+    calls_tools = not embedded and await prober.calls_tools()
     # Last, and with no refusal forgiven: an outage must not be remembered as a lack.
-    [tagged], speed = await calls.timed([TAG_TASK], max_tokens=2 * calls.sampling.max_tokens)
+    [tagged], speed = await prober.timed([TAG_TASK], max_tokens=2 * prober.sampling.max_tokens)
     if 0 < speed < SLOW:  # which may be the latency of a server that takes many calls at once
-        speed = max(speed, (await calls.timed(SPEED_TASKS, max_tokens=24))[1])
+        speed = max(speed, (await prober.timed(SPEED_TASKS, max_tokens=24))[1])
     query = answer_of(tagged.text)
     return Abilities(
         thinks=thinks,
@@ -66,7 +66,7 @@ async def probe(engine: Engine) -> Abilities:
 
 
 @dataclass
-class _Calls:
+class _Prober:
     engine: Engine
     sampling: Sampling = field(default_factory=lambda: Sampling(max_tokens=SHORT))
 
@@ -100,7 +100,7 @@ class _Calls:
     async def gives_verdicts(self) -> bool:
         with suppress(EngineUnavailable, ContextFull):
             reply = await self.engine.next_words(YES_OR_NO, YES_NO, "", self.sampling.thinking)
-            return begins_with_one(reply)
+            return is_decisive(reply)
         return False
 
     async def continues(self) -> bool:

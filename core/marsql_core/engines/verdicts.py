@@ -17,7 +17,7 @@ class Verdict:
     usage: Tokens
 
 
-def begins_with_one(reply: NextWords) -> bool:
+def is_decisive(reply: NextWords) -> bool:
     """Where some other token is likelier, the words' small probabilities say nothing."""
     return sum((reply.probabilities or {}).values()) > reply.other
 
@@ -30,7 +30,7 @@ async def yes_or_no(
         reply = await engine.next_words(messages, YES_NO, affinity)
     except ContextFull:
         return Verdict(None, Tokens())
-    odds = {} if strict and not begins_with_one(reply) else reply.probabilities or {}
+    odds = {} if strict and not is_decisive(reply) else reply.probabilities or {}
     yes, no = odds.get("Yes", 0.0), odds.get("No", 0.0)
     if not (yes and no):
         return Verdict(yes / (yes + no) if yes or no else None, reply.usage)

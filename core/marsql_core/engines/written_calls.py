@@ -27,7 +27,7 @@ _CALL = re.compile(
 )
 
 
-class _Call(Data):
+class _WrittenCall(Data):
     name: str
     arguments: JsonValue = Field(None, validation_alias=AliasChoices("arguments", "parameters"))
 
@@ -43,9 +43,9 @@ def written_call(text: str, tools: Sequence[Tool]) -> tuple[ToolCall, slice] | N
     return None
 
 
-def _parse(text: str) -> _Call | None:
+def _parse(text: str) -> _WrittenCall | None:
     with suppress(ValueError):
-        return _Call.model_validate(json.loads(text, strict=False))
+        return _WrittenCall.model_validate(json.loads(text, strict=False))
     with suppress(ValueError, SyntaxError, TypeError):
-        return _Call.model_validate(ast.literal_eval(text))
+        return _WrittenCall.model_validate(ast.literal_eval(text))
     return None

@@ -19,7 +19,7 @@ class Caller:
     id: str | None = None
     key: KeySettings | None = None
     """None for a caller that may do anything."""
-    _rested_at: float = field(default=0.0, init=False)
+    _bucket_empty_at: float = field(default=0.0, init=False)
 
     @property
     def restricted(self) -> bool:
@@ -40,11 +40,11 @@ class Caller:
         if self.key is None or self.key.rate is None:
             return
         now, interval = time.monotonic(), 60 / self.key.rate
-        backlog = max(self._rested_at - now, 0)
+        backlog = max(self._bucket_empty_at - now, 0)
         if (wait := backlog + interval - max(60, interval)) > 1e-6:
             most = f"The key {self.id!r} may make {self.key.rate:g} requests a minute."
             raise RateLimited(most, retry_after=math.ceil(wait))
-        self._rested_at = now + backlog + interval
+        self._bucket_empty_at = now + backlog + interval
 
 
 caller: ContextVar[Caller] = ContextVar("caller")
@@ -54,7 +54,7 @@ class Authenticator:
     """With no keys it lets everyone in."""
 
     def __init__(self, keys: Mapping[str, KeySettings], local: bool = False) -> None:
-        """A `local` gate with no keys is meant for this machine alone."""
+        """With `local` and no keys, it answers only requests that name this machine."""
         self._local = local
         # Looked up by digest, so that the time taken tells nothing about a secret.
         self._callers = {

@@ -24,7 +24,7 @@ from marsql_core.http.context import ID_HEADER, TIMEOUT_HEADER, deadline_at, req
 from marsql_core.http.metrics import SECONDS
 from marsql_core.http.problems import problem_reply
 
-Screen = Callable[[str], None]
+Precheck = Callable[[str], None]
 """Raises to turn a request away by its path, before anything is spent on reading it."""
 
 WATCH_AFTER_S = 0.1
@@ -52,17 +52,17 @@ class RequestMiddleware:
         service: str,
         auth: Authenticator,
         body_bytes: int,
-        most_requests: int,
-        screen: Screen | None = None,
+        max_requests: int,
+        precheck: Precheck | None = None,
         prefix: str = "/v1/",
     ) -> None:
         self._prefix = prefix
-        self._screen = screen
+        self._precheck = precheck
         self._app = app
         self._service = service
         self._auth = auth
         self._body_bytes = body_bytes
-        self._room = most_requests
+        self._free_slots = max_requests
         self._in_flight = IN_FLIGHT.labels(service)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -81,14 +81,14 @@ class RequestMiddleware:
                 message["headers"] = [*message["headers"], (b"x-request-id", own_id.encode())]
             await send(message)
 
-        self._room -= 1
+        self._free_slots -= 1
         self._in_flight.inc()
         try:
             self._auth.admit(headers)
-            if self._room < 0:
+            if self._free_slots < 0:
                 raise Overloaded(f"The {self._service} service is full (limits.requests).")
-            if self._screen:
-                self._screen(scope["path"])
+            if self._precheck:
+                self._precheck(scope["path"])
             if (body := await self._read(receive)) is not None:
                 await self._route(scope, body, receive, reply, _deadline(headers))
         except asyncio.CancelledError:
@@ -101,7 +101,7 @@ class RequestMiddleware:
             if status == HUNG_UP:
                 await problem_reply(error)(scope, receive, reply)
         finally:
-            self._room += 1
+            self._free_slots += 1
             self._in_flight.dec()
             self._record(scope, status, time.perf_counter() - started)
         return None

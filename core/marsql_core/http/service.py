@@ -15,7 +15,7 @@ from marsql_core.contracts.jobs import Job
 from marsql_core.contracts.ports import Agent, AgentSetup, Catalogue, Readiness
 from marsql_core.contracts.schema import Database, Schema
 from marsql_core.http.auth import OPEN, Authenticator, caller
-from marsql_core.http.middleware import RequestMiddleware, Screen
+from marsql_core.http.middleware import Precheck, RequestMiddleware
 from marsql_core.http.problems import Problem, problem_reply
 from marsql_core.settings.sections import Limits
 
@@ -28,7 +28,7 @@ def create_service(
     ready: Callable[[], Awaitable[list[str]]],
     limits: Limits,
     auth: Authenticator = OPEN,
-    screen: Screen | None = None,
+    precheck: Precheck | None = None,
 ) -> FastAPI:
     problem: dict[str, Any] = {
         "description": "A refusal",
@@ -42,7 +42,7 @@ def create_service(
         redirect_slashes=False,
     )
     body_bytes = limits.body_bytes if name == "orchestrator" else limits.service_body_bytes
-    app.add_middleware(RequestMiddleware, name, auth, body_bytes, limits.requests, screen)
+    app.add_middleware(RequestMiddleware, name, auth, body_bytes, limits.requests, precheck)
     for kind in (MarsqlError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _refuse)
 

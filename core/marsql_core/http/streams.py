@@ -19,17 +19,17 @@ log = logging.getLogger(__name__)
 Emit = Callable[[str, Data], None]
 
 
-class _Stream(StreamingResponse):
+class _EventResponse(StreamingResponse):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await self.stream_response(
-            send
-        )  # `RequestMiddleware` already watches for a caller that hangs up
+        # Without Starlette's task that watches for a hang-up, which `RequestMiddleware` does.
+        await self.stream_response(send)
 
 
 async def stream_events(work: Callable[[Emit], Awaitable[None]]) -> Response:
     """Run `work`, sending what it emits as server-sent events.
 
     A failure before the first event is an ordinary problem reply; a later one is an `error` event.
+    FastAPI's `EventSourceResponse` cannot do that: it sends HTTP 200 before the work has begun.
     """
     events: asyncio.Queue[str | None] = asyncio.Queue()
 
@@ -65,4 +65,4 @@ async def stream_events(work: Callable[[Emit], Awaitable[None]]) -> Response:
             yield f"event: error\ndata: {json.dumps(as_problem(error))}\n\n"
 
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    return _Stream(body(), media_type="text/event-stream", headers=headers)
+    return _EventResponse(body(), media_type="text/event-stream", headers=headers)

@@ -64,7 +64,7 @@ def _sendable(secret: SecretStr) -> SecretStr:
 def _registered(kind: Kind) -> AfterValidator:
     def check(name: str) -> str:
         if name not in names(kind):
-            raise ValueError(f"the {kind} are {', '.join(names(kind))}")
+            raise ValueError(f"{name!r} is unknown; the {kind} are {', '.join(names(kind))}")
         return name
 
     return AfterValidator(check)

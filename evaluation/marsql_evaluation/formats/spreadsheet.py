@@ -19,7 +19,7 @@ _TITLE_ROWS = 20
 
 
 @dataclass(frozen=True)
-class _Header:
+class _HeaderRow:
     line: int
     delimiter: str
     names: list[str]
@@ -51,7 +51,7 @@ def spreadsheet_rows(path: Path, text: str) -> list[Row]:
     return rows
 
 
-def _find_header(path: Path, text: str) -> _Header:
+def _find_header(path: Path, text: str) -> _HeaderRow:
     """The row near the top, and the delimiter, that name the most fields.
 
     This finds a delimiter more surely than counting would, since SQL is full of commas and
@@ -61,7 +61,7 @@ def _find_header(path: Path, text: str) -> _Header:
     for delimiter in _DELIMITERS:
         with suppress(InputError):  # under the wrong delimiter, quotes seem out of place
             for line, cells in islice(_split(path, text, delimiter), _TITLE_ROWS + 1):
-                candidates.append(_Header(line, delimiter, cells))
+                candidates.append(_HeaderRow(line, delimiter, cells))
     headers = [header for header in candidates if header.fields & {"question", "reworded"}]
     if not headers:
         raise InputError(

@@ -7,12 +7,12 @@ from fastapi import FastAPI, Response, Security
 from fastapi.security import HTTPBearer
 
 from marsql_core.contracts.answers import Answer, Progress, Question, Started
+from marsql_core.contracts.choices import Method
 from marsql_core.contracts.ports import Setup
 from marsql_core.contracts.results import Query, Result
 from marsql_core.http.auth import Authenticator, caller
 from marsql_core.http.service import add_catalogue_routes, create_service
 from marsql_core.http.streams import Emit, stream_events
-from marsql_core.methods.choices import Method
 from marsql_core.settings.sections import Limits
 from marsql_orchestrator.history_routes import add_history_routes, owner_who_may
 from marsql_orchestrator.metrics import counting_failures

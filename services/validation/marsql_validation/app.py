@@ -20,15 +20,15 @@ def create_app(validator: Validator, limits: Limits, auth: Authenticator) -> Fas
     app = create_agent_service("validation", validator, limits, auth)
 
     @app.post("/v1/score")
-    async def score(review: ScoreRequest) -> Scores:
-        return await validator.score(review)
+    async def score(request: ScoreRequest) -> Scores:
+        return await validator.score(request)
 
     @app.post("/v1/critique")
     async def critique(request: CritiqueRequest) -> Critiques:
         return await validator.critique(request)
 
     @app.post("/v1/pick")
-    async def pick(match: PickRequest) -> Pick:
-        return await validator.pick(match)
+    async def pick(request: PickRequest) -> Pick:
+        return await validator.pick(request)
 
     return app

@@ -39,7 +39,7 @@ class Gather:
         return layer.flatten(0, 2).index_select(0, self._rows).view(self._shape)
 
 
-class Single:
+class SingleSequence:
     """Any number of new tokens of one sequence."""
 
     def __init__(self, chunk: Chunk, cache: Tensor) -> None:
@@ -55,7 +55,7 @@ class Single:
         )[0]
 
 
-class Family:
+class SharedPrefixGroup:
     """One new token each of several sequences. The prefix that they share is read once."""
 
     def __init__(self, chunks: list[Chunk], shared: int, cache: Tensor) -> None:
@@ -91,12 +91,14 @@ class Step:
 
     def __init__(self, chunks: Sequence[Chunk], cache: Tensor) -> None:
         self._cache = cache
-        self._groups: list[Single | Family] = [
-            Single(chunk, cache) for chunk in chunks if len(chunk.tokens) > 1
+        self._groups: list[SingleSequence | SharedPrefixGroup] = [
+            SingleSequence(chunk, cache) for chunk in chunks if len(chunk.tokens) > 1
         ]
-        for members, shared in families([chunk for chunk in chunks if len(chunk.tokens) == 1]):
-            alone = len(members) == 1
-            self._groups += [Single(members[0], cache) if alone else Family(members, shared, cache)]
+        for members, shared in group_by_prefix([c for c in chunks if len(c.tokens) == 1]):
+            if len(members) == 1:
+                self._groups.append(SingleSequence(members[0], cache))
+            else:
+                self._groups.append(SharedPrefixGroup(members, shared, cache))
         self._sizes = [sum(len(chunk.tokens) for chunk in group.chunks) for group in self._groups]
         rows = [
             (token, position, chunk.slots[position])
@@ -116,7 +118,7 @@ class Step:
         return torch.cat([group.attend(rows, layer, scale) for group, rows in queries], 1)
 
 
-def families(chunks: list[Chunk]) -> Iterator[tuple[list[Chunk], int]]:
+def group_by_prefix(chunks: list[Chunk]) -> Iterator[tuple[list[Chunk], int]]:
     """Groups with the length of their common prefix, chosen so that few slots are read."""
 
     def reads(members: list[Chunk], shared: int) -> int:

@@ -12,20 +12,20 @@ from marsql_core.engines.embedded.sampler import Logits, Sampler, softmax
 from marsql_core.engines.embedded.tokenizer import Tokenizer
 from marsql_core.engines.port import Completion, NextWords, Sampling, first_stop
 
-Reply = TypeVar("Reply")
+T = TypeVar("T")
 
 
-class Call(ABC, Generic[Reply]):
+class Call(ABC, Generic[T]):
     def __init__(self, prompt: list[int]) -> None:
         self.tokens = prompt
         self.path: list[Node] = []
-        self.future: Future[Reply] = Future()
+        self.future: Future[T] = Future()
 
     @abstractmethod
-    def read(self, logits: Logits) -> Reply | None:
+    def read(self, logits: Logits) -> T | None:
         """Given the logits that follow `tokens`, either reply or append one token."""
 
-    def end(self, outcome: Reply | Exception) -> None:
+    def end(self, outcome: T | Exception) -> None:
         with suppress(InvalidStateError):  # The caller may cancel at any moment.
             if isinstance(outcome, Exception):
                 self.future.set_exception(outcome)

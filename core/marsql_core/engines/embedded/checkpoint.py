@@ -40,10 +40,10 @@ def find_checkpoint(name: str) -> Checkpoint:
     _check_kind(name, folder)
     if not _has_weights(folder):
         raise unavailable(name, "its safetensors weights are missing")
-    return Checkpoint(name, folder, _stamp(folder) if is_local else folder.name)
+    return Checkpoint(name, folder, _local_revision(folder) if is_local else folder.name)
 
 
-def is_at_hand(name: str) -> bool:
+def is_on_disk(name: str) -> bool:
     """`find_checkpoint` would download nothing."""
     return _is_local(name) or _cached(name) is not None
 
@@ -111,7 +111,7 @@ def _has_weights(folder: Path) -> bool:
     return all((folder / file).exists() for file in set(shards) or {"model.safetensors"})
 
 
-def _stamp(folder: Path) -> str:
+def _local_revision(folder: Path) -> str:
     """Changes whenever the weights are written, without reading gigabytes to find out."""
     stats = [file.stat() for file in sorted(folder.glob(WEIGHTS))]
     written = [(stat.st_size, stat.st_mtime_ns) for stat in stats]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from marsql_core.contracts.errors import EngineUnavailable
 from marsql_core.contracts.models import ModelInfo
-from marsql_core.engines.embedded.worker import Worker
+from marsql_core.engines.embedded.thread import EngineThread
 from marsql_core.engines.port import Completion, Message, NextWords, Sampling
 from marsql_core.settings.sections import EngineSettings
 
@@ -19,7 +19,7 @@ class EmbeddedEngine:
 
     def __init__(self, settings: EngineSettings) -> None:
         self._settings = settings
-        self._worker: Worker | None = None
+        self._thread: EngineThread | None = None
         self._closed = False
 
     async def info(self) -> ModelInfo:
@@ -51,13 +51,13 @@ class EmbeddedEngine:
         return await (await self._load()).next_words(messages, words, thinking)
 
     async def aclose(self) -> None:
-        worker, self._worker, self._closed = self._worker, None, True
-        if worker is not None:
-            await asyncio.to_thread(worker.close)
+        thread, self._thread, self._closed = self._thread, None, True
+        if thread is not None:
+            await asyncio.to_thread(thread.close)
 
     async def _load(self) -> "Runtime":
         if self._closed:
             raise EngineUnavailable("The engine is closed.")
-        if self._worker is None or self._worker.failed:
-            self._worker = Worker(self._settings)
-        return await asyncio.wrap_future(self._worker.runtime)
+        if self._thread is None or self._thread.failed:
+            self._thread = EngineThread(self._settings)
+        return await asyncio.wrap_future(self._thread.runtime)

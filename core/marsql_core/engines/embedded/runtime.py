@@ -2,15 +2,18 @@
 
 import asyncio
 from collections.abc import Sequence
+from typing import TypeVar
 
 from marsql_core.contracts.models import ModelInfo
-from marsql_core.engines.embedded.calls import Call, CompleteCall, NextWordsCall, Reply
+from marsql_core.engines.embedded.calls import Call, CompleteCall, NextWordsCall
 from marsql_core.engines.embedded.checkpoint import Checkpoint
 from marsql_core.engines.embedded.model import Model, quietly
 from marsql_core.engines.embedded.scheduler import Scheduler
 from marsql_core.engines.embedded.tokenizer import Tokenizer
 from marsql_core.engines.port import Completion, Message, NextWords, Sampling
 from marsql_core.settings.sections import EngineSettings
+
+T = TypeVar("T")
 
 
 class Runtime:
@@ -35,7 +38,7 @@ class Runtime:
         prompt = await asyncio.to_thread(self._tokenizer.prompt, messages, thinking)
         return await self._reply(NextWordsCall(prompt, words, self._tokenizer))
 
-    async def _reply(self, call: Call[Reply]) -> Reply:
+    async def _reply(self, call: Call[T]) -> T:
         self.scheduler.submit(call)
         # Cancelling this cancels the call's future, which the scheduler sees at its next step.
         return await asyncio.wrap_future(call.future)

@@ -50,7 +50,7 @@ class Tokenizer:
     def encode(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
-    def more(self, text: str) -> list[int]:
+    def encode_continuation(self, text: str) -> list[int]:
         """The tokens that add this text to others: some tokenizers begin a text with a space."""
         return self.encode(self.end_text + text)[bool(self.end_text) :]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from marsql_core.contracts.errors import ContextFull
-from marsql_core.engines.http.replies import Reply
+from marsql_core.engines.http.replies import ChatCompletion
 from marsql_core.engines.port import Message
 from marsql_core.engines.reasoning import answer_of
 
@@ -31,7 +31,9 @@ def check_prompt(messages: Sequence[Message], context_tokens: int | None) -> Non
         )
 
 
-def check_reply(messages: Sequence[Message], context_tokens: int | None, reply: Reply) -> None:
+def check_reply(
+    messages: Sequence[Message], context_tokens: int | None, reply: ChatCompletion
+) -> None:
     read, written = reply.tokens.prompt_tokens, reply.tokens.completion_tokens
     if context_tokens and (read >= context_tokens or read + written > context_tokens):
         raise ContextFull(

@@ -8,7 +8,7 @@ from marsql_core.contracts.data import Data, Tokens
 from marsql_core.contracts.errors import EngineUnavailable, ModelUnavailable
 from marsql_core.contracts.models import ModelInfo
 from marsql_core.engines.http import context, requests
-from marsql_core.engines.http.replies import Reply
+from marsql_core.engines.http.replies import ChatCompletion
 from marsql_core.engines.http.responses import Response
 from marsql_core.engines.http.transport import RetryPolicy, Transport
 from marsql_core.engines.port import Completion, Message, NextWords, Sampling, prefill
@@ -17,15 +17,17 @@ from marsql_core.settings.sections import EngineSettings
 logger = logging.getLogger(__name__)
 
 _GREETING = [Message("user", "Hi")]
-_NOTHING_WRITTEN = Reply.model_validate({"choices": [{"message": {}, "finish_reason": "length"}]})
+_NOTHING_WRITTEN = ChatCompletion.model_validate(
+    {"choices": [{"message": {}, "finish_reason": "length"}]}
+)
 
 
-class _Model(Data):
+class _ListedModel(Data):
     id: str
 
 
-class _Models(Data):
-    data: list[_Model]
+class _ModelList(Data):
+    data: list[_ListedModel]
 
 
 class HttpEngine:
@@ -41,7 +43,7 @@ class HttpEngine:
         """The last call failed, which a server's list of models would not show."""
 
     async def info(self) -> ModelInfo:
-        self._transport.living()  # so that a question does not queue for an engine that is down
+        self._transport.available_replicas()  # raises, so no question queues for a dead engine
         if self._model is None:
             self._model = await self._choose_model(await self._served())
         return ModelInfo(name=self._model)
@@ -81,7 +83,7 @@ class HttpEngine:
 
     async def _generate(
         self, messages: Sequence[Message], body: requests.Body, affinity: str
-    ) -> Reply:
+    ) -> ChatCompletion:
         context.check_prompt(messages, self._settings.context_tokens)
         try:
             reply = await self._reply_to(body, affinity)
@@ -92,7 +94,7 @@ class HttpEngine:
         context.check_reply(messages, self._settings.context_tokens, reply)
         return reply
 
-    async def _reply_to(self, body: requests.Body, affinity: str) -> Reply:
+    async def _reply_to(self, body: requests.Body, affinity: str) -> ChatCompletion:
         model = (await self.info()).name
         async with self._slots:
             response = await self._negotiate({"model": model, **body}, affinity)
@@ -100,7 +102,7 @@ class HttpEngine:
             # The server was restarted with another model; the next call looks it up again.
             self._model = None
             raise _not_served(model, await self._served())
-        return _NOTHING_WRITTEN if response.out_of_tokens else response.read(Reply)
+        return _NOTHING_WRITTEN if response.out_of_tokens else response.read(ChatCompletion)
 
     async def _negotiate(self, body: requests.Body, affinity: str) -> Response:
         """Send a body, giving up one optional field at a time until the server takes it."""
@@ -128,7 +130,7 @@ class HttpEngine:
         """The names of the server's models; none if it keeps no list."""
         response = await self._transport.send("models", retry=retry)
         try:
-            return [model.id for model in response.read(_Models).data]
+            return [model.id for model in response.read(_ModelList).data]
         except EngineUnavailable:
             name = self._settings.model
             if response.status in (401, 403):

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import httpx
 
-from marsql_core.http.connections import under
+from marsql_core.http.connections import join_url
 
-TELLING_CALLS = 16
-UNTRIED_S = 60.0
+WARMUP_CALLS = 16
+WARMUP_SILENCE_S = 60.0
 
 log = logging.getLogger(__name__)
 
@@ -20,10 +20,10 @@ class Replica:
     def __init__(self, url: str) -> None:
         given = httpx.URL(url)
         self._base = given.copy_with(path=given.path.rstrip("/") or "/v1")
-        self._resting_until = 0.0
+        self._cooldown_until = 0.0
         self.generated_at = 0.0
         self._calls, self._slowest_s = 0, 0.0
-        self._trouble: str | None = None
+        self._failure: str | None = None
         self.waiting = 0
         """How many calls are under way."""
         self.frozen = False
@@ -34,11 +34,11 @@ class Replica:
         self.name = str(self._base.copy_with(userinfo=b"", query=None))
 
     def url(self, route: str) -> httpx.URL:
-        return under(self._base, f"/{route}")
+        return join_url(self._base, f"/{route}")
 
     @property
     def hung(self) -> bool:
-        """It rests until it generates again, since finding that out with a real call is slow."""
+        """It is passed over until it generates again, since a real call is a slow way to check."""
         return self.frozen or self.stalled_since is not None
 
     @property
@@ -49,30 +49,30 @@ class Replica:
         return not self.waiting or time.monotonic() - self.stalled_since > self.longest_silence_s
 
     @property
-    def resting(self) -> bool:
-        return self.hung or time.monotonic() < self._resting_until
+    def cooling_down(self) -> bool:
+        return self.hung or time.monotonic() < self._cooldown_until
 
     @property
     def longest_silence_s(self) -> float:
         """More than it has ever needed for a call. The first few calls say little about that."""
-        return max(2 * self._slowest_s, 0 if self._calls >= TELLING_CALLS else UNTRIED_S)
+        return max(2 * self._slowest_s, 0 if self._calls >= WARMUP_CALLS else WARMUP_SILENCE_S)
 
     def generated(self, seconds: float) -> None:
         self.frozen, self.stalled_since, self.generated_at = False, None, time.monotonic()
         self._calls, self._slowest_s = self._calls + 1, max(self._slowest_s, seconds)
 
-    def note(self, trouble: str | None) -> None:
+    def log_health(self, failure: str | None) -> None:
         """Log when it fails, and when it answers again."""
-        if bool(trouble) != bool(self._trouble):
-            log.warning("%s", trouble or f"The engine at {self.name} answers again.")
-        self._trouble = trouble
+        if bool(failure) != bool(self._failure):
+            log.warning("%s", failure or f"The engine at {self.name} answers again.")
+        self._failure = failure
 
-    def rest(self, seconds: float) -> None:
-        self._resting_until = time.monotonic() + seconds
+    def cool_down(self, seconds: float) -> None:
+        self._cooldown_until = time.monotonic() + seconds
 
 
 def ranked(replicas: Sequence[Replica], affinity: str) -> list[Replica]:
-    """Rendezvous order, with the resting ones last. Calls without a key are spread at random.
+    """Rendezvous order, with those cooling down last. Calls with no key are spread at random.
 
     Every process sends a key to the same replica, whose prefix cache then holds the prompt, and
     losing a replica moves only the keys that it had.
@@ -80,6 +80,6 @@ def ranked(replicas: Sequence[Replica], affinity: str) -> list[Replica]:
     key = affinity.encode(errors="replace") or random.randbytes(8)
 
     def rank(replica: Replica) -> tuple[bool, bytes]:
-        return replica.resting, hashlib.sha256(replica.name.encode() + b"\0" + key).digest()
+        return replica.cooling_down, hashlib.sha256(replica.name.encode() + b"\0" + key).digest()
 
     return sorted(replicas, key=rank)

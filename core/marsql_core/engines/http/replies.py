@@ -49,7 +49,7 @@ class _Function(Data):
     arguments: str | dict[str, Any] = ""
 
 
-class _ToolCall(Data):
+class _ChoiceToolCall(Data):
     id: str | None = None
     function: _Function
 
@@ -59,11 +59,11 @@ class _ToolCall(Data):
         return ToolCall(self.id or "call00001", self.function.name, text)
 
 
-class _Message(Data):
+class _ChoiceMessage(Data):
     content: str | list[_Part] | None = None
     reasoning_content: str | None = None
     reasoning: str | None = None
-    tool_calls: list[_ToolCall] | None = None
+    tool_calls: list[_ChoiceToolCall] | None = None
 
     def thought_and_answer(self) -> tuple[str, str]:
         content = self.content or ""
@@ -74,26 +74,26 @@ class _Message(Data):
 
 
 class _Choice(Data):
-    message: _Message
+    message: _ChoiceMessage
     finish_reason: str | None = None
     stop_reason: str | int | None = None
     """vLLM's: the stop string, or the id of a stop token."""
     logprobs: _Logprobs | None = None
 
 
-class _Details(Data):
+class _CompletionDetails(Data):
     reasoning_tokens: int | None = None
 
 
-class _Usage(Data):
+class _TokenCounts(Data):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
-    completion_tokens_details: _Details | None = None
+    completion_tokens_details: _CompletionDetails | None = None
 
 
-class Reply(Data):
+class ChatCompletion(Data):
     choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
+    usage: _TokenCounts | None = None
     system_fingerprint: str | None = None
     timings: Any = None
 
@@ -107,7 +107,7 @@ class Reply(Data):
 
     @property
     def tokens(self) -> Tokens:
-        usage = self.usage or _Usage()
+        usage = self.usage or _TokenCounts()
         return Tokens(
             prompt_tokens=max(0, usage.prompt_tokens or 0),
             completion_tokens=max(0, usage.completion_tokens or 0),

@@ -64,7 +64,7 @@ def refused_field(response: Response, sent: Set[str], refused: Set[str]) -> str 
     # OpenAI answers 403 where a model gives no logprobs.
     if response.status not in (400, 403, 422):
         return None
-    named = _OPTIONAL.findall(f"{response.complaint} {response.text}".lower())
+    named = _OPTIONAL.findall(f"{response.error_message} {response.text}".lower())
     # Anthropic takes either of temperature and top_p, and a greedy call needs the first.
     for field in sorted(named, key=lambda name: name == "temperature" and "top_p" in named):
         if field == "top_logprobs" and field in refused:

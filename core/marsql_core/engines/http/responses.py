@@ -48,7 +48,7 @@ class Response:
         return cls(server, status, text)
 
     def __str__(self) -> str:
-        said = " ".join(self.complaint.split())[:400].rstrip(".")
+        said = " ".join(self.error_message.split())[:400].rstrip(".")
         return f"{self.server} answered HTTP {self.status}{': ' if said else ''}{said}."
 
     @property
@@ -56,7 +56,7 @@ class Response:
         return 200 <= self.status < 300
 
     @property
-    def complaint(self) -> str:
+    def error_message(self) -> str:
         """The server's own words, out of whichever envelope it puts them in."""
         try:
             said: Any = json.loads(self.text)
@@ -74,11 +74,11 @@ class Response:
     @property
     def out_of_tokens(self) -> bool:
         """OpenAI refuses a call whose limit leaves a reasoning model no room for any answer."""
-        return self.status == 400 and bool(_OUT_OF_TOKENS.search(self.complaint))
+        return self.status == 400 and bool(_OUT_OF_TOKENS.search(self.error_message))
 
     @property
     def lacks_model(self) -> bool:
-        return self.status in (400, 404) and bool(_NO_SUCH_MODEL.search(self.complaint))
+        return self.status in (400, 404) and bool(_NO_SUCH_MODEL.search(self.error_message))
 
     def read(self, shape: type[D]) -> D:
         if not self.ok:
@@ -98,7 +98,7 @@ class Response:
             return EngineUnavailable(f"{self} Check the engine's `api_key`.")
         if "continue_final_message" in self.text or "add_generation_prompt" in self.text:
             return EngineUnavailable(f"{self} It cannot continue a message: use the `chat` style.")
-        if re.search(r"\btool(s|_choice)\b", self.complaint):
+        if re.search(r"\btool(s|_choice)\b", self.error_message):
             return EngineUnavailable(f"{self} It cannot call tools: use the `chat` style.")
         setting = "extra_body" if self.status in (400, 422) else "urls"
         return EngineUnavailable(f"{self} Check the engine's `{setting}`.")

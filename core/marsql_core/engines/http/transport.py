@@ -16,9 +16,9 @@ from typing import Any
 import httpx
 
 from marsql_core.contracts.errors import EngineUnavailable, Overloaded, SettingsError
+from marsql_core.engines.http.health import HealthMonitor
 from marsql_core.engines.http.replicas import Replica, ranked
 from marsql_core.engines.http.responses import Response
-from marsql_core.engines.http.watch import ReplicaWatch
 from marsql_core.http.connections import http_client
 from marsql_core.http.context import seconds_left
 from marsql_core.settings.sections import EngineSettings
@@ -36,19 +36,19 @@ class RetryPolicy:
     tries_when_busy: int = 8
     first_pause: float = 0.5
     longest_pause: float = 30
-    rest: float = 15
+    cooldown: float = 15
     """How long a replica that failed is passed over."""
-    sign_of_life: float = 10
+    health_timeout: float = 10
     """For a connection, and for a request that generates nothing."""
     generation: float = 600
 
     @property
-    def quiet(self) -> float:
+    def check_after(self) -> float:
         """How long calls wait, with nothing generated, before the server is checked."""
-        return self.sign_of_life / 5
+        return self.health_timeout / 5
 
 
-class _Setback(Exception):
+class _AttemptFailed(Exception):
     """A failure that another replica, or a later try, may not meet."""
 
     def __init__(self, message: str, retry_after: float = 0) -> None:
@@ -56,7 +56,7 @@ class _Setback(Exception):
         self.retry_after = retry_after
 
 
-class _Hung(_Setback):
+class _Hung(_AttemptFailed):
     """It has used up a whole time-out, so the same replica is not tried again."""
 
     def __init__(self, replica: Replica) -> None:
@@ -64,7 +64,7 @@ class _Hung(_Setback):
         self.replica = replica
 
 
-class _Busy(_Setback):
+class _Busy(_AttemptFailed):
     """The server is up, and asks for fewer requests."""
 
 
@@ -74,12 +74,12 @@ class Transport:
         self._key = settings.api_key.get_secret_value().strip() if settings.api_key else ""
         self._retries = retries
         self._model = ""
-        self._watches = {
-            replica: ReplicaWatch(
+        self._monitors = {
+            replica: HealthMonitor(
                 replica,
                 partial(self._answers, replica),
                 partial(self._generates, replica),
-                retries.quiet,
+                retries.check_after,
             )
             for replica in self._replicas
         }
@@ -89,7 +89,7 @@ class Transport:
         if not (self._key.isascii() and self._key.isprintable()):
             raise SettingsError("The engine's `api_key` has a character that HTTP cannot carry.")
 
-    def living(self) -> list[Replica]:
+    def available_replicas(self) -> list[Replica]:
         """The replicas that are worth a call. With none, a caller fails at once."""
         if not (replicas := [replica for replica in self._replicas if not replica.down]):
             names = ", ".join(replica.name for replica in self._replicas)
@@ -105,43 +105,41 @@ class Transport:
         retry: bool = True,
     ) -> Response:
         """The first response that trying again would not change, which may be a refusal."""
-        replicas = self.living()
+        replicas = self.available_replicas()
         for tries in itertools.count(1):
-            setbacks: list[_Setback] = []
+            failures: list[_AttemptFailed] = []
             async with aclosing(
                 self._attempts(ranked(replicas, affinity), route, body)
             ) as attempts:
                 async for attempt in attempts:
                     try:
                         return await attempt
-                    except _Setback as setback:
-                        setbacks.append(setback)
-            late = [setback.replica for setback in setbacks if isinstance(setback, _Hung)]
+                    except _AttemptFailed as failure:
+                        failures.append(failure)
+            late = [failure.replica for failure in failures if isinstance(failure, _Hung)]
             replicas = [each for each in replicas if not each.down and each not in late]
-            pause = self._pause(tries, setbacks) if retry and replicas else None
+            pause = self._pause(tries, failures) if retry and replicas else None
             if pause is None:
                 break
             await sleep(pause)
-        causes = " ".join(map(str, setbacks))
-        if all(isinstance(setback, _Busy) for setback in setbacks):
+        causes = " ".join(map(str, failures))
+        if all(isinstance(failure, _Busy) for failure in failures):
             raise Overloaded(f"{causes} Try later, or lower the engine's `max_concurrency`.")
         raise EngineUnavailable(f"{causes} Check that it runs, and the engine's `urls`.")
 
     async def _attempts(
         self, replicas: list[Replica], route: str, body: Mapping[str, Any] | None
     ) -> AsyncGenerator[Awaitable[Response], None]:
-        """Generation goes to one replica after another. A mere question goes to all at once."""
+        """A POST generates, so it goes to one replica after another. A GET goes to all at once."""
         if body is not None:
             for replica in replicas:
                 yield self._try(replica, route, body)
             return
-        seconds = self._retries.sign_of_life
+        seconds = self._retries.health_timeout
         asked = [asyncio.create_task(self._exchange(r, route, None, seconds)) for r in replicas]
         try:
-            while asked:
-                done, _ = await asyncio.wait(asked, return_when=asyncio.FIRST_COMPLETED)
-                asked.remove(first := done.pop())
-                yield first
+            for attempt in asyncio.as_completed(asked):
+                yield attempt
         finally:
             for task in asked:
                 task.cancel()
@@ -150,22 +148,22 @@ class Transport:
     async def _answers(self, replica: Replica) -> bool:
         """Any response will do. Some servers list their models only between calls."""
         try:
-            await self._request(replica, "health", None, self._retries.sign_of_life / 2)
-        except _Setback as setback:
-            return not isinstance(setback, _Hung)
+            await self._request(replica, "health", None, self._retries.health_timeout / 2)
+        except _AttemptFailed as failure:
+            return not isinstance(failure, _Hung)
         return True
 
     async def _generates(self, replica: Replica) -> bool:
         probe = {"model": self._model, "messages": PROBE, "max_tokens": 1}
         try:
-            await self._exchange(replica, "chat/completions", probe, self._retries.sign_of_life)
-        except _Setback as setback:
-            return isinstance(setback, _Busy)
+            await self._exchange(replica, "chat/completions", probe, self._retries.health_timeout)
+        except _AttemptFailed as failure:
+            return isinstance(failure, _Busy)
         return True
 
     async def aclose(self) -> None:
-        for watch in self._watches.values():
-            watch.cancel()
+        for monitor in self._monitors.values():
+            monitor.cancel()
         if "_http" in vars(self):
             await self._http.aclose()
             del self._http
@@ -174,12 +172,12 @@ class Transport:
     def _http(self) -> httpx.AsyncClient:
         return http_client(headers={"Authorization": f"Bearer {self._key}"} if self._key else {})
 
-    def _pause(self, tries: int, setbacks: list[_Setback]) -> float | None:
+    def _pause(self, tries: int, failures: list[_AttemptFailed]) -> float | None:
         """Seconds until the next round of the replicas; None to give up."""
         retries = self._retries
-        busy = [setback for setback in setbacks if isinstance(setback, _Busy)]
+        busy = [failure for failure in failures if isinstance(failure, _Busy)]
         most_tries = retries.tries_when_busy if busy else retries.tries
-        least = min(setback.retry_after for setback in busy or setbacks)
+        least = min(failure.retry_after for failure in busy or failures)
         if tries >= most_tries or least > retries.longest_pause:
             return None
         backoff = min(retries.first_pause * 2.0 ** (tries - 1), retries.longest_pause)
@@ -189,7 +187,7 @@ class Transport:
         return pause if pause + LAST_TRY_S < seconds_left() else None
 
     async def _try(self, replica: Replica, route: str, body: Mapping[str, Any]) -> Response:
-        retries, watch, began = self._retries, self._watches[replica], time.monotonic()
+        retries, monitor, began = self._retries, self._monitors[replica], time.monotonic()
         self._model = body["model"]
 
         def silence_s() -> float:
@@ -198,18 +196,18 @@ class Transport:
         call = asyncio.create_task(self._exchange(replica, route, body, retries.generation))
         replica.waiting += 1
         try:
-            while not (await asyncio.wait([call], timeout=retries.quiet))[0]:
+            while not (await asyncio.wait([call], timeout=retries.check_after))[0]:
                 # A wrong guess costs little only while another replica can take the call.
-                spare = any(not each.resting for each in self._replicas if each is not replica)
+                spare = any(not each.cooling_down for each in self._replicas if each is not replica)
                 is_lost = replica.frozen and silence_s() > replica.longest_silence_s
                 if is_lost or (replica.hung and spare):
                     raise _Hung(replica)
-                if silence_s() >= retries.quiet:
-                    watch.check(by_token=spare and silence_s() > retries.sign_of_life)
+                if silence_s() >= retries.check_after:
+                    monitor.check(by_token=spare and silence_s() > retries.health_timeout)
             return call.result()
         except (_Hung, asyncio.CancelledError):
-            if silence_s() > retries.sign_of_life:
-                watch.check(by_token=True)
+            if silence_s() > retries.health_timeout:
+                monitor.check(by_token=True)
             raise
         finally:
             replica.waiting -= 1
@@ -222,15 +220,15 @@ class Transport:
         began = time.monotonic()
         try:
             response = await self._request(replica, route, body, seconds)
-        except _Setback as setback:
-            if not isinstance(setback, _Busy):
-                replica.rest(self._retries.rest)
-                replica.note(str(setback))
+        except _AttemptFailed as failure:
+            if not isinstance(failure, _Busy):
+                replica.cool_down(self._retries.cooldown)
+                replica.log_health(str(failure))
             raise
         if body is not None:
             replica.generated(time.monotonic() - began)
         if not replica.hung:
-            replica.note(None)
+            replica.log_health(None)
         return response
 
     async def _request(
@@ -245,13 +243,13 @@ class Transport:
                     replica.url(route),
                     content=None if body is None else json.dumps(body, default=str),
                     headers={"Content-Type": "application/json"},
-                    timeout=httpx.Timeout(None, connect=retries.sign_of_life),
+                    timeout=httpx.Timeout(None, connect=retries.health_timeout),
                 )
         except (TimeoutError, httpx.TimeoutException):
             raise _Hung(replica) from None
         except httpx.HTTPError as error:
             cause = self._redact(str(error)) or type(error).__name__
-            raise _Setback(f"{server} cannot be reached ({cause}).") from None
+            raise _AttemptFailed(f"{server} cannot be reached ({cause}).") from None
 
         # Some servers quote the key that they refuse.
         response = Response.of(server, reply.status_code, reply.text)
@@ -260,7 +258,7 @@ class Transport:
         if response.status == 429:
             raise _Busy(str(response), _retry_after(reply.headers))
         if response.status == 408 or (response.status >= 500 and response.status != 501):
-            raise _Setback(str(response), _retry_after(reply.headers))
+            raise _AttemptFailed(str(response), _retry_after(reply.headers))
         return response
 
     def _redact(self, text: str) -> str:

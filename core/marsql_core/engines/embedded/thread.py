@@ -2,7 +2,7 @@
 
 import atexit
 import os
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError
 from importlib.util import find_spec
 from threading import Lock, Thread
 from typing import TYPE_CHECKING
@@ -18,12 +18,11 @@ if TYPE_CHECKING:
 _LOADING = Lock()
 
 
-class Worker:
+class EngineThread:
     def __init__(self, settings: EngineSettings) -> None:
         self.runtime: Future[Runtime] = Future()
         # Many calls await this future; once it is running, none of them can cancel it.
         self.runtime.set_running_or_notify_cancel()
-        self._lock = Lock()
         self._thread = Thread(target=self._run, args=[settings], name="marsql-engine", daemon=True)
         self._thread.start()
 
@@ -55,14 +54,14 @@ class Worker:
 
     def _settle(self, outcome: "Runtime | Exception") -> bool:
         """Loading races with closing; whichever ends first decides."""
-        with self._lock:
-            if self.runtime.done():
-                return False
+        try:
             if isinstance(outcome, Exception):
                 self.runtime.set_exception(outcome)
             else:
                 self.runtime.set_result(outcome)
-            return True
+        except InvalidStateError:
+            return False
+        return True
 
 
 def require_torch() -> None:

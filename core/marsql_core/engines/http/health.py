@@ -9,7 +9,7 @@ from marsql_core.engines.http.replicas import Replica
 Check = Callable[[], Awaitable[bool]]
 
 
-class ReplicaWatch:
+class HealthMonitor:
     """Finds a replica hung, or well again, with one check at a time for all of its calls.
 
     `answers` is cheap, and finds a frozen process. `generates` asks for one token, which also
@@ -45,7 +45,7 @@ class ReplicaWatch:
                 replica.frozen |= not by_token
                 replica.stalled_since = replica.stalled_since or time.monotonic()
             if replica.down:
-                replica.note(f"The engine at {replica.name} has stopped answering.")
+                replica.log_health(f"The engine at {replica.name} has stopped answering.")
             await asyncio.sleep(began + self._pause_s - time.monotonic())
             if not (replica.hung or self._wants_token):
                 return
