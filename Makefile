@@ -10,7 +10,7 @@ demo: .venv/local  ## Answer a question on the sample database, on the CPU
 	$(BIN)/marsql demo
 
 test: .venv/dev  ## The fast tests
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/dev
 	$(BIN)/ruff check .

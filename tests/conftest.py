@@ -16,6 +16,17 @@ from tests.servers import serving
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+SERVERS = {"postgresql_server", "mysql_server"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A case that runs on a database server is slow, since the server must be started."""
+    for item in items:
+        engine = item.callspec.params.get("engine") if hasattr(item, "callspec") else None
+        if engine in ("postgresql", "mysql") or SERVERS & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(autouse=True, scope="session")
 def _no_outside_settings(tmp_path_factory):

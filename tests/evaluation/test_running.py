@@ -194,6 +194,7 @@ def test_a_run_can_ask_a_server(run, questions, cast, bookshop, out):
     assert saved.records[0].marks["spider"].trajectories == ["right"] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("oracle", [False, True])
 def test_mars_prompts_are_used_only_if_asked_and_then_marked(marsql, score, cast, out, oracle):
     file, folder = shared_data("formats/mars_spider_dk.parquet"), shared_data("spider/database")

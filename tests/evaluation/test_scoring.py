@@ -22,7 +22,9 @@ REVERSED = "SELECT 2 UNION ALL SELECT 1"
 
 
 @pytest.mark.parametrize("metric", ["bird", "spider"])
-@pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.parametrize(
+    "system", [SYSTEMS[0], *(pytest.param(name, marks=pytest.mark.slow) for name in SYSTEMS[1:])]
+)
 def test_every_verdict_is_the_official_scripts(score, system, metric):
     spider = shared_data("spider")
     files = spider / f"predictions/{system}.sql", spider / "dev.json"
