@@ -16,9 +16,11 @@ from marsql.assembly import Assembly
 from marsql.configuration import configure, with_databases
 from marsql.testbed import open_testbed
 from marsql_core.contracts.ports import GroundingRequest, Rollout
+from marsql_core.methods.choices import choose
 from marsql_core.selection.early_stop import replay
 from marsql_core.selection.ranking import rank
 from marsql_core.selection.selectors import SELECTORS
+from marsql_core.settings.sections import PipelineSettings
 from marsql_evaluation import scoring, selecting
 from marsql_evaluation.calibration import calibrate
 from marsql_evaluation.formats.predictions import read_predictions
@@ -30,6 +32,7 @@ from marsql_evaluation.summary import picks_right, selectors_for
 from marsql_generation.revision import fit
 
 ORDERS = 20
+VOTE = choose(PipelineSettings(selector="vote"))
 
 
 async def with_fits(assembly: Assembly, record: Record) -> Record:
@@ -55,7 +58,7 @@ async def load(questions: Path, databases: Path, files: list[Path]) -> list[Reco
     pooled = selecting.pool([read_predictions(path, examples) for path in files], None)
     async with open_testbed(settings) as testbed, Assembly(settings) as assembly:
         records = await scoring.set_aside_missing(testbed, pooled, skip_missing=True)
-        records = await selecting.select(testbed, [r for r in records if not r.skipped], "vote")
+        records = await selecting.select(testbed, [r for r in records if not r.skipped], VOTE)
         if files[1:]:
             records = [await with_fits(assembly, record) for record in records]
         return await mark(testbed, records, "spider")

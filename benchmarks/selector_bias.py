@@ -15,17 +15,20 @@ from marsql.configuration import configure, with_databases
 from marsql.testbed import open_testbed
 from marsql_core.contracts.ports import PickRequest
 from marsql_core.engines.embedded import EmbeddedEngine
+from marsql_core.methods.choices import choose
 from marsql_core.prompting.roles import Role
 from marsql_core.prompting.styles import BUILT_IN
 from marsql_core.selection.ranking import rank
 from marsql_core.selection.tournament import GROUP
-from marsql_core.settings.sections import EngineSettings
+from marsql_core.settings.sections import EngineSettings, PipelineSettings
 from marsql_evaluation import scoring, selecting
 from marsql_evaluation.formats.predictions import read_predictions
 from marsql_evaluation.formats.questions import read_questions
 from marsql_evaluation.marking import mark
 from marsql_validation import guided, selector
 from marsql_validation.agent import TEMPLATES
+
+VOTE = choose(PipelineSettings(selector="vote"))
 
 
 async def main(questions, databases, model, groups, *candidates) -> None:
@@ -34,7 +37,7 @@ async def main(questions, databases, model, groups, *candidates) -> None:
     records = selecting.pool([read_predictions(Path(path), examples) for path in candidates], None)
     async with open_testbed(settings) as testbed:
         records = await scoring.set_aside_missing(testbed, records, True)
-        records = await mark(testbed, await selecting.select(testbed, records, "vote"), "spider")
+        records = await mark(testbed, await selecting.select(testbed, records, VOTE), "spider")
 
     groups_found = []
     for record in (record for record in records if not record.skipped):

@@ -49,6 +49,9 @@ class Registry(Generic[T]):
             raise self._clash(name)
         return (ours or claims)[0]
 
+    def is_ours(self, name: str) -> bool:
+        return "marsql" in map(_distribution, self._claims(name))
+
     def working(self) -> dict[str, T]:
         found = {}
         for name in names(self.kind):
@@ -73,8 +76,9 @@ class Registry(Generic[T]):
         except MarsqlError:
             raise
         except Exception as error:
-            if _distribution(point := self.entry_point(name)) == "marsql":
+            if self.is_ours(name):
                 raise
+            point = self.entry_point(name)
             log.error("A plug-in failed", exc_info=error)
             raise BrokenPlugin(f"{self._describe(point)} failed: {error!r}") from error
 
@@ -95,7 +99,8 @@ class Registry(Generic[T]):
         except (Exception, SystemExit) as error:
             raise BrokenPlugin(f"{which} cannot be loaded: {error!r}") from error
         if not isinstance(loaded, self.expected):
-            raise BrokenPlugin(f"{which} is no {self.expected.__name__}.")
+            found, wanted = type(loaded).__name__, self.expected.__name__
+            raise BrokenPlugin(f"{which} is of type {found}, and must be a {wanted}.")
         return loaded
 
 

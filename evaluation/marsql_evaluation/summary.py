@@ -1,15 +1,19 @@
 """From marked records to the figures of a score."""
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 
 from marsql_core.contracts.data import Data
+from marsql_core.contracts.errors import BrokenPlugin
 from marsql_core.selection.ranking import rank
 from marsql_core.selection.selectors import SELECTORS
 from marsql_evaluation.calibration import Calibration, calibrate
 from marsql_evaluation.records import Metric, Outcome, Record
 from marsql_evaluation.statistics import wilson_interval
+
+log = logging.getLogger(__name__)
 
 
 class Share(Data):
@@ -98,8 +102,23 @@ def selectors_for(records: Sequence[Record]) -> list[str]:
         name
         for needs in at_hand
         for name, selector in selectors
-        if at_hand[needs] and selector.needs == needs and not selector.compare
+        if at_hand[needs]
+        and selector.needs == needs
+        and not selector.compare
+        and _works_on(records, name)
     ]
+
+
+def _works_on(records: Sequence[Record], selector: str) -> bool:
+    """A plug-in that fails loses its own row, and not the score."""
+    try:
+        for record in records if not SELECTORS.is_ours(selector) else ():
+            for count in range(len(record.trajectories)):
+                rank(record.trajectories[: count + 1], selector)
+    except BrokenPlugin as error:
+        log.warning("%s", error)
+        return False
+    return True
 
 
 def count_warnings(records: Sequence[Record]) -> dict[str, int]:

@@ -24,11 +24,10 @@ def test_the_list_is_what_the_command_prints(marsql, tmp_path):
         assert blocks("index", "console")[0].endswith(marsql("plugins").out)
 
 
-def test_a_selector_of_ones_own_is_tried_with_no_model(tmp_path, bookshop):
+def test_a_selector_of_ones_own_is_tried_with_no_model(tmp_path):
     (tmp_path / "shortest.py").write_text(blocks("index", "python")[0])
     declare(tmp_path, "my-plugins", {"marsql.selectors": {"shortest": "shortest:SHORTEST"}})
     commands = blocks("selector", "sh")[0].replace("variety", "shortest")
-    commands = commands.replace("~/.marsql/bookshop.sqlite", str(bookshop))
     with visible(tmp_path):
         done = shell(f"set -e\n{commands}", tmp_path)
     assert done.returncode == 0, done.stderr

@@ -20,7 +20,7 @@ COPIES_AGAINST_VARIETY = [[solution(sql)] for sql in (TWO, TWO, TWO, ONE, ALSO_O
 PRINTS_COUNT = shlex.join(["sh", "-c", f"cat >/dev/null; echo '{solution(COUNT)} and more'"])
 
 FAULTY = """
-from marsql.plugins import Recipe, Selector
+from marsql.plugins import Completion, Engine, ModelInfo, Recipe, Selector, Tokens
 
 async def crash(stages):
     return 1 / 0
@@ -28,9 +28,21 @@ async def crash(stages):
 CRASH = Recipe(crash)
 KEY = Selector(lambda group: group[9])
 NUMBER = 7
+PERCENT = Selector(len, confidence=lambda winner, trajectories: 50)
 
 def engine(settings):
     raise KeyError("token")
+
+class Fickle(Engine):
+    def __init__(self, settings): ...
+
+    async def info(self):
+        return ModelInfo(name="fickle")
+
+    async def complete(self, messages, sampling, stop=(), affinity=""):
+        if any("How many books" in message.content for message in messages):
+            raise KeyError("books")
+        return Completion("", "stop", None, Tokens())
 """
 
 
@@ -47,8 +59,8 @@ def faulty(tmp_path):
     selectors = {"key": "faulty:KEY", "number": "faulty:NUMBER", "vote": "faulty:KEY"}
     groups = {
         "marsql.recipes": {"crash": "faulty:CRASH", "absent": "nowhere:X", "exits": "exits:X"},
-        "marsql.selectors": selectors | {"twice": "faulty:KEY"},
-        "marsql.engines": {"keyless": "faulty:engine"},
+        "marsql.selectors": selectors | {"twice": "faulty:KEY", "percent": "faulty:PERCENT"},
+        "marsql.engines": {"keyless": "faulty:engine", "fickle": "faulty:Fickle"},
     }
     declare(tmp_path, "acme", groups)
     declare(tmp_path, "rival", {"marsql.selectors": {"twice": "faulty:KEY"}})
@@ -117,9 +129,11 @@ def test_an_engine_answers_and_is_examined(marsql, bookshop, example):
         (["--recipe", "exits"], "no licence"),
         (["--recipe", "crash"], "'crash' of acme (faulty:CRASH) failed: ZeroDivisionError"),
         (["--selector", "key"], "The selector 'key' of acme (faulty:KEY) failed: IndexError"),
-        (["--selector", "number"], "(faulty:NUMBER) is no Selector"),
+        (["--selector", "number"], "(faulty:NUMBER) is of type int, and must be a Selector"),
         (["--selector", "twice"], "acme and rival both have a selector 'twice'"),
         (["--set", "engines.default.kind=keyless"], "The engine 'keyless' of acme"),
+        (["--set", "engines.default.kind=fickle"], "(faulty:Fickle) failed: KeyError('books')"),
+        (["--selector", "percent"], "a confidence is from 0 to 1, not 50"),
     ],
 )
 def test_a_broken_plug_in_is_named(ask, faulty, flags, said):
@@ -133,6 +147,15 @@ def test_broken_plug_ins_stop_nothing_else_and_take_none_of_our_names(marsql, as
     listed = marsql("plugins", "--json")
     assert listed.json["recipes"] == ["crash", "mars", "mats", "sql-r1"]
     assert all(name in listed.err for name in ("'absent'", "'number'", "'twice'", "'vote'"))
+
+
+def test_a_selector_that_fails_loses_only_its_row_of_a_score(marsql, bookshop, faulty, tmp_path):
+    where = ("--questions", write_questions(tmp_path / "q.json", {"One?": ONE}), "--db", bookshop)
+    (tmp_path / "a.sql").write_text(ONE)
+    run = tmp_path / "run.jsonl"
+    marsql("eval", "select", tmp_path / "a.sql", *where, "--selector", "vote", "--out", run)
+    score = marsql("eval", "score", run, *where, "--metric", "bird", "--json").json
+    assert set(score["candidates"]["selectors"]) == {"vote", "percent"}
 
 
 def test_an_unknown_name_is_refused_with_the_known_ones(ask, bookshop, cast):
@@ -156,6 +179,9 @@ def test_installed_by_pip_it_works_across_the_five_services(marsql, bookshop, ca
             chosen = ("--recipe", "thrifty", "--selector", "variety", "--json")
             answer = marsql("ask", "bookshop", "One?", "--server", url, "-n", 5, *chosen).json
             assert answer["result"]["rows"] == [[1]]
-            assert client.ask("bookshop", "Books?", recipe="mats", trajectories=1).sql == COUNT
-            assert client.execute("tiny", "SELECT n FROM t").rows == [[7]]
+            assert (
+                client.ask("Books?", database="bookshop", recipe="mats", trajectories=1).sql
+                == COUNT
+            )
+            assert client.execute("SELECT n FROM t", database="tiny").rows == [[7]]
             assert "thrifty" in json.dumps(httpx.get(f"{url}/openapi.json").json())

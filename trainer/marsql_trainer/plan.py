@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any, Literal
 
+from pydantic import Field
+
 from marsql_core.contracts.data import Data
 from marsql_core.contracts.errors import InputError
 from marsql_core.contracts.jobs import WRITERS, Job, RoleName
@@ -45,8 +47,10 @@ class Plan(Data):
     style: Style
     out: Path
     tuning: Tuning
-    reward: str
-    """What GRPO pays a writer by."""
+    reward: str = Field(
+        default_factory=lambda plan: "sql-r1" if plan.get("job") == "sql-r1" else "mars"
+    )
+    """What GRPO pays a writer by. The default is for a run whose record does not say."""
     max_turns: int = 5
     shown: Shown = "ranker"
     """Which part of the schema a question is shown."""

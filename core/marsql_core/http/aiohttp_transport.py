@@ -18,6 +18,8 @@ class PlainHttpTransport(AiohttpTransport):
             request.url = request.url.copy_with(userinfo=b"")
         try:
             return await super().handle_async_request(request)
+        except UnicodeError as error:
+            raise httpx.ReadError("its status line is not UTF-8") from error
         except (httpx.ConnectError, aiohttp.ClientError) as error:
             # Callers repeat a call after a ConnectError, so it must mean that nothing was sent.
             # httpx-aiohttp also raises one when a server takes a call and then hangs up.

@@ -56,6 +56,8 @@ async def decide(
         return decision
     with SELECTORS.blaming(selector):
         sure = chosen.confidence(best, decision.trajectories)
+        if not 0 <= sure <= 1:
+            raise ValueError(f"a confidence is from 0 to 1, not {sure}")
         decision.confidence = round(sure * (answerable if chosen.needs == "fits" else 1), 3)
     if decision.confidence < min_confidence:
         decision.reason = too_doubtful(decision.confidence, min_confidence)

@@ -32,7 +32,7 @@ def locate(name: str, settings: DatabaseSettings, limits: Limits) -> DataSource:
         extra = f' Install the `{kind.extra}` extra: pip install "marsql[{kind.extra}]".'
         missing = f"Database {name!r} needs {kind.driver}, which is not installed."
         raise InvalidDatabase(missing + extra * bool(kind.extra))
-    paths = () if _is_ours(dialect) else tuple(map(os.path.abspath, sys.path))
+    paths = () if DATABASES.is_ours(dialect) else tuple(map(os.path.abspath, sys.path))
     reference = KindReference(dialect, f"{point.module}:{point.attr}", paths)
     schemas = tuple(settings.schemas)
     return DataSource(reference, address, limits.result_bytes, limits.worker_memory_bytes, schemas)
@@ -94,17 +94,11 @@ def _from_url(name: str, location: str, folder: Path) -> tuple[str, str]:
 
 def _first_kind(fits: Callable[[DatabaseKind], bool]) -> str | None:
     """Ours come first, so that no plug-in is imported for their sake, or takes their place."""
-    for name in sorted(names("databases"), key=lambda name: not _is_ours(name)):
+    for name in sorted(names("databases"), key=lambda name: not DATABASES.is_ours(name)):
         with suppress(BrokenPlugin), DATABASES.blaming(name):
             if fits(DATABASES[name]):
                 return name
     return None
-
-
-def _is_ours(name: str) -> bool:
-    with suppress(BrokenPlugin):
-        return DATABASES.entry_point(name).module.startswith("marsql_sandbox.")
-    return False
 
 
 def _forms() -> str:

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from marsql_core.contracts.errors import InputError
@@ -23,6 +25,15 @@ def test_a_run_with_a_checkpoint_can_only_be_resumed(begun):
     claim(begun, resume=True, steps=50)
     with pytest.raises(InputError, match="Add --resume"):
         claim(begun)
+
+
+def test_a_run_whose_record_names_no_reward_resumes_with_its_recipes(begun):
+    record = json.loads((begun / output.RECORD).read_text())
+    del record["reward"]
+    (begun / output.RECORD).write_text(json.dumps(record))
+    with pytest.raises(InputError, match="the reward mars, not sql-r1"):
+        claim(begun, resume=True, reward="sql-r1")
+    claim(begun, resume=True)
 
 
 def test_a_resumed_run_keeps_its_gpu_count(begun):

@@ -120,6 +120,7 @@ def _fixed(plan: Plan) -> dict[str, object]:
         "the agent": plan.job,
         "the model": plan.model,
         "the style": plan.style.model_dump(exclude={"folder"}),
+        "the reward": plan.reward if plan.objective == "grpo" else None,
         "a batch of": plan.tuning.batch_size,
         "a GPU count of": plan.tuning.nodes * plan.tuning.gpus,
     }

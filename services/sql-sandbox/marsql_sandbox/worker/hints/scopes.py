@@ -15,8 +15,6 @@ from marsql_sandbox.worker.guard.statements import only_statement
 from marsql_sandbox.worker.guard.trees import grammar, parse
 from marsql_sandbox.worker.hints.data import TableInfo
 
-_DEFAULT_NAMESPACES = ("main", "public")
-
 
 class FromItem(NamedTuple):
     """Something in a FROM clause."""
@@ -54,7 +52,7 @@ class Scopes:
 
     def table(self, node: exp.Table) -> TableInfo | None:
         path = [self.query.key(part) for part in node.parts[-2:]]
-        if path[0] in _DEFAULT_NAMESPACES and (bare := self._at(path[1:])):
+        if path[0] == self.query.guard.dialect.default_namespace and (bare := self._at(path[1:])):
             return bare
         return self._at(path)
 
