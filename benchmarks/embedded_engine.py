@@ -1,9 +1,11 @@
-"""The embedded engine against a padded batch through transformers' `generate` each turn.
+"""The embedded engine against llama.cpp, on trajectories of several turns that share a prompt.
 
-    python benchmarks/embedded_engine.py [--model NAME] [--trajectories 16] ...
+    python -m benchmarks.embedded_engine LLAMA_SERVER GGUF... [--model NAME] [--dtype auto] ...
 
-Both sides sample the same number of tokens after prompts of the same lengths, in fp32 on the CPU,
-each in a process of its own. They work on tokens, and ignore the end token, to keep that exact.
+Each side samples the same number of tokens after the same prompts, as a trajectory does, on the
+CPU and in a process of its own. They work on tokens, and ignore the end token, to keep that exact.
+llama.cpp reads the prompt once, by `n`, and keeps each trajectory in its slot. It is tried with one
+cache for all slots and with one for each, and both are shown.
 """
 
 import argparse
@@ -17,40 +19,46 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
+import httpx
+
+from benchmarks.llama_server import computed, llama_server
 from marsql_core.engines.embedded.checkpoint import find_checkpoint
 from marsql_core.settings.sections import DEMO_MODEL, GIB, EngineSettings
 
-TEMPERATURE = 0.8
+SAMPLING = {"temperature": 0.8, "top_p": 0.7, "top_k": 50}
 
 
 def workload(options):
     """One prompt for all trajectories, and for each the observations between its turns."""
     rng = random.Random(0)
-    prompt = rng.choices(range(100, 1000), k=options.prompt_tokens)
+    prompt = rng.choices(range(1000, 9000), k=options.prompt_tokens)
     observations = [
-        [rng.choices(range(100, 1000), k=options.observation_tokens) for _ in range(options.turns)]
+        [rng.choices(range(1000, 9000), k=options.observation_tokens) for _ in range(options.turns)]
         for _ in range(options.trajectories)
     ]
     return prompt, observations
 
 
-def embedded(folder, options):
+def embedded(folder, dtype, options):
     from marsql_core.engines.embedded.calls import CompleteCall
-    from marsql_core.engines.embedded.model import Model, quietly
+    from marsql_core.engines.embedded.model import Model
+    from marsql_core.engines.embedded.network import quietly
     from marsql_core.engines.embedded.scheduler import Scheduler
     from marsql_core.engines.embedded.tokenizer import Tokenizer
     from marsql_core.engines.port import Sampling
 
-    settings = EngineSettings(device="cpu")
+    settings = EngineSettings(device="cpu", dtype=dtype)
+    start = time.perf_counter()
     with quietly():
         tokenizer = Tokenizer.load(folder)
         scheduler = Scheduler(Model(folder, settings), settings.max_concurrency)
+    loading = time.perf_counter() - start
     prompt, observations = workload(options)
 
     def trajectory(number):
         tokens, generated = prompt, 0
         for turn, observation in enumerate(observations[number]):
-            sampling = Sampling(options.new_tokens, TEMPERATURE, seed=number * options.turns + turn)
+            sampling = Sampling(options.new_tokens, **SAMPLING, seed=number * options.turns + turn)
             call = CompleteCall(list(tokens), sampling, (), set(), tokenizer)
             scheduler.submit(call)
             generated += call.future.result().usage.completion_tokens
@@ -67,35 +75,36 @@ def embedded(folder, options):
         start = time.perf_counter()
         generated = pool.submit(trajectories)
         scheduler.run()
-        return time.perf_counter() - start, generated.result(), peak_bytes()
+        seconds = time.perf_counter() - start
+    remark = f"{peak_bytes() / GIB:.2f} GiB, loaded in {loading:.1f} s"
+    return seconds, f"{generated.result()} tokens written; {remark}"
 
 
-def padded_generate(folder, options):
-    import torch
-    from transformers import AutoModelForCausalLM
-
-    from marsql_core.engines.embedded.model import quietly
-
-    with quietly():
-        model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+def llama_cpp(gguf, cache, options):
     prompt, observations = workload(options)
-    batch, generated = torch.tensor([prompt] * options.trajectories), 0
-    start = time.perf_counter()
-    for observed in torch.tensor(observations).unbind(1):
-        output = model.generate(
-            batch,
-            attention_mask=torch.ones_like(batch),
-            do_sample=True,
-            temperature=TEMPERATURE,
-            top_k=0,
-            top_p=1.0,
-            repetition_penalty=1.0,
-            min_new_tokens=options.new_tokens,
-            max_new_tokens=options.new_tokens,
-        )
-        generated += output.numel() - batch.numel()
-        batch = torch.cat([output, observed], 1)
-    return time.perf_counter() - start, generated, peak_bytes()
+    count, each_turn = options.trajectories, options.new_tokens + options.observation_tokens
+    context = count * (len(prompt) + options.turns * each_turn)
+    fields = SAMPLING | {"min_p": 0, "n_predict": options.new_tokens, "ignore_eos": True}
+    flags = ["-np", count, "-c", context + 256, "-t", os.cpu_count(), "--cache-ram", 0, cache]
+    with llama_server(options.llama_server, gguf, *flags) as url:
+
+        def complete(tokens, **more):
+            body = fields | more | {"prompt": tokens, "return_tokens": True}
+            return (
+                httpx.post(f"{url}/completion", json=body, timeout=None).raise_for_status().json()
+            )
+
+        def go_on(reply, observed):
+            tokens = prompt
+            for observation in observed[:-1]:
+                tokens = tokens + reply["tokens"] + observation
+                reply = complete(tokens, id_slot=reply["id_slot"])
+
+        start = time.perf_counter()
+        first = complete(prompt, n=count, seed=0)
+        with ThreadPoolExecutor(count) as pool:
+            list(pool.map(go_on, first if count > 1 else [first], observations))
+        return time.perf_counter() - start, "{1} tokens written, {0} read".format(*computed(url))
 
 
 def peak_bytes():
@@ -112,6 +121,9 @@ def processor():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("llama_server")
+    parser.add_argument("gguf", nargs="*", type=Path)
+    parser.add_argument("--dtype", nargs="*", default=["auto"])
     parser.add_argument("--model", default=DEMO_MODEL)
     parser.add_argument("--trajectories", type=int, default=16)
     parser.add_argument("--turns", type=int, default=2)
@@ -122,16 +134,19 @@ def main():
     folder = find_checkpoint(options.model).folder
 
     print(processor())
-    print(", ".join(f"{name} {value}" for name, value in vars(options).items()))
     times = {}
-    for side in (embedded, padded_generate):
+
+    def report(name, seconds, remark):
+        times[name] = seconds
+        ratio = seconds / next(iter(times.values()))
+        print(f"{name:48}{seconds:7.1f} s{ratio:6.2f} times the first; {remark}", flush=True)
+
+    for dtype in options.dtype:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            times[side], generated, peak = process.submit(side, folder, options).result()
-        print(
-            f"{side.__name__:16}{times[side]:7.1f} s{peak / GIB:6.2f} GiB{generated:6} new tokens",
-            flush=True,
-        )
-    print(f"The embedded engine is {times[padded_generate] / times[embedded]:.1f} times as fast.")
+            report(f"embedded {dtype}", *process.submit(embedded, folder, dtype, options).result())
+    for gguf in options.gguf:
+        for cache in ["--kv-unified", "--no-kv-unified"][: options.trajectories]:
+            report(f"{gguf.stem} {cache}", *llama_cpp(gguf, cache, options))
 
 
 if __name__ == "__main__":

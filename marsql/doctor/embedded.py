@@ -45,7 +45,7 @@ def _model(name: str) -> str | Caution | ModelUnavailable:
 def _device(chosen: str | None) -> str:
     import torch
 
-    from marsql_core.engines.embedded.model import best_device
+    from marsql_core.engines.embedded.hardware import best_device
 
     device = chosen or best_device()
     try:

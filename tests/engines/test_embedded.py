@@ -54,8 +54,8 @@ class Steps:
     def __init__(self):
         self.seen = []
         self.begun = threading.Event()
-        self.auth = threading.Event()
-        self.auth.set()
+        self.go = threading.Event()
+        self.go.set()
         self.poison = None
 
     @property
@@ -64,11 +64,11 @@ class Steps:
 
     async def together(self, engine, calls):
         scheduler = (await engine._load()).scheduler
-        self.auth.clear()
+        self.go.clear()
         tasks = [asyncio.ensure_future(call) for call in calls]
         while len({*scheduler._running, *scheduler._waiting.copy()}) < len(tasks):  # noqa: ASYNC110
             await asyncio.sleep(0.001)
-        self.auth.set()
+        self.go.set()
         return await asyncio.gather(*tasks, return_exceptions=True)
 
 
@@ -78,7 +78,7 @@ def steps(monkeypatch):
 
     def watched(model, chunks):
         steps.begun.set()
-        assert steps.auth.wait(60)
+        assert steps.go.wait(60)
         if any(steps.poison in chunk.tokens for chunk in chunks):
             raise RuntimeError("out of memory")
         steps.seen.append(chunks)
@@ -103,7 +103,8 @@ async def start(tiny):
     engines = []
 
     def start(model=tiny, **settings):
-        engines.append(EmbeddedEngine(EngineSettings(model=str(model), device="cpu", **settings)))
+        settings = {"model": str(model), "device": "cpu", "dtype": "float32"} | settings
+        engines.append(EmbeddedEngine(EngineSettings(**settings)))
         return engines[-1]
 
     yield start
@@ -178,7 +179,7 @@ async def test_a_small_cache_makes_calls_wait_and_changes_no_reply(start, steps,
     async def replies(engine):
         sampling = Sampling(max_tokens=40, temperature=1)
         calls = [engine.complete(ask(f"{n} {SCHEMA}"), replace(sampling, seed=n)) for n in range(6)]
-        return await steps.together(engine, calls)
+        return [reply.text for reply in await steps.together(engine, calls)]
 
     assert await replies(start(cache_bytes=slots * SLOT_BYTES + 1)) == await replies(start())
 
@@ -194,7 +195,8 @@ async def test_a_seed_gives_the_same_text_alone_and_in_any_batch(start, steps):
     one, other = start(), start()
     alone = [await one.complete(ask(SCHEMA), sampling) for sampling in samplings]
     batch = await steps.together(other, [other.complete(ask(SCHEMA), s) for s in samplings[::-1]])
-    assert batch[::-1] == alone
+    assert [reply.text for reply in batch[::-1]] == [reply.text for reply in alone]
+    assert sum(reply.usage.cached_tokens for reply in batch) == 7 * batch[0].usage.prompt_tokens
     assert len({reply.text for reply in alone}) == len(alone)
 
 
@@ -253,12 +255,12 @@ async def test_context_tokens_cannot_pass_the_models_own_limit(start, tmp_path, 
 
 async def test_cancelling_a_call_frees_its_place(start, steps, plain):
     engine = start(max_concurrency=1)
-    steps.auth.clear()
+    steps.go.clear()
     cancelled = asyncio.create_task(engine.complete(ask(SCHEMA * 40), Sampling()))
     await asyncio.to_thread(steps.begun.wait, 60)
     cancelled.cancel()
     await asyncio.wait([cancelled])
-    steps.auth.set()
+    steps.go.set()
     assert (await engine.complete(ask(SCHEMA), GREEDY)).text == plain.text(SCHEMA)
     assert len(steps.seen) == 1 + GREEDY.max_tokens
 
@@ -275,16 +277,14 @@ async def test_a_failure_costs_only_its_own_call(start, steps, plain):
     assert [first.text, last.text] == [plain.text(questions[0]), plain.text(questions[2])]
 
 
-async def test_half_precision_gives_nearly_the_same_chances(start, steps, monkeypatch):
+async def test_half_precision_gives_nearly_the_same_chances(start, steps):
     async def chances(engine):
         await engine.next_words(ask(SCHEMA), ["Yes"])
         calls = [engine.next_words(ask(SCHEMA, opening), ["Yes"]) for opening in "123"]
         return [reply.probabilities["Yes"] for reply in await steps.together(engine, calls)]
 
     full = await chances(start())
-    monkeypatch.setattr(f"{Model.__module__}._precision", lambda device: torch.float16)
-    monkeypatch.setattr(f"{Model.__module__}.pack_linear_layers", lambda network: None)
-    assert await chances(start()) == pytest.approx(full, rel=0.1)
+    assert await chances(start(dtype="float16")) == pytest.approx(full, rel=0.1)
 
 
 async def test_a_conversation_with_nothing_to_answer_is_refused(start):
@@ -295,11 +295,11 @@ async def test_a_conversation_with_nothing_to_answer_is_refused(start):
 async def test_closing_ends_the_thread_and_the_calls_in_flight(start, steps):
     others = set(threading.enumerate())
     engine = start()
-    steps.auth.clear()
+    steps.go.clear()
     call = asyncio.create_task(engine.complete(ask(SCHEMA), GREEDY))
     await asyncio.to_thread(steps.begun.wait, 60)
     (await engine._load()).scheduler.stop()
-    steps.auth.set()
+    steps.go.set()
     await engine.aclose()
     assert "marsql-engine" not in [thread.name for thread in set(threading.enumerate()) - others]
     for closed in (call, engine.ready()):

@@ -5,19 +5,20 @@ from marsql_core.contracts.errors import ContextFull
 from marsql_core.contracts.ports import ScoreRequest, Task
 from marsql_core.contracts.results import Result, ResultColumn
 from marsql_core.prompting.roles import Role
+from marsql_core.prompting.styles import BUILT_IN
 from marsql_validation.agent import ValidationAgent
 from tests.scripted import ScriptedEngine, in_order
 
 RESULT = Result(status="ok", columns=[ResultColumn(name="total", type="integer")], rows=[[42]])
 
 
-async def score(engine, *queries, turns=()):
+async def score(engine, *queries, turns=(), result=RESULT, style=None):
     trajectories = [
-        Trajectory(number=n, stop_reason=StopReason.SOLUTION, sql=sql, result=RESULT, turns=turns)
+        Trajectory(number=n, stop_reason=StopReason.SOLUTION, sql=sql, result=result, turns=turns)
         for n, sql in enumerate(queries)
     ]
     task = Task(database="db", question="How many?", evidence="Count rows.")
-    scored = await ValidationAgent(Role(engine)).score(
+    scored = await ValidationAgent(Role(engine, style)).score(
         ScoreRequest(task=task, trajectories=trajectories)
     )
     return scored.scores
@@ -35,6 +36,19 @@ async def test_each_distinct_query_costs_one_call():
     scores = await score(engine, "SELECT 'a'", "select  'a'; -- again", "SELECT 'A'")
     assert scores == [1, 1, 0]
     assert len(engine.calls) == 2
+
+
+@pytest.mark.parametrize(
+    ("rows", "paper", "scores"),
+    [([[42]], False, [1, 1]), ([], False, [1, 0]), ([[42]], True, [1, 0])],
+)
+async def test_a_result_is_judged_once_unless_it_is_empty_or_the_style_is_the_papers(
+    rows, paper, scores
+):
+    engine = ScriptedEngine(odds=in_order({"Yes": 1}, {"No": 1}))
+    result = RESULT.replace(rows=rows, fingerprint="f", total_rows=len(rows))
+    style = BUILT_IN["mars"].replace(paper=paper)
+    assert await score(engine, "SELECT a", "SELECT b", result=result, style=style) == scores
 
 
 async def test_the_verifier_reads_the_evidence_two_thoughts_the_query_and_its_rows():

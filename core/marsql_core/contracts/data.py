@@ -51,12 +51,15 @@ class Tokens(Data):
     """What a model read and wrote."""
 
     prompt_tokens: int = 0
+    cached_tokens: int = 0
+    """Of the prompt tokens, those that were not computed again, as far as the engine tells."""
     completion_tokens: int = 0
 
     @staticmethod
     def total(parts: Iterable["Tokens"]) -> "Tokens":
-        counts = [(part.prompt_tokens, part.completion_tokens) for part in parts]
+        parts = list(parts)
         return Tokens(
-            prompt_tokens=sum(prompt for prompt, _ in counts),
-            completion_tokens=sum(completion for _, completion in counts),
+            prompt_tokens=sum(part.prompt_tokens for part in parts),
+            cached_tokens=sum(part.cached_tokens for part in parts),
+            completion_tokens=sum(part.completion_tokens for part in parts),
         )

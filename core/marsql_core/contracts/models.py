@@ -5,6 +5,7 @@ from typing import Literal
 from marsql_core.contracts.data import Data
 
 Thinks = Literal["never", "optional", "always"]
+Precision = Literal["float32", "bfloat16", "float16", "int8"]
 SLOW = 40
 """In tokens a second."""
 
@@ -37,6 +38,10 @@ class ModelInfo(Data):
     name: str
     revision: str | None = None
     embedded: bool = False
+    dtype: Precision | None = None
+    """Known only of an embedded model."""
+    samples_together: int = 1
+    """How many samples of a prompt we can have its server draw from one reading of it."""
     abilities: Abilities | None = None
     """None if it was not probed, as a model that brings its own style is not."""
     thinking_tokens: int = 0

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from marsql_core.contracts.data import Tokens
 from marsql_core.contracts.errors import MarsqlError
@@ -73,27 +74,25 @@ class AdaptedEngine:
     ) -> Completion:
         model = await self.info()
         if (abilities := model.abilities) is None:
-            return await self.engine.complete(messages, sampling, stop, affinity)
+            return await self._complete(messages, sampling, stop, affinity)
         messages = _for_template(messages, abilities, bool(model.thinking_tokens))
         plain = replace(sampling, thinking=self._switch(abilities, False))
         # A server would stop at a draft inside a thought, so it is given stop strings only where
         # there can be none: in a message that we began, or from a model seen to answer plainly.
         if prefill(messages) or (abilities.follows_tags and not model.thinking_tokens):
-            return await self.engine.complete(messages, plain, stop, affinity)
+            return await self._complete(messages, plain, stop, affinity)
 
         may_be_cut_short = bool(model.thinking_tokens) and abilities.thinks != "always"
         most = model.thinking_tokens + (0 if may_be_cut_short else sampling.max_tokens)
         thinking = self._switch(abilities, bool(model.thinking_tokens))
-        reply = await self.engine.complete(
+        reply = await self._complete(
             messages, replace(sampling, max_tokens=most, thinking=thinking), (), affinity
         )
         reply = _stopped(_opened(reply, abilities, bool(model.thinking_tokens)), stop)
         reasoning = split_reasoning(reply.text)
         if not (may_be_cut_short and (reasoning.unclosed or reply.finish == "length")):
             return reply
-        rest = await self.engine.complete(
-            _with_notes(messages, reasoning.thought), plain, stop, affinity
-        )
+        rest = await self._complete(_with_notes(messages, reasoning.thought), plain, stop, affinity)
         thought = re.sub("(?i)</think>", "", reasoning.thought)
         usage = Tokens.total([reply.usage, rest.usage])
         return replace(rest, text=f"<think>{thought}</think>{rest.text}", usage=usage)
@@ -106,7 +105,7 @@ class AdaptedEngine:
         thinking: bool | None = None,
     ) -> NextWords:
         if (abilities := (await self.info()).abilities) is None:
-            return await self.engine.next_words(messages, words, affinity, thinking)
+            return await self._next_words(messages, words, affinity, thinking)
         if abilities.thinks == "always" and not prefill(messages):
             # Its first token opens a thought, so it is left to think, and its word is certain.
             reply = await self.complete(messages, Sampling(max_tokens=16), (), affinity)
@@ -114,7 +113,7 @@ class AdaptedEngine:
             return NextWords(
                 {word: float(said == [word.casefold()]) for word in words}, reply.usage
             )
-        return await self.engine.next_words(
+        return await self._next_words(
             _for_template(messages, abilities), words, affinity, self._switch(abilities, False)
         )
 
@@ -124,6 +123,14 @@ class AdaptedEngine:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         await self.engine.aclose()
+
+    async def _complete(self, *arguments: Any) -> Completion:
+        with ENGINES.blaming(self._settings.engine_kind):
+            return await self.engine.complete(*arguments)
+
+    async def _next_words(self, *arguments: Any) -> NextWords:
+        with ENGINES.blaming(self._settings.engine_kind):
+            return await self.engine.next_words(*arguments)
 
     async def _describe(self, model: ModelInfo) -> ModelInfo:
         if _is_left_as_trained(model, self._settings):

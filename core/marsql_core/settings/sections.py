@@ -23,6 +23,7 @@ from pydantic import (
 from marsql_core.contracts.answers import GrounderName
 from marsql_core.contracts.errors import LimitExceeded
 from marsql_core.contracts.jobs import AGENTS, RoleName
+from marsql_core.contracts.models import Precision
 from marsql_core.registry import Kind, names
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
@@ -124,9 +125,7 @@ class EngineSettings(Section):
     max_concurrency: PositiveInt = 256
     extra_body: Annotated[dict[str, Any], BeforeValidator(_from_json)] = {}
     device: str | None = None
-    dtype: Annotated[Literal["float32", "bfloat16", "float16"], BeforeValidator(_lower)] | None = (
-        None
-    )
+    dtype: Annotated[Literal["auto", Precision], BeforeValidator(_lower)] = "auto"
     cache_bytes: PositiveInt = GIB
 
     @model_validator(mode="after")

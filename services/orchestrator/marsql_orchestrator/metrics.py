@@ -19,6 +19,7 @@ QUEUED = Gauge("marsql_questions_queued", "Questions waiting for their turn")
 STAGE_SECONDS = Histogram("marsql_stage_seconds", "Time in a stage", ["stage"], buckets=SECONDS)
 STAGE_ERRORS = Counter("marsql_stage_errors", "Calls to an agent that failed", ["stage"])
 TOKENS = Counter("marsql_tokens", "Tokens", ["stage", "kind"])
+CACHED_TOKENS = Counter("marsql_cached_tokens", "Prompt tokens not computed again", ["stage"])
 TRAJECTORIES = Counter("marsql_trajectories", "Trajectories", ["stop_reason"])
 TURNS = Histogram("marsql_trajectory_turns", "Turns taken", buckets=(1, 2, 3, 4, 5, 6, 10, 21))
 SETBACKS = Counter(
@@ -58,6 +59,7 @@ def counting_failures() -> Iterator[None]:
 
 def count_tokens(stage: str, tokens: Tokens) -> None:
     TOKENS.labels(stage, "prompt").inc(tokens.prompt_tokens)
+    CACHED_TOKENS.labels(stage).inc(tokens.cached_tokens)
     TOKENS.labels(stage, "completion").inc(tokens.completion_tokens)
 
 

@@ -25,8 +25,8 @@ class Pace:
         abilities = self.model.abilities
         speed = abilities.tokens_a_second if abilities and abilities.slow else None
         if speed and not self.model.embedded:
-            # It gains little from a batch, and would read the prompt again for each call in one.
-            wanted = min(wanted, 1)
+            # It would read the prompt again for any more, which costs more than a batch gains.
+            wanted = min(wanted, self.model.samples_together)
         if seconds_left == math.inf:
             return wanted
         if self.seconds_each is not None:

@@ -31,13 +31,25 @@ async def score(role: Role, prompts: Prompts, request: ScoreRequest) -> Scores:
         )
         return await yes_or_no(role.engine, messages, task.affinity, strict=True)
 
-    texts = [normalise(trajectory.sql or "") for trajectory in request.trajectories]
+    cases = [_case(trajectory, prompts.style.paper) for trajectory in request.trajectories]
     distinct: dict[str, Trajectory] = {}
-    for text, trajectory in zip(texts, request.trajectories, strict=True):
-        distinct.setdefault(text, trajectory)
+    pairs = zip(cases, request.trajectories, strict=True)
+    for case, trajectory in sorted(pairs, key=lambda pair: bool(pair[1].repairs)):
+        distinct.setdefault(case, trajectory)
     verdicts = await all_of(map(judge, distinct.values()))
     judged = dict(zip(distinct, verdicts, strict=True))
     return Scores(
-        scores=[judged[text].yes for text in texts],
+        scores=[judged[case].yes for case in cases],
         usage=Tokens.total(verdict.usage for verdict in verdicts),
     )
+
+
+def _case(trajectory: Trajectory, by_query: bool) -> str:
+    """What is judged once: a result, in its order. The paper judges each query.
+
+    So do we where the result is empty, since unrelated queries agree on that.
+    """
+    result = trajectory.result
+    if by_query or not (result and result.fingerprint) or result.empty:
+        return normalise(trajectory.sql or "")
+    return repr((result.fingerprint, result.total_rows, result.rows))

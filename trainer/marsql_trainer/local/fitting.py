@@ -22,7 +22,8 @@ from transformers import (
 
 from marsql_core.contracts.errors import SettingsError
 from marsql_core.engines.embedded.checkpoint import unavailable
-from marsql_core.engines.embedded.model import best_device, has_bfloat16, quietly
+from marsql_core.engines.embedded.hardware import best_device, has_bfloat16
+from marsql_core.engines.embedded.network import quietly
 from marsql_evaluation.files import replace_file
 from marsql_trainer.checkpoint import write_style
 from marsql_trainer.plan import Plan

@@ -7,7 +7,7 @@ from datasets import Dataset
 from transformers import Trainer
 from trl import SFTConfig, SFTTrainer
 
-from marsql_core.engines.embedded.model import best_device
+from marsql_core.engines.embedded.hardware import best_device
 from marsql_core.engines.embedded.tokenizer import Tokenizer
 from marsql_trainer.builder import Split
 from marsql_trainer.local.fitting import Fitting

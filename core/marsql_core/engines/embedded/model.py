@@ -1,18 +1,18 @@
 """The network, and what it has computed for each slot of the cache."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from logging import CRITICAL
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import AutoConfig, AutoModelForCausalLM
-from transformers.utils import logging
+from transformers import AutoConfig
 
-from marsql_core.engines.embedded.attention import ATTENTION, Chunk, Step
-from marsql_core.engines.embedded.linear import pack_linear_layers
+from marsql_core.contracts.models import Precision
+from marsql_core.engines.embedded.attention import Chunk, Step
+from marsql_core.engines.embedded.hardware import best_device, fastest_precision
+from marsql_core.engines.embedded.network import load_network
+from marsql_core.prompting.styles import CHECKPOINT_STYLE
 from marsql_core.settings.sections import EngineSettings
 
 
@@ -26,8 +26,11 @@ class Model:
         device = torch.device(settings.device or best_device())
         config = AutoConfig.from_pretrained(folder)
         self.context = _context(config, settings.context_tokens)
-        dtype = getattr(torch, settings.dtype) if settings.dtype else _precision(device)
-        self._network = _load_network(folder, config, device, dtype)
+        is_ours = (folder / CHECKPOINT_STYLE).is_dir()
+        auto = fastest_precision(device.type, is_ours and config.dtype == torch.float32)
+        self.precision: Precision = auto if settings.dtype == "auto" else settings.dtype
+        self._network = load_network(folder, config, device, self.precision)
+        dtype = torch.float32 if self.precision == "int8" else getattr(torch, self.precision)
         ends = self._network.generation_config.eos_token_id
         self.end_tokens: set[int] = {ends} if isinstance(ends, int) else set(ends or ())
 
@@ -57,39 +60,7 @@ class Model:
     def logits(self, slots: list[int]) -> Tensor:
         """For the token that follows each of these slots."""
         logits: Tensor = self._network.lm_head(self._hidden[slots])
-        return logits.float().cpu()
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Silence transformers for a while; the program around us may want to hear from it."""
-    verbosity = logging.get_verbosity()
-    hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
-    logging.set_verbosity(CRITICAL)
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        logging.set_tqdm_hook(hook)
-
-
-def best_device() -> str:
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
-
-
-def has_bfloat16(device: str) -> bool:
-    """In hardware. Emulated, it is several times slower than float32."""
-    if device == "cpu":
-        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-
-
-def _precision(device: torch.device) -> torch.dtype:
-    if device.type == "cpu":
-        return torch.float32
-    return torch.bfloat16 if has_bfloat16(device.type) else torch.float16
+        return logits.float()
 
 
 def _context(config: Any, cap: int | None) -> int:
@@ -101,23 +72,3 @@ def _context(config: Any, cap: int | None) -> int:
         # Past this length the rotation of earlier tokens changes too, which no cache survives.
         limits.append(config.rope_parameters["original_max_position_embeddings"])
     return int(min(limit for limit in limits if limit))
-
-
-def _load_network(folder: Path, config: Any, device: torch.device, dtype: torch.dtype) -> Any:
-    loaded: Any = AutoModelForCausalLM.from_pretrained(
-        folder,
-        config=config,
-        dtype=dtype,
-        attn_implementation=ATTENTION,
-        output_loading_info=True,
-    )
-    network, report = loaded
-    if report["missing_keys"]:
-        # transformers would fill them with random numbers.
-        raise ValueError(f"its weights lack {min(report['missing_keys'])}")
-    network.requires_grad_(False).to(device)
-    if device.type == "cpu" and (
-        dtype == torch.float32 or (dtype == torch.bfloat16 and has_bfloat16("cpu"))
-    ):
-        pack_linear_layers(network)
-    return network

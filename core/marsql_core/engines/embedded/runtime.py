@@ -7,7 +7,8 @@ from typing import TypeVar
 from marsql_core.contracts.models import ModelInfo
 from marsql_core.engines.embedded.calls import Call, CompleteCall, NextWordsCall
 from marsql_core.engines.embedded.checkpoint import Checkpoint
-from marsql_core.engines.embedded.model import Model, quietly
+from marsql_core.engines.embedded.model import Model
+from marsql_core.engines.embedded.network import quietly
 from marsql_core.engines.embedded.scheduler import Scheduler
 from marsql_core.engines.embedded.tokenizer import Tokenizer
 from marsql_core.engines.port import Completion, Message, NextWords, Sampling
@@ -22,7 +23,9 @@ class Runtime:
             self._tokenizer = Tokenizer.load(checkpoint.folder)
             model = Model(checkpoint.folder, settings)
         self._end_tokens = model.end_tokens | self._tokenizer.end_tokens
-        self.info = ModelInfo(name=checkpoint.name, revision=checkpoint.revision, embedded=True)
+        self.info = ModelInfo(
+            name=checkpoint.name, revision=checkpoint.revision, embedded=True, dtype=model.precision
+        )
         self.scheduler = Scheduler(model, settings.max_concurrency)
 
     async def complete(

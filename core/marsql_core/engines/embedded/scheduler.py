@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from threading import Condition
 from typing import Any
 
-import numpy as np
 import torch
+from torch import Tensor
 
 from marsql_core.contracts.errors import ContextFull, EngineUnavailable
 from marsql_core.engines.embedded.attention import Chunk
-from marsql_core.engines.embedded.calls import Call
+from marsql_core.engines.embedded.calls import Call, CompleteCall, NextWordsCall
 from marsql_core.engines.embedded.model import Model
 from marsql_core.engines.embedded.prefixes import Node, PrefixTree
-from marsql_core.engines.embedded.sampler import Logits
+from marsql_core.engines.embedded.sampler import choose
 
 # Long prompts are read this much a step, which bounds both memory and the other calls' wait.
 PREFILL_TOKENS = 512
@@ -107,12 +107,12 @@ class Scheduler:
         try:
             if chunks:
                 self._model.fill(chunks)
-            logits = self._model.logits([call.path[-1].slot for call in ready]) if ready else ()
+            outputs = self._outputs(ready) if ready else []
         except Exception as error:
             failure = _failure(error)
         else:
-            for call, row in zip(ready, logits, strict=True):
-                self._advance(call, row.numpy())
+            for call, output in zip(ready, outputs, strict=True):
+                self._advance(call, output)
             return
         for node in claimed:
             node.filled = False
@@ -123,11 +123,20 @@ class Scheduler:
             for call in calls:
                 self._step([call])
 
-    def _advance(self, call: Call[Any], logits: Logits) -> None:
+    def _outputs(self, calls: Sequence[Call[Any]]) -> list[int | Tensor]:
+        """The next token of each call that continues a text, and the logits for any other."""
+        logits = self._model.logits([call.path[-1].slot for call in calls])
+        if not logits.amax(1).isfinite().all():
+            raise FloatingPointError("its logits are not numbers")
+        samplers = {row: c.sampler for row, c in enumerate(calls) if isinstance(c, CompleteCall)}
+        sampled = logits if len(samplers) == len(calls) else logits[list(samplers)]
+        tokens = dict(zip(samplers, choose(sampled, list(samplers.values())), strict=True))
+        return [tokens[row] if row in tokens else logits[row] for row in range(len(calls))]
+
+    def _advance(self, call: Call[Any], output: Any) -> None:
+        assert isinstance(call, CompleteCall | NextWordsCall)
         try:
-            if np.isnan(logits).any():
-                raise FloatingPointError("its logits are not numbers")
-            reply = call.read(logits)
+            reply: Any = call.read(output)
         except Exception as error:
             reply = _failure(error)
         if reply is not None:
@@ -155,6 +164,7 @@ def _plan(calls: Sequence[Call[Any]]) -> tuple[list[Chunk], list[Node]]:
             chunks.append(Chunk([node.token for node in nodes], slots))
             claimed += nodes
             budget -= len(nodes)
+            call.computed += len(nodes)
             for node in nodes:
                 node.filled = True
     return chunks, claimed

@@ -3,13 +3,17 @@
 import asyncio
 import logging
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from typing import Any
+from weakref import WeakValueDictionary
 
 from marsql_core.contracts.data import Data, Tokens
-from marsql_core.contracts.errors import EngineUnavailable, ModelUnavailable
+from marsql_core.contracts.errors import EngineUnavailable, MarsqlError, ModelUnavailable
 from marsql_core.contracts.models import ModelInfo
 from marsql_core.engines.http import context, requests
 from marsql_core.engines.http.replies import ChatCompletion
 from marsql_core.engines.http.responses import Response
+from marsql_core.engines.http.sharing import SharedRequests
 from marsql_core.engines.http.transport import RetryPolicy, Transport
 from marsql_core.engines.port import Completion, Message, NextWords, Sampling, prefill
 from marsql_core.settings.sections import EngineSettings
@@ -24,10 +28,15 @@ _NOTHING_WRITTEN = ChatCompletion.model_validate(
 
 class _ListedModel(Data):
     id: str
+    owned_by: Any = None
 
 
 class _ModelList(Data):
     data: list[_ListedModel]
+
+
+class _LlamaProperties(Data):
+    total_slots: int
 
 
 class HttpEngine:
@@ -38,6 +47,9 @@ class HttpEngine:
         self._transport = Transport(settings, retries or RetryPolicy())
         self._slots = asyncio.Semaphore(settings.max_concurrency)
         self._model: str | None = None
+        self._shared = SharedRequests(self._reply_to)
+        self._llama_slots = 1
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._refused: frozenset[str] = frozenset()
         self._failing = False
         """The last call failed, which a server's list of models would not show."""
@@ -46,7 +58,7 @@ class HttpEngine:
         self._transport.available_replicas()  # raises, so no question queues for a dead engine
         if self._model is None:
             self._model = await self._choose_model(await self._served())
-        return ModelInfo(name=self._model)
+        return ModelInfo(name=self._model, samples_together=self._llama_slots)
 
     async def ready(self) -> None:
         served = await self._served(retry=False)
@@ -86,7 +98,8 @@ class HttpEngine:
     ) -> ChatCompletion:
         context.check_prompt(messages, self._settings.context_tokens)
         try:
-            reply = await self._reply_to(body, affinity)
+            most_samples = min(self._llama_slots, self._settings.max_concurrency)
+            reply = await self._shared.call(body, affinity, most_samples)
         except EngineUnavailable:
             self._failing = True
             raise
@@ -96,8 +109,14 @@ class HttpEngine:
 
     async def _reply_to(self, body: requests.Body, affinity: str) -> ChatCompletion:
         model = (await self.info()).name
-        async with self._slots:
+        # One after another, a question's verdicts land in the slot that holds their beginning.
+        in_order = self._llama_slots > 1 and affinity and "logprobs" in body
+        turn = self._turns.setdefault(affinity, asyncio.Lock()) if in_order else nullcontext()
+        async with turn, self._slots:
             response = await self._negotiate({"model": model, **body}, affinity)
+        if body.get("n") and response.status == 400 and not response.overflowed:
+            self._llama_slots = 1  # a replica has fewer slots; the other calls go alone
+            return await self._reply_to(body | {"n": None}, affinity)
         if response.lacks_model:
             # The server was restarted with another model; the next call looks it up again.
             self._model = None
@@ -130,7 +149,7 @@ class HttpEngine:
         """The names of the server's models; none if it keeps no list."""
         response = await self._transport.send("models", retry=retry)
         try:
-            return [model.id for model in response.read(_ModelList).data]
+            models = response.read(_ModelList).data
         except EngineUnavailable:
             name = self._settings.model
             if response.status in (401, 403):
@@ -143,6 +162,11 @@ class HttpEngine:
                     "Check the engine's `urls`, or name its `model`."
                 ) from None
             return []
+        if self._model is None and any(model.owned_by == "llamacpp" for model in models):
+            with suppress(MarsqlError):  # as behind a proxy that passes on only /v1
+                properties = await self._transport.send("../props", retry=False)
+                self._llama_slots = max(properties.read(_LlamaProperties).total_slots, 1)
+        return [model.id for model in models]
 
     async def _choose_model(self, served: list[str]) -> str:
         name = self._settings.model

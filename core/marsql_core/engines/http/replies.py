@@ -4,7 +4,8 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from typing import Any
+from itertools import accumulate
+from typing import Any, Self
 
 from pydantic import Field
 
@@ -85,8 +86,13 @@ class _CompletionDetails(Data):
     reasoning_tokens: int | None = None
 
 
+class _PromptDetails(Data):
+    cached_tokens: int | None = None
+
+
 class _TokenCounts(Data):
     prompt_tokens: int | None = None
+    prompt_tokens_details: _PromptDetails | None = None
     completion_tokens: int | None = None
     completion_tokens_details: _CompletionDetails | None = None
 
@@ -108,9 +114,37 @@ class ChatCompletion(Data):
     @property
     def tokens(self) -> Tokens:
         usage = self.usage or _TokenCounts()
+        read, details = max(0, usage.prompt_tokens or 0), usage.prompt_tokens_details
         return Tokens(
-            prompt_tokens=max(0, usage.prompt_tokens or 0),
+            prompt_tokens=read,
+            cached_tokens=min(max(0, (details and details.cached_tokens) or 0), read),
             completion_tokens=max(0, usage.completion_tokens or 0),
+        )
+
+    def reused(self) -> Self:
+        """For a call that was given another's reply, and so cost nothing."""
+        return self._costing(self.tokens.prompt_tokens, 0)
+
+    def sample(self, index: int) -> Self:
+        """One of several. The server counts their tokens together, so they are shared by length."""
+        texts = (str(choice.message.model_dump(exclude_none=True)) for choice in self.choices)
+        ends, total = [0, *accumulate(map(len, texts))], self.tokens
+        if (
+            isinstance(self.timings, dict)
+            and self.timings.get("predicted_n") == total.completion_tokens
+        ):
+            whole = ends[1]  # an older llama.cpp counts only the first
+        else:
+            whole = ends[-1]
+        start, end = (total.completion_tokens * at // whole for at in ends[index : index + 2])
+        cached = total.prompt_tokens if index else total.cached_tokens
+        return self._costing(cached, end - start).replace(choices=[self.choices[index]])
+
+    def _costing(self, cached: int, written: int) -> Self:
+        details = _PromptDetails(cached_tokens=cached)
+        usage = self.usage or _TokenCounts()
+        return self.replace(
+            usage=usage.replace(prompt_tokens_details=details, completion_tokens=written)
         )
 
     def completion(self, prefill: str, stop: Sequence[str]) -> Completion:

@@ -1,0 +1,79 @@
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from marsql_core.engines.embedded import hardware
+from marsql_core.engines.embedded.attention import Chunk
+from marsql_core.engines.embedded.checkpoint import ARCHITECTURES
+from marsql_core.engines.embedded.int8 import Int8Linear
+from marsql_core.engines.embedded.model import Model
+from marsql_core.settings.sections import EngineSettings
+from tests.engines.tiny import build_tiny_model
+
+needs_x86 = pytest.mark.skipif(not hardware.has_onednn("cpu"), reason="int8 needs AVX2")
+
+
+def error(got, exact):
+    return float((got - exact).norm() / exact.norm())
+
+
+def error_with_an_outlier():
+    torch.manual_seed(0)
+    weight, bias, rows = torch.randn(300, 256), torch.randn(300), torch.randn(9, 256)
+    weight[:, 7], rows[:, 7], rows[0] = 0, 100, 0
+    return error(Int8Linear(weight.split(200), bias)(rows), rows @ weight.T + bias)
+
+
+@needs_x86
+def test_one_huge_input_does_not_round_the_others_away():
+    assert error_with_an_outlier() < 0.12  # rounded without the rotation, 0.23
+
+
+@needs_x86
+def test_sums_do_not_saturate_on_a_processor_without_vnni():
+    code = f"""
+from marsql_core.engines.embedded import int8
+from {__name__} import error_with_an_outlier
+int8.has_vnni = lambda: False
+assert error_with_an_outlier() < 0.12
+"""
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+
+
+@needs_x86
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@torch.inference_mode()
+def test_each_architecture_gives_nearly_its_exact_logits(tmp_path, architecture):
+    experts = {"num_experts": 2, "num_experts_per_tok": 2, "moe_intermediate_size": 32}
+    config = experts if architecture == "qwen3_moe" else {}
+    folder = build_tiny_model(tmp_path, architecture, initializer_range=0.05, **config)
+
+    def logits(dtype):
+        model = Model(folder, EngineSettings(dtype=dtype, device="cpu"))
+        model.fill([Chunk(list(range(10, 30)), list(range(20)))])
+        return model.precision, model.logits(list(range(20)))
+
+    (chosen, rounded), (_, exact) = logits("auto"), logits("float32")
+    assert chosen == "int8"
+    assert 0 < error(rounded, exact) < 0.05
+
+
+@pytest.mark.parametrize(
+    ("device", "is_fine_tuned", "precision"),
+    [("cpu", False, "float32"), ("mps", False, "float16"), ("mps", True, "float32")],
+)
+def test_without_int8_only_a_fine_tune_keeps_32_bits_on_a_gpu(
+    monkeypatch, device, is_fine_tuned, precision
+):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "DEFAULT")
+    assert hardware.fastest_precision(device, is_fine_tuned) == precision
+
+
+def test_int8_is_refused_where_it_cannot_run(monkeypatch, tmp_path):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "DEFAULT")
+    with pytest.raises(ValueError, match="AVX2; leave `dtype` out"):
+        Model(build_tiny_model(tmp_path), EngineSettings(dtype="int8"))
