@@ -1,6 +1,8 @@
 """Ask a database a question, and get SQL that has been run and checked."""
 
-from marsql.api import Client, Connection, connect
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from marsql_core.contracts.answers import Answer
 from marsql_core.contracts.errors import InputError, MarsqlError, Unavailable
 from marsql_core.contracts.results import Result
@@ -15,3 +17,17 @@ __all__ = [
     "Unavailable",
     "connect",
 ]
+
+if TYPE_CHECKING:
+    from marsql.api import Client, Connection, connect
+else:
+
+    def __getattr__(name: str) -> object:
+        """The API imports every agent, which `marsql sql` should not wait for."""
+        if name not in (*__all__, "api"):
+            raise AttributeError(f"module 'marsql' has no attribute {name!r}")
+        api = import_module("marsql.api")
+        return api if name == "api" else getattr(api, name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

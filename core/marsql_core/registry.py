@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import Distribution, EntryPoint, entry_points
 from typing import Generic, Literal, TypeVar
 
 from marsql_core.contracts.errors import BrokenPlugin, InputError, MarsqlError
@@ -105,4 +105,10 @@ class Registry(Generic[T]):
 
 
 def _distribution(point: EntryPoint) -> str:
-    return point.dist.name if point.dist else "an unknown distribution"
+    return _name(point.dist) if point.dist else "an unknown distribution"
+
+
+@cache
+def _name(distribution: Distribution) -> str:
+    """Each reading parses its whole description."""
+    return distribution.name

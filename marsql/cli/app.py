@@ -1,49 +1,50 @@
 """The list of commands, and the one place where an error becomes an exit status."""
 
+import atexit
+import gc
 import io
 import json
 import sys
+from collections.abc import Iterable
+from importlib import import_module
 from importlib.metadata import version
 from typing import Annotated, NoReturn
 
 import typer
 
-from marsql.cli import (
-    asking,
-    doctor,
-    evaluating,
-    feedback,
-    jobs,
-    mcp,
-    plugins,
-    ranker,
-    serving,
-    training,
-)
 from marsql.cli.display import complain
 from marsql.cli.options import Config, grouped
 from marsql_core.contracts.errors import InputError, MarsqlError
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-app.command()(grouped(asking.demo))
-app.command()(grouped(asking.ask))
-# A query may begin with a `--` comment, which is no option.
-app.command(context_settings={"ignore_unknown_options": True})(grouped(asking.sql))
-app.command()(grouped(serving.serve))
-app.command()(grouped(mcp.mcp))
-app.command()(grouped(doctor.doctor))
-app.command()(grouped(plugins.plugins))
-app.add_typer(evaluating.app, name="eval")
-app.add_typer(feedback.app, name="feedback")
-train = typer.Typer(help="Train marsql's models on questions with gold SQL.")
-for command in (training.sft, training.grpo, training.orpo, ranker.ranker):
-    train.command()(grouped(command))
-for control in (jobs.status, jobs.logs, jobs.stop):
-    train.command(rich_help_panel="Jobs on a Ray cluster")(grouped(control))
-app.add_typer(train, name="train")
+COMMANDS = {
+    "demo": "asking",
+    "ask": "asking",
+    "sql": "querying",
+    "serve": "serving",
+    "mcp": "mcp",
+    "doctor": "doctor",
+    "plugins": "plugins",
+    "eval": "evaluating",
+    "feedback": "feedback",
+    "train": "training",
+}
+"""Each one's module, which has a function of its name, or else an `app` of subcommands."""
 
 
-@app.callback(invoke_without_command=True)
+def _create_app(names: Iterable[str]) -> typer.Typer:
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    app.callback(invoke_without_command=True)(_root)
+    for name in names:
+        module = import_module(f"marsql.cli.{COMMANDS[name]}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name)
+        else:
+            # A query may begin with a `--` comment, which is no option.
+            settings = {"ignore_unknown_options": name == "sql"}
+            app.command(context_settings=settings)(grouped(getattr(module, name)))
+    return app
+
+
 @grouped
 def _root(
     config: Config,
@@ -58,12 +59,23 @@ def _root(
         print(config.context.get_help())
 
 
+def _collect_garbage_seldom() -> None:
+    """Python would walk all that is imported many times over, and once more as it exits."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+
+
 def main(arguments: list[str] | None = None) -> NoReturn:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        if "train" not in arguments:  # whose garbage may hold a GPU's memory
+            _collect_garbage_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # JSON is UTF-8 in any locale. In other output, what cannot be encoded is escaped.
         is_json = not {"--json", "--dry-run"}.isdisjoint(arguments)
         sys.stdout.reconfigure(encoding="utf-8" if is_json else None, errors="backslashreplace")
+    # Importing them all takes longer than a quick command does.
+    app = _create_app(COMMANDS.keys() & arguments[:1] or COMMANDS)
     try:
         sys.exit(app(arguments, prog_name="marsql", standalone_mode=False) or 0)
     except typer.TyperException as misuse:

@@ -1,4 +1,4 @@
-"""`marsql demo`, `ask` and `sql`."""
+"""`marsql demo` and `marsql ask`."""
 
 import asyncio
 import shlex
@@ -11,13 +11,12 @@ import typer
 from marsql import sample
 from marsql.assembly import Assembly
 from marsql.cli import options
-from marsql.cli.display import err, plain, show_answer, show_result
+from marsql.cli.display import err, plain, show_answer
 from marsql.cli.progress import live_progress
 from marsql.configuration import with_one_database
 from marsql_core.contracts.answers import Answer, Question
 from marsql_core.contracts.errors import InputError
 from marsql_core.contracts.ports import Grounder, Pipeline
-from marsql_core.contracts.results import Result, SandboxQuery
 from marsql_core.http.clients import PipelineClient
 from marsql_core.methods.choices import resolve_choices
 from marsql_core.settings.sections import DEMO_MODEL, EngineSettings, Settings
@@ -106,31 +105,3 @@ def ask(
     if not server:
         resolve_choices(asked, settings.pipeline, settings.limits)  # refuse before a model loads
     _answer(settings, server, asked, as_json)
-
-
-def sql(
-    db: options.Db,
-    text: Annotated[str, typer.Argument(metavar="SQL", help="One query.")],
-    config: options.Config,
-    timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="Default: 30")] = None,
-    max_rows: Annotated[int | None, typer.Option(metavar="N", help="Default: 1000")] = None,
-    as_json: options.Json = False,
-) -> None:
-    """Run one read-only query in the sandbox."""
-    settings, name = with_one_database(config.settings(), db)
-    mode = "whole" if as_json else "preview"  # a person needs no count of rows left unseen
-    query = SandboxQuery.checked(
-        database=name, sql=text, timeout_s=timeout, max_rows=max_rows, mode=mode, hints=True
-    )
-
-    async def run() -> Result:
-        async with Assembly(settings) as assembly:
-            return await assembly.sandbox.execute(query)
-
-    result = asyncio.run(run())
-    if as_json:
-        print(result.model_dump_json())
-    else:
-        show_result(result)
-    if not result.ok:
-        raise typer.Exit(1)

@@ -5,9 +5,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
-from marsql.cli import options
+from marsql.cli import jobs, options, ranker
 from marsql.cli.evaluating import SkipMissing
 from marsql.cli.jobs import RayAddress
 from marsql_core.contracts.errors import InputError
@@ -173,3 +173,10 @@ def _with_addresses(settings: Settings, flags: TrainingFlags) -> Settings:
     urls = {"ray_address": flags.ray_address, "sandbox_url": flags.sandbox_url}
     given = settings.training.model_dump() | {name: url for name, url in urls.items() if url}
     return settings.model_copy(update={"training": check_settings({"training": given}).training})
+
+
+app = Typer(help="Train marsql's models on questions with gold SQL.")
+for command in (sft, grpo, orpo, ranker.ranker):
+    app.command()(options.grouped(command))
+for control in (jobs.status, jobs.logs, jobs.stop):
+    app.command(rich_help_panel="Jobs on a Ray cluster")(options.grouped(control))

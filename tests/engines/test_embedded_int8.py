@@ -1,14 +1,9 @@
-import os
-import subprocess
-import sys
-
 import pytest
 import torch
 
-from marsql_core.engines.embedded import hardware
+from marsql_core.engines.embedded import hardware, int8
 from marsql_core.engines.embedded.attention import Chunk
 from marsql_core.engines.embedded.checkpoint import ARCHITECTURES
-from marsql_core.engines.embedded.int8 import Int8Linear
 from marsql_core.engines.embedded.model import Model
 from marsql_core.settings.sections import EngineSettings
 from tests.engines.tiny import build_tiny_model
@@ -20,28 +15,24 @@ def error(got, exact):
     return float((got - exact).norm() / exact.norm())
 
 
-def error_with_an_outlier():
+@needs_x86
+@pytest.mark.parametrize("kernel", ["fbgemm", "onednn"])
+def test_one_huge_input_does_not_round_the_others_away(monkeypatch, kernel):
+    monkeypatch.setattr(int8, "has_vnni", lambda: kernel == "onednn")
+    if not hardware.has_vnni():
+        monkeypatch.setattr(int8, "VNNI_LEVELS", int8.AVX2_LEVELS)
     torch.manual_seed(0)
     weight, bias, rows = torch.randn(300, 256), torch.randn(300), torch.randn(9, 256)
     weight[:, 7], rows[:, 7], rows[0] = 0, 100, 0
-    return error(Int8Linear(weight.split(200), bias)(rows), rows @ weight.T + bias)
+    got = int8.Int8Linear(weight.split(200), bias)(rows)
+    assert error(got, rows @ weight.T + bias) < 0.12  # rounded without the rotation, 0.23
 
 
 @needs_x86
-def test_one_huge_input_does_not_round_the_others_away():
-    assert error_with_an_outlier() < 0.12  # rounded without the rotation, 0.23
-
-
-@needs_x86
-def test_sums_do_not_saturate_on_a_processor_without_vnni():
-    code = f"""
-from marsql_core.engines.embedded import int8
-from {__name__} import error_with_an_outlier
-int8.has_vnni = lambda: False
-assert error_with_an_outlier() < 0.12
-"""
-    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
-    subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+def test_sums_of_the_largest_products_do_not_saturate(monkeypatch):
+    monkeypatch.setattr(int8, "ROTATED_TOGETHER", 1)
+    ones = torch.ones(4, 256)
+    assert error(int8.Int8Linear([ones, -ones], None)(ones).abs(), torch.tensor(256.0)) < 0.01
 
 
 @needs_x86

@@ -104,5 +104,5 @@ def test_serve_names_a_busy_port_and_a_missing_database(marsql, bookshop):
 def test_importing_and_asking_for_help_load_no_torch():
     command = [sys.executable, "-X", "importtime", "-m", "marsql", "--help"]
     run = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "marsql.api" in run.stderr
+    assert "marsql.assembly" in run.stderr
     assert "torch" not in run.stderr

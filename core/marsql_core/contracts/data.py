@@ -13,7 +13,7 @@ T = TypeVar("T")
 class Data(BaseModel):
     """Frozen data. Unknown fields are ignored, so an older client reads a newer server."""
 
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, defer_build=True)
 
     def replace(self, **changes: Any) -> Self:
         """A copy with these fields changed."""

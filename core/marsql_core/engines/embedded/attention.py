@@ -33,10 +33,12 @@ class Gather:
         starts = torch.arange(2 * heads, device=cache.device) * capacity
         # Selecting whole rows of a matrix is torch's fastest gather on the CPU.
         self._rows = (starts[:, None] + wanted.flatten()).flatten()
-        self._shape = (2, heads, *wanted.shape, dim)
+        # One copy serves every layer in turn: fresh memory costs more than the copying does.
+        self._copy = cache.new_empty(2, heads, *wanted.shape, dim)
 
     def __call__(self, layer: Tensor) -> Tensor:
-        return layer.flatten(0, 2).index_select(0, self._rows).view(self._shape)
+        torch.index_select(layer.flatten(0, 2), 0, self._rows, out=self._copy.flatten(0, -2))
+        return self._copy
 
 
 class SingleSequence:

@@ -23,7 +23,7 @@ def has_onednn(device: str) -> bool:
 
 
 def has_vnni() -> bool:
-    """Instructions that add products of bytes in 32 bits. AVX2's add them in 16, and saturate."""
+    """Instructions that add products of bytes in 32 bits."""
     return any(map(torch.cpu.get_capabilities().get, ("avx512_vnni", "avx_vnni")))
 
 

@@ -1,4 +1,4 @@
-"""A linear layer that multiplies bytes, by oneDNN's kernel.
+"""A linear layer that multiplies bytes, by oneDNN's kernel or FBGEMM's.
 
 Each row of the weights, and each token's input, is rounded by a scale of its own. A few inputs of
 a language model are hundreds of times the rest, and their scale would round the rest to nothing.
@@ -7,7 +7,8 @@ neighbours and leaves every product as it was.
 """
 
 import math
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import torch
@@ -20,6 +21,11 @@ CONVERTED_TOGETHER = 2**17
 """So many weights in float32 stay in the processor's cache."""
 TYPICAL_BATCH = 16
 INPUT_LEVELS, INPUT_ZERO = 127, 128
+VNNI_LEVELS, AVX2_LEVELS = 127, 63
+"""Of a weight, on each side of zero. AVX2 adds two products in 16 bits, which more would fill."""
+
+Kernel = Callable[[Tensor], Tensor]
+"""Rounds inputs that lie between -1 and 1, and multiplies them by its weights."""
 
 
 class Int8Linear(nn.Module):
@@ -33,32 +39,48 @@ class Int8Linear(nn.Module):
         )
         rounded = torch.empty(sum(map(len, weights)), width, dtype=torch.int8)
         steps, sums = torch.empty(2, len(rounded))
-        start, levels = 0, 127 if has_vnni() else 63
+        start, levels = 0, VNNI_LEVELS if has_vnni() else AVX2_LEVELS
         for piece in pieces:
             rotated, rows = self._rotate(piece.float()), slice(start, start := start + len(piece))
             steps[rows] = rotated.abs().amax(1).clamp_(min=1e-30) / levels
             rounded[rows] = rotated.div_(steps[rows, None]).round_()
             sums[rows] = rotated.sum(1)
-        self._packed = torch.ops.onednn.qlinear_prepack(rounded, [TYPICAL_BATCH, width])
-        self._scales = steps / INPUT_LEVELS
-        self._zeros = torch.zeros(len(steps), dtype=torch.long)
-        # The kernel takes unsigned inputs. Told of their zero, it would sum the weights each call.
-        self._offsets = -INPUT_ZERO * sums * self._scales
-        self._rounding = torch.tensor(INPUT_ZERO + 0.5)
+        self._kernel = _onednn(rounded, steps, sums) if has_vnni() else _fbgemm(rounded, steps)
 
     def forward(self, rows: Tensor) -> Tensor:
         rotated = self._rotate(rows)
         largest = rotated.abs().amax(-1, keepdim=True)
-        rounded = torch.addcdiv(self._rounding, rotated, largest, value=INPUT_LEVELS).byte()
-        weights = self._packed, self._scales, self._zeros, self._offsets
-        output: Tensor = torch.ops.onednn.qlinear_pointwise.default(
-            rounded, 1.0, 0, *weights, 1.0, 0, torch.float32, "none", [], ""
-        )
-        output *= largest
+        output = self._kernel(rotated.div_(largest)).mul_(largest)
         return output if self._bias is None else output.add_(self._bias)
 
     def _rotate(self, rows: Tensor) -> Tensor:
         return (rows.reshape(-1, len(self._rotation)) @ self._rotation).view(rows.shape)
+
+
+def _onednn(rounded: Tensor, steps: Tensor, sums: Tensor) -> Kernel:
+    packed = torch.ops.onednn.qlinear_prepack(rounded, [TYPICAL_BATCH, rounded.shape[1]])
+    scales, zeros = steps / INPUT_LEVELS, torch.zeros(len(steps), dtype=torch.long)
+    # The kernel takes unsigned inputs. Told of their zero, it would sum the weights each call.
+    weights = packed, scales, zeros, -INPUT_ZERO * sums * scales
+    middle, multiply = torch.tensor(INPUT_ZERO + 0.5), torch.ops.onednn.qlinear_pointwise.default
+
+    def kernel(rows: Tensor) -> Tensor:
+        unsigned = middle.add(rows, alpha=INPUT_LEVELS).byte()
+        output: Tensor = multiply(unsigned, 1.0, 0, *weights, 1.0, 0, torch.float32, "none", [], "")
+        return output
+
+    return kernel
+
+
+def _fbgemm(rounded: Tensor, steps: Tensor) -> Kernel:
+    """Without VNNI, oneDNN lays its weights out again each call, and is a third as fast."""
+    zeros = torch.zeros(len(steps), dtype=torch.long)
+    # The only way to FBGEMM's packing is deprecated, and is in every torch that we allow.
+    warnings.filterwarnings("ignore", "torch.quantize_per_tensor", UserWarning)
+    weights = torch._make_per_channel_quantized_tensor(rounded, steps.double(), zeros, 0)
+    packed = torch.ops.quantized.linear_prepack(weights, None)
+    multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
+    return lambda rows: multiply(rows, 1 / INPUT_LEVELS, INPUT_ZERO, packed)
 
 
 @cache

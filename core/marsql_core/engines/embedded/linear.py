@@ -1,6 +1,7 @@
 """Faster linear layers for the CPU."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +10,8 @@ from marsql_core.engines.embedded.int8 import TYPICAL_BATCH
 
 SAME_INPUT = (("q_proj", "k_proj", "v_proj"), ("gate_proj", "up_proj"))
 """Every architecture that we run calls these in this order, on one tensor."""
+PACKING_THREADS = 4
+"""A kernel packs its weights on one thread, and that is most of a start."""
 
 MakeLinear = Callable[[Sequence[Tensor], Tensor | None], nn.Module]
 
@@ -53,8 +56,9 @@ class MergedLinear(nn.Module):
 def replace_linear_layers(
     network: nn.Module, make: MakeLinear, read: Callable[[Tensor], Tensor] = Tensor.detach
 ) -> None:
-    """One group at a time, so that each old weight is freed before the next is copied."""
-    for parent, names in list(_groups(network)):
+    """A few groups at a time, so that old weights are freed as the new ones are made."""
+
+    def replace(parent: nn.Module, names: Sequence[str]) -> None:
         layers: list[nn.Linear] = [getattr(parent, name) for name in names]
         bias = None if layers[0].bias is None else torch.cat([layer.bias for layer in layers])
         new = make([read(layer.weight) for layer in layers], bias)
@@ -62,6 +66,9 @@ def replace_linear_layers(
             new = MergedLinear(new, [layer.out_features for layer in layers])
         for name in names:
             setattr(parent, name, new)
+
+    with ThreadPoolExecutor(min(torch.get_num_threads(), PACKING_THREADS)) as threads:
+        list(threads.map(replace, *zip(*_groups(network), strict=True)))
 
 
 def _groups(network: nn.Module) -> Iterator[tuple[nn.Module, Sequence[str]]]:

@@ -59,8 +59,9 @@ class Model:
 
     def logits(self, slots: list[int]) -> Tensor:
         """For the token that follows each of these slots."""
-        logits: Tensor = self._network.lm_head(self._hidden[slots])
-        return logits.float()
+        rows = {slot: row for row, slot in enumerate(dict.fromkeys(slots))}
+        logits: Tensor = self._network.lm_head(self._hidden[list(rows)]).float()
+        return logits if len(rows) == len(slots) else logits[[rows[slot] for slot in slots]]
 
 
 def _context(config: Any, cap: int | None) -> int:
