@@ -88,7 +88,7 @@ async def critical_path(stack: dict[str, Server], engine: Server, rounds: int) -
     print(f"{IN_FLIGHT} questions at once, until the last is answered; the median of {rounds}")
     print(f"  straight to the engine  {least:5.2f} s")
     print(f"  through marsql          {median:5.2f} s  (slowest {max(ours):.2f}, cold {cold:.2f})")
-    print(f"  ratio                   {median / least:5.2f}    (target: at most 1.25)")
+    print(f"  ratio                   {median / least:5.2f}    (target: at most 1.10)")
     print(f"  CPU seconds a round     {', '.join(spent)}")
 
 
@@ -112,6 +112,8 @@ async def overload(orchestrator: Server, size: int, waves: int) -> None:
     print(f"  MiB before, and by wave {' '.join(f'{mib:.0f}' for mib in memory)}")
     burst = await asyncio.gather(*(send(orchestrator, ASK) for _ in range(size)))
     report(f"One burst of {size:,}", burst)
+    idle = await asyncio.gather(*(send(orchestrator, request("/healthz")) for _ in range(size)))
+    print(f"  /healthz, idle, in ms   median {statistics.median(r[2] for r in idle) * 1000:.1f}")
     print(f"  MiB after               {resident_mib(orchestrator):.0f}")
 
 

@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -26,7 +27,7 @@ from tests.servers import free_port, running
 
 ROUNDS = 5
 CLIENTS = 16
-BATCH = 256
+BATCH = ROLLOUTS = 256
 
 Queries = list[tuple[str, str]]
 _serial = itertools.count()
@@ -73,9 +74,9 @@ def contenders(folder: Path, peers: Path, ours: int, datasette: int) -> dict[str
         ]
         return over_http(ours, requests, 2, lambda r: all(x["fingerprint"] for x in r["results"]))
 
-    def singles(queries: Queries) -> float:
+    def singles(queries: Queries, clients: int = CLIENTS) -> float:
         requests = [request("/v1/execute", {"database": db, "sql": sql}) for db, sql in queries]
-        return over_http(ours, requests, CLIENTS, lambda result: result["fingerprint"])
+        return over_http(ours, requests, clients, lambda result: result["fingerprint"])
 
     def datasette_singles(queries: Queries) -> float:
         requests = [request(f"/{db}.json?{urlencode({'sql': sql})}") for db, sql in queries]
@@ -87,6 +88,7 @@ def contenders(folder: Path, peers: Path, ours: int, datasette: int) -> dict[str
         "marsql, batches": batches,
         "Datasette, single": datasette_singles,
         "marsql, single": singles,
+        f"marsql, {ROLLOUTS} rollouts": partial(singles, clients=ROLLOUTS),
     }
 
 

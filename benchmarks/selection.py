@@ -64,8 +64,12 @@ async def load(questions: Path, databases: Path, files: list[Path]) -> list[Reco
         return await mark(testbed, records, "spider")
 
 
+def written(trajectories) -> int:
+    return sum(trajectory.usage.completion_tokens for trajectory in trajectories)
+
+
 def stopped_early(record: Record, selector: str, order: random.Random | None) -> tuple[int, ...]:
-    """The samples used, and whether the early pick and the full pick are right."""
+    """The samples and new tokens used, and whether the early pick and the full pick are right."""
     outcomes = record.marks["spider"].trajectories
     places = list(range(len(outcomes)))
     if order:
@@ -77,7 +81,7 @@ def stopped_early(record: Record, selector: str, order: random.Random | None) ->
         return bool(ranked) and outcomes[places[ranked[0].trajectories[0]]] == "right"
 
     used = replay(samples, selector)
-    return len(used), right(used), right(samples)
+    return len(used), written(used), right(used), right(samples)
 
 
 def report(records: list[Record], selector: str) -> None:
@@ -93,8 +97,12 @@ def report(records: list[Record], selector: str) -> None:
     orders = {"as saved": [None], "random orders": [random.Random(s) for s in range(ORDERS)]}
     for name, some in orders.items():
         trials = [stopped_early(record, selector, order) for order in some for record in records]
-        used, early, full = map(fmean, zip(*trials, strict=True))
+        used, tokens, early, full = map(fmean, zip(*trials, strict=True))
         saving = f"{used:.2f} of {n:g} ({1 - used / n:.1%} fewer)"
+        if all_tokens := fmean(written(record.trajectories) for record in records):
+            saving += (
+                f", {tokens:.0f} of {all_tokens:.0f} new tokens ({tokens / all_tokens - 1:.1%})"
+            )
         print(f"  early stop, {name}: {saving}; {early:.2%} against {full:.2%}")
 
     answers = [

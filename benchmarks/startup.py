@@ -1,6 +1,6 @@
 """Whole commands on a warm cache, with an instant engine, beside the libraries that they import.
 
-    python -m benchmarks.startup
+python -m benchmarks.startup
 """
 
 import os

@@ -28,7 +28,10 @@ _DEGRADED = {
     "trajectories_failed",
     "deadline",
 }
-_DERIVED: dict[str, Any] = {"conversational": True, "model": {"abilities", "thinking_tokens", "samples_together"}}
+_DERIVED: dict[str, Any] = {
+    "conversational": True,
+    "model": {"abilities", "thinking_tokens", "samples_together"},
+}
 """These follow from the rest, or hold a timing, which would keep a run from resuming."""
 
 

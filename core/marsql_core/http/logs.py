@@ -36,6 +36,9 @@ def log_as_json(service: str, level: str) -> None:
     handler.setFormatter(JsonFormatter(service))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
+    # No line shows these, and finding them out is half of a line's cost.
+    logging._srcfile = None
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     for name in list(logging.root.manager.loggerDict):
         if name.startswith("marsql"):
             logging.getLogger(name).setLevel(level.upper())

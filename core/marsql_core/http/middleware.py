@@ -7,6 +7,7 @@ import secrets
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 
 from prometheus_client import Counter, Gauge, Histogram
 from starlette.datastructures import Headers
@@ -24,8 +25,11 @@ from marsql_core.http.context import ID_HEADER, TIMEOUT_HEADER, deadline_at, req
 from marsql_core.http.metrics import SECONDS
 from marsql_core.http.problems import problem_reply
 
-Precheck = Callable[[str], None]
-"""Raises to turn a request away by its path, before anything is spent on reading it."""
+Precheck = Callable[[str, bytes], None]
+"""Raises to turn a request away by its path and body, before anything is spent on routing it.
+
+It is first called with an empty body, before that is read.
+"""
 
 WATCH_AFTER_S = 0.1
 HUNG_UP = 499
@@ -57,7 +61,7 @@ class RequestMiddleware:
         prefix: str = "/v1/",
     ) -> None:
         self._prefix = prefix
-        self._precheck = precheck
+        self._precheck = precheck or (lambda _path, _body: None)
         self._app = app
         self._service = service
         self._auth = auth
@@ -87,9 +91,9 @@ class RequestMiddleware:
             self._auth.admit(headers)
             if self._free_slots < 0:
                 raise Overloaded(f"The {self._service} service is full (limits.requests).")
-            if self._precheck:
-                self._precheck(scope["path"])
+            self._precheck(scope["path"], b"")
             if (body := await self._read(receive)) is not None:
+                self._precheck(scope["path"], body)
                 await self._route(scope, body, receive, reply, _deadline(headers))
         except asyncio.CancelledError:
             if status == HUNG_UP:  # the drain ran out
@@ -149,10 +153,16 @@ class RequestMiddleware:
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         # The route's pattern and not the path, so that a caller cannot make up labels.
         route = getattr(scope.get("route"), "path_format", "other")
-        REQUESTS.labels(self._service, route, status).inc()
-        DURATION.labels(self._service, route).observe(seconds)
+        requests, duration = _metrics(self._service, route, status)
+        requests.inc()
+        duration.observe(seconds)
         fields = {"route": route, "status": status, "ms": round(seconds * 1000, 1)}
         log.info("request", extra={"fields": fields | {"key": caller.get().id}})
+
+
+@cache
+def _metrics(service: str, route: str, status: int) -> tuple[Counter, Histogram]:
+    return REQUESTS.labels(service, route, status), DURATION.labels(service, route)
 
 
 def _deadline(headers: Headers) -> float | None:

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from marsql_core.contracts.answers import StopReason, Trajectory, Turn
 from marsql_core.contracts.data import Notice, Tokens
@@ -16,7 +17,7 @@ from marsql_generation.drivers import driver_for
 from marsql_generation.episode import Episode, Finish
 from marsql_generation.loop import explore
 from marsql_generation.policy import Policy
-from marsql_generation.query_runner import CheckedQuery, QueryRunner
+from marsql_generation.query_runner import CheckedQuery, QueryRunner, QuestionCache
 from marsql_generation.single_turn import SingleTurn
 from marsql_generation.tool_calls import TOOLS
 
@@ -35,6 +36,7 @@ class GenerationAgent:
     ) -> None:
         self._roles = AgentRoles("generation", role, others or {}, TEMPLATES, needed)
         self._sandbox = sandbox
+        self._caches: WeakValueDictionary[tuple[str, str], QuestionCache] = WeakValueDictionary()
 
     async def setup(self, job: Job | None = None) -> AgentSetup:
         return await self._roles.setup(job)
@@ -45,7 +47,10 @@ class GenerationAgent:
     async def generate(self, rollout: Rollout, on_turn: OnTurn) -> Trajectory:
         role, prompts = self._roles.role(rollout.job), await self._roles.prompts(rollout.job)
         driver = driver_for(style := prompts.style)
-        runner = QueryRunner(self._sandbox, rollout, style.hints and rollout.hints, driver.bridges)
+        task, cache, hints = rollout.task, QuestionCache(), style.hints and rollout.hints
+        if task.affinity:
+            cache = self._caches.setdefault((task.database, task.affinity), cache)
+        runner = QueryRunner(self._sandbox, rollout, cache, hints, driver.bridges)
         work: Episode | SingleTurn
         if rollout.job == "generation":
             work = driver.begin_episode(prompts, rollout)

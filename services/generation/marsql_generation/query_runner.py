@@ -10,6 +10,7 @@ from marsql_core.contracts.data import Notice
 from marsql_core.contracts.errors import LimitExceeded
 from marsql_core.contracts.ports import Rollout, Sandbox
 from marsql_core.contracts.results import Mode, Result, SandboxQuery, Status
+from marsql_core.contracts.schema import Schema
 from marsql_core.prompting.result_text import with_short_cells
 from marsql_generation import revision
 
@@ -37,13 +38,24 @@ class CheckedQuery:
         return self.result.status if self.result else None
 
 
+@dataclass
+class QuestionCache:
+    """What the sandbox has told one trajectory, for the others that are under way beside it."""
+
+    schema: Schema | None = None
+    results: dict[SandboxQuery, Result] = field(default_factory=dict)
+
+
 class QueryRunner:
-    def __init__(self, sandbox: Sandbox, rollout: Rollout, hints: bool, bridges: bool) -> None:
+    def __init__(
+        self, sandbox: Sandbox, rollout: Rollout, cache: QuestionCache, hints: bool, bridges: bool
+    ) -> None:
         self.hints = hints
         """The model is shown hints and doubts, and not only what the database said."""
         self._bridges = bridges
         self._sandbox = sandbox
         self._rollout = rollout
+        self._cache = cache
         self._repaired: dict[str, CheckedQuery] = {}
         self._settled: dict[str, CheckedQuery] = {}
 
@@ -79,7 +91,7 @@ class QueryRunner:
         return shown if not shown.ok or shown.empty or shown.hints else None
 
     async def _doubts(self, sql: str) -> list[Notice]:
-        whole = await self._sandbox.schema(self._rollout.task.database)
+        whole = await self._whole_schema()
         shown = self._rollout.grounded_schema
         found = await asyncio.to_thread(_or_none, revision.doubts, sql, shown, whole)
         return [Notice(code="doubt", message=message) for message in found or ()]
@@ -89,7 +101,7 @@ class QueryRunner:
         if result.status != "error" or not self._rollout.repair:
             return None
         shown = self._rollout.grounded_schema
-        whole = await self._sandbox.schema(self._rollout.task.database)
+        whole = await self._whole_schema()
         if repaired := await asyncio.to_thread(
             _or_none, revision.repair, sql, shown, whole, self._bridges
         ):
@@ -97,6 +109,11 @@ class QueryRunner:
             if outcome.status == "ok":
                 self._repaired[sql] = outcome
         return self._repaired.get(sql)
+
+    async def _whole_schema(self) -> Schema:
+        if self._cache.schema is None:
+            self._cache.schema = await self._sandbox.schema(self._rollout.task.database)
+        return self._cache.schema
 
     async def _weigh(self, sql: str, repairs: list[str]) -> CheckedQuery:
         result = with_short_cells(await self._run(sql, "whole", SOLUTION_ROWS))
@@ -114,9 +131,12 @@ class QueryRunner:
             question_id=self._rollout.task.affinity,
         )
         try:
-            return await self._sandbox.execute(query)
+            result = self._cache.results.get(query) or await self._sandbox.execute(query)
         except LimitExceeded as error:
             return Result(status="too_large", error=Notice(code=error.code, message=str(error)))
+        if result.ok:
+            self._cache.results[query] = result
+        return result
 
 
 def _finds_nothing(result: Result) -> bool:

@@ -19,8 +19,8 @@ class AdmissionQueue:
         self._room = self._places = limits.questions + limits.queued_questions
         self._arrived: Counter[str] = Counter()
 
-    def require_room(self) -> None:
-        if not self._room:
+    def require_room(self, database: str | None = None) -> None:
+        if not self._room or (database is not None and self._arrived[database] >= self._places):
             raise Overloaded(_FULL)
 
     @contextmanager
@@ -30,9 +30,7 @@ class AdmissionQueue:
         Until its database has answered, a question counts against that database alone. So one
         that hangs cannot fill the queue of the others.
         """
-        self.require_room()
-        if self._arrived[database] >= self._places:
-            raise Overloaded(_FULL)
+        self.require_room(database)
         self._arrived[database] += 1
         try:
             yield

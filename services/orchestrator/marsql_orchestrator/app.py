@@ -1,13 +1,16 @@
 """The public REST API."""
 
+from contextlib import suppress
 from typing import Annotated
 
 import fastapi
 from fastapi import FastAPI, Response, Security
 from fastapi.security import HTTPBearer
+from pydantic import ValidationError
 
 from marsql_core.contracts.answers import Answer, Progress, Question, Started
 from marsql_core.contracts.choices import Method
+from marsql_core.contracts.data import Data
 from marsql_core.contracts.ports import Setup
 from marsql_core.contracts.results import Query, Result
 from marsql_core.http.auth import Authenticator, caller
@@ -20,11 +23,23 @@ from marsql_orchestrator.orchestrator import Orchestrator
 from marsql_orchestrator.page import add_page
 
 
+class _Addressed(Data):
+    database: str
+
+
+def _database_in(body: bytes) -> str | None:
+    """None unless it is one that the key may use: the route says what is wrong with any other."""
+    with suppress(ValidationError):
+        if body and caller.get().sees(name := _Addressed.model_validate_json(body).database):
+            return name
+    return None
+
+
 def create_app(pipeline: Orchestrator, limits: Limits, auth: Authenticator) -> FastAPI:
-    def precheck(path: str) -> None:
+    def precheck(path: str, body: bytes) -> None:
         if path.startswith("/v1/ask"):
             with counting_failures():
-                pipeline.admission.require_room()
+                pipeline.admission.require_room(_database_in(body))
 
     app = create_service("orchestrator", pipeline.ready, limits, auth, precheck)
     # RequestMiddleware checks keys; this only tells OpenAPI of them.

@@ -35,4 +35,5 @@ def create_app(sandbox: Sandbox, limits: Limits, auth: Authenticator = OPEN) -> 
         caller.get().require("execute", database=search.database)
         return await sandbox.find_values(search)
 
+    app.router.routes.sort(key=lambda route: not isinstance(route, DirectRoute))  # tried in order
     return app

@@ -23,6 +23,8 @@ Entry = tuple[RegisteredDatabase, QuerySpec]
 _Group = tuple[dict[Entry, None], asyncio.Task[dict[Entry, Result]]]
 
 BATCH_QUERIES = 32
+LONE_QUERIES = 8
+"""In one batch. With all in one, the service and its workers would each wait for the other."""
 MOMENT_S = 0.05
 
 
@@ -76,7 +78,7 @@ async def _send(pool: Pool, batch: list[Entry]) -> list[Fields | None]:
 
 
 class Batcher:
-    """Lone queries that arrive in the same turn of the event loop run as one batch.
+    """Lone queries that arrive in the same turn of the event loop run in batches.
 
     Those of a database with no connection free go by themselves, to wait for one.
     """
@@ -89,14 +91,15 @@ class Batcher:
         """None if the query is to be run alone after all."""
         database, _ = entry
         group = database.name if database.queue.connections.locked() else None
-        if group not in self._groups:
-            self._groups[group] = {}, asyncio.create_task(self._run_group(group))
+        if group not in self._groups or (not group and len(self._groups[group][0]) == LONE_QUERIES):
+            entries: dict[Entry, None] = {}
+            asyncio.get_running_loop().call_soon(self._groups.pop, group, None)
+            self._groups[group] = entries, asyncio.create_task(self._run_group(entries))
         entries, results = self._groups[group]
         entries[entry] = None
         return (await asyncio.shield(results)).get(entry)
 
-    async def _run_group(self, group: str | None) -> dict[Entry, Result]:
-        entries, _ = self._groups.pop(group)
+    async def _run_group(self, entries: dict[Entry, None]) -> dict[Entry, Result]:
         with suppress(Unavailable):
             if len(entries) > 1:
                 return await run_batched(self._pool, entries)

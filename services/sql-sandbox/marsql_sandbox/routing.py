@@ -1,11 +1,11 @@
 """A route that goes straight from JSON to its endpoint and back."""
 
-from collections.abc import Callable, Coroutine
 from typing import Any, get_type_hints
 
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from pydantic import ValidationError
+from starlette.types import Receive, Scope, Send
 
 from marsql_core.contracts.errors import InputError, explain_invalid
 
@@ -16,18 +16,19 @@ class DirectRoute(APIRoute):
     FastAPI's general handling of parameters takes about as long as a typical query does.
     """
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        body_type, _ = get_type_hints(self.endpoint).values()
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._body_type, _ = get_type_hints(self.endpoint).values()
+        self.app = self._serve
 
-        async def handle(request: Request) -> Response:
-            # A page on another site can send other types without the browser asking first.
-            if not request.headers.get("Content-Type", "").lower().startswith("application/json"):
-                raise InputError("Send the body as JSON, with `Content-Type: application/json`.")
-            try:
-                body = body_type.model_validate_json(await request.body())
-            except ValidationError as error:
-                raise InputError(explain_invalid(error.errors())) from None
-            reply = await self.endpoint(body)
-            return Response(reply.model_dump_json(), media_type="application/json")
-
-        return handle
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        # A page on another site can send other types without the browser asking first.
+        if not request.headers.get("Content-Type", "").lower().startswith("application/json"):
+            raise InputError("Send the body as JSON, with `Content-Type: application/json`.")
+        try:
+            body = self._body_type.model_validate_json(await request.body())
+        except ValidationError as error:
+            raise InputError(explain_invalid(error.errors())) from None
+        reply = await self.endpoint(body)
+        await Response(reply.model_dump_json(), media_type="application/json")(scope, receive, send)

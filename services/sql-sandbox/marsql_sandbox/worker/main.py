@@ -1,5 +1,6 @@
 """A worker's life: take a job, reply, and never outlive the sandbox."""
 
+import gc
 import os
 import pickle
 import resource
@@ -19,6 +20,7 @@ def serve(parent: int, memory_bytes: int) -> None:
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
     _cap_memory(memory_bytes)
     _ = SQLITE.connection_class  # imported now, and not on the first query's time
+    gc.set_threshold(50_000)  # rows are many objects, and hold no cycles
     with suppress(ConnectionError):
         _send(frame(None))
         while header := sys.stdin.buffer.read(HEADER.size):

@@ -7,6 +7,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from hashlib import blake2b
+from operator import methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -137,7 +138,7 @@ class SqliteConnection(DatabaseConnection):
 
     @contextmanager
     def _until(self, deadline: float, undecodable: str = "replace") -> Iterator[None]:
-        self._db.text_factory = lambda stored: stored.decode("utf-8", undecodable)
+        self._db.text_factory = methodcaller("decode", "utf-8", undecodable)
         self._authorizer.denied = None
         _stop_at(self._db, deadline)
         with self._translating():
