@@ -25,6 +25,7 @@ from benchmarks.llama_server import computed, llama_server
 from marsql_core.engines.embedded.checkpoint import find_checkpoint
 from marsql_core.settings.sections import DEMO_MODEL, GIB, EngineSettings
 
+CACHES = {"unified": "--kv-unified", "split": "--no-kv-unified"}
 SAMPLING = {"temperature": 0.8, "top_p": 0.7, "top_k": 50}
 
 
@@ -124,6 +125,7 @@ def main():
     parser.add_argument("llama_server")
     parser.add_argument("gguf", nargs="*", type=Path)
     parser.add_argument("--dtype", nargs="*", default=["auto"])
+    parser.add_argument("--cache", nargs="+", choices=CACHES, default=list(CACHES))
     parser.add_argument("--model", default=DEMO_MODEL)
     parser.add_argument("--trajectories", type=int, default=16)
     parser.add_argument("--turns", type=int, default=2)
@@ -145,8 +147,8 @@ def main():
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             report(f"embedded {dtype}", *process.submit(embedded, folder, dtype, options).result())
     for gguf in options.gguf:
-        for cache in ["--kv-unified", "--no-kv-unified"][: options.trajectories]:
-            report(f"{gguf.stem} {cache}", *llama_cpp(gguf, cache, options))
+        for cache in options.cache:
+            report(f"{gguf.stem}, {cache}", *llama_cpp(gguf, CACHES[cache], options))
 
 
 if __name__ == "__main__":

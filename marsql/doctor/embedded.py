@@ -26,6 +26,7 @@ async def check_embedded(settings: Settings, name: str, roles: Collection[RoleNa
     yield await asyncio.to_thread(_device, engine.device)
     if isinstance(found, str):
         async with aclosing(EmbeddedEngine(engine)) as loaded:
+            yield f"It runs in {(await loaded.info()).dtype}."
             async for outcome in check_abilities(loaded, settings, name, roles):
                 yield outcome
 

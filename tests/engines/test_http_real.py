@@ -4,8 +4,9 @@ import asyncio
 
 import pytest
 
+from marsql_core.contracts.data import Tokens
 from marsql_core.contracts.errors import ContextFull, ModelUnavailable
-from marsql_core.engines.port import Message
+from marsql_core.engines.port import Message, Sampling
 from tests.engines import real_servers
 from tests.engines.mock_server import ask, engine_on
 
@@ -79,6 +80,17 @@ async def test_parallel_calls_each_get_their_own_reply(engine):
     lengths = range(1, real_servers.PARALLEL_CALLS + 2)
     completions = await asyncio.gather(*(ask(engine, COUNTING, max_tokens=n) for n in lengths))
     assert [completion.usage.completion_tokens for completion in completions] == list(lengths)
+
+
+async def test_a_questions_samples_differ_and_their_prompt_is_read_once(engine, kind):
+    story = [Message("user", "Here are some words: " + "river stone " * 40 + "Tell a story.")]
+    samplings = [Sampling(12, temperature=1.5, seed=n) for n in range(real_servers.PARALLEL_CALLS)]
+    await engine.info()
+    replies = await asyncio.gather(*(engine.complete(story, s, (), "one") for s in samplings))
+    assert len({reply.text for reply in replies}) == len(replies)
+    if kind == "llama":  # vLLM tells of cached tokens only with a flag
+        spent = Tokens.total(reply.usage for reply in replies)
+        assert spent.prompt_tokens - spent.cached_tokens <= replies[0].usage.prompt_tokens
 
 
 async def test_a_prompt_past_the_context_is_context_full(engine):

@@ -14,8 +14,10 @@ from prometheus_client.parser import text_string_to_metric_families
 import marsql
 from marsql.assembly import Assembly
 from marsql.configuration import configure
+from marsql.server import create_app
 from marsql_core.contracts.answers import Question
 from marsql_core.contracts.errors import DatabaseUnavailable, Overloaded, Unavailable
+from marsql_core.http.auth import OPEN
 from marsql_core.http.clients import SandboxClient
 from tests.scripted import explore, giving, solution
 from tests.servers import answers, free_port, wait_until
@@ -181,6 +183,20 @@ async def test_questions_wait_their_turn_and_past_the_queue_are_refused(bookshop
         stages = ["Is the query correct?" in messages[1].content for messages, _ in cast.calls]
         assert stages == [False, False, True] * 2
         assert (await assembly.pipeline.ask(Question(**ASK))).sql == giving(1)
+
+
+async def test_a_burst_on_one_database_is_refused_before_its_requests_are_routed(bookshop, cast):
+    chosen = {"databases.shop.url": str(bookshop), "limits.questions": 1}
+    settings = configure(None, chosen | {"limits.queued_questions": 0}, engine_url=cast.url)
+    async with Assembly(settings) as assembly:
+        app = httpx.ASGITransport(create_app(assembly, "all", OPEN))
+        async with httpx.AsyncClient(transport=app, base_url="http://localhost") as client:
+            with assembly.pipeline.admission.arrival("shop"):
+                # Neither has a question, which the route would say.
+                replies = [
+                    await client.post("/v1/ask", json={"database": n}) for n in ("shop", "x")
+                ]
+    assert [reply.status_code for reply in replies] == [429, 422]
 
 
 async def test_readiness_tells_a_missing_part_from_being_unable_to_answer(bookshop, cast, tmp_path):

@@ -101,6 +101,13 @@ def test_serve_names_a_busy_port_and_a_missing_database(marsql, bookshop):
     assert (run.status, "Cannot listen" in run.err) == (2, True)
 
 
+def test_a_query_imports_no_agent_and_no_store(bookshop):
+    command = [sys.executable, "-X", "importtime", "-m", "marsql", "sql", bookshop, "SELECT 1"]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
+    assert "marsql_sandbox.pool" in imported
+    assert not {"sqlglot", "sqlalchemy", "httpx", "numpy", "jinja2"} & set(imported)
+
+
 def test_importing_and_asking_for_help_load_no_torch():
     command = [sys.executable, "-X", "importtime", "-m", "marsql", "--help"]
     run = subprocess.run(command, capture_output=True, text=True, check=True)

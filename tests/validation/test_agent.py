@@ -66,3 +66,14 @@ async def test_an_engine_without_probabilities_gives_no_scores():
 async def test_a_candidate_too_long_to_judge_costs_only_its_own_score():
     engine = ScriptedEngine(odds=in_order(ContextFull(""), {"Yes": 1}))
     assert await score(engine, "SELECT 1", "SELECT 2") == [None, 1]
+
+
+@pytest.mark.parametrize("style", ["mars", "chat"])
+async def test_the_verifiers_calls_begin_alike_up_to_the_query(style):
+    engine = ScriptedEngine(odds=lambda messages: {"Yes": 1})
+    await score(engine, "SELECT a", "SELECT b", style=BUILT_IN[style])
+    first, second = ("".join(m.content for m in messages) for messages, _ in engine.calls)
+    shared = first[: first.index("SELECT a")]
+    assert second.startswith(shared)
+    assert "How many?" in shared
+    assert "Count rows." in shared

@@ -1,5 +1,6 @@
 """The routes that every service has."""
 
+import warnings
 from collections.abc import Awaitable, Callable
 from importlib.metadata import version
 from typing import Any, Literal
@@ -7,6 +8,7 @@ from typing import Any, Literal
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from prometheus_client import CONTENT_TYPE_LATEST, Gauge, generate_latest
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.exceptions import HTTPException
 
 from marsql_core.contracts.data import Page
@@ -30,6 +32,8 @@ def create_service(
     auth: Authenticator = OPEN,
     precheck: Precheck | None = None,
 ) -> FastAPI:
+    # FastAPI causes this, and hides it only while a route is added. Our models are built later.
+    warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
     problem: dict[str, Any] = {
         "description": "A refusal",
         "content": {"application/problem+json": {"schema": Problem.model_json_schema()}},

@@ -108,7 +108,7 @@ class Fitting:
             raise unavailable(str(self.source), str(error)) from None
 
     def _merged(self, model: Any) -> Any:
-        """A CPU serves in float32, and bfloat16 would round most of a small update away."""
+        """Merged in bfloat16, most of a short run's update would be rounded away."""
         if model.device.type == "cpu" and model.dtype != torch.float32:
             exact = get_peft_model(self._load(dtype=torch.float32), model.peft_config["default"])
             set_peft_model_state_dict(exact, get_peft_model_state_dict(model))

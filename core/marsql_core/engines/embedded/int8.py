@@ -35,7 +35,9 @@ class Int8Linear(nn.Module):
         width = weights[0].shape[1]
         self._rotation, self._bias = _rotation(math.gcd(width, ROTATED_TOGETHER)), bias
         pieces = (
-            piece for part in weights for piece in part.split(CONVERTED_TOGETHER // width + 1)
+            piece
+            for part in weights
+            for piece in torch.split(part, CONVERTED_TOGETHER // width + 1)
         )
         rounded = torch.empty(sum(map(len, weights)), width, dtype=torch.int8)
         steps, sums = torch.empty(2, len(rounded))

@@ -23,7 +23,7 @@ from marsql_core.engines.embedded.linear import PackedLinear, replace_linear_lay
 def load_network(folder: Path, config: Any, device: torch.device, precision: Precision) -> Any:
     if precision == "int8" and not has_onednn(device.type):
         raise ValueError("int8 runs only on an x86 processor with AVX2; leave `dtype` out")
-    network, report = AutoModelForCausalLM.from_pretrained(
+    loaded: Any = AutoModelForCausalLM.from_pretrained(
         folder,
         config=config,
         # Weights that keep their stored type are mapped from their file, and not yet read.
@@ -31,6 +31,7 @@ def load_network(folder: Path, config: Any, device: torch.device, precision: Pre
         attn_implementation=ATTENTION,
         output_loading_info=True,
     )
+    network, report = loaded
     if report["missing_keys"]:
         # transformers would fill them with random numbers.
         raise ValueError(f"its weights lack {min(report['missing_keys'])}")
@@ -47,12 +48,12 @@ def load_network(folder: Path, config: Any, device: torch.device, precision: Pre
 def _to_int8(network: Any, folder: Path) -> None:
     """Linear layers become int8, and all between them runs in float32."""
     names = {id(weight): name for name, weight in network.named_parameters()}
-    files = {key: file for file in folder.glob(WEIGHTS) for key in safe_open(file, "pt").keys()}  # noqa: SIM118
+    files = {key: file for file in folder.glob(WEIGHTS) for key in _mapped(file).offset_keys()}
 
     def read(weight: Tensor) -> Tensor:
         """By a mapping of its own, which is let go with it: the network's would fill memory."""
         name = names[id(weight)]
-        return safe_open(files[name], "pt").get_tensor(name) if name in files else weight
+        return _mapped(files[name]).get_tensor(name) if name in files else weight
 
     table = network.get_input_embeddings()
     table.register_forward_hook(lambda _module, _tokens, rows: rows.float())
@@ -61,6 +62,10 @@ def _to_int8(network: Any, folder: Path) -> None:
             if module is not table and (type(module), name) != (nn.Linear, "weight"):
                 weight.data = weight.data.float()
     replace_linear_layers(network, Int8Linear, read)
+
+
+def _mapped(file: Path) -> Any:
+    return safe_open(file, "pt")
 
 
 @contextmanager
