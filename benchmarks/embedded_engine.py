@@ -4,8 +4,8 @@
 
 Each side samples the same number of tokens after the same prompts, as a trajectory does, on the
 CPU and in a process of its own. They work on tokens, and ignore the end token, to keep that exact.
-llama.cpp reads the prompt once, by `n`, and keeps each trajectory in its slot. It is tried with one
-cache for all slots and with one for each, and both are shown.
+llama.cpp reads the prompt once, and its cache of it is copied to a slot for each trajectory. `n`
+would do that too, but then empties all the slots but one, so that the second turns read it again.
 """
 
 import argparse
@@ -18,6 +18,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx
 
@@ -26,6 +27,7 @@ from marsql_core.engines.embedded.checkpoint import find_checkpoint
 from marsql_core.settings.sections import DEMO_MODEL, GIB, EngineSettings
 
 CACHES = {"unified": "--kv-unified", "split": "--no-kv-unified"}
+"""One for all of llama.cpp's slots, or one for each, which was the faster."""
 SAMPLING = {"temperature": 0.8, "top_p": 0.7, "top_k": 50}
 
 
@@ -87,24 +89,26 @@ def llama_cpp(gguf, cache, options):
     context = count * (len(prompt) + options.turns * each_turn)
     fields = SAMPLING | {"min_p": 0, "n_predict": options.new_tokens, "ignore_eos": True}
     flags = ["-np", count, "-c", context + 256, "-t", os.cpu_count(), "--cache-ram", 0, cache]
-    with llama_server(options.llama_server, gguf, *flags) as url:
+    with (
+        TemporaryDirectory() as saved,
+        llama_server(options.llama_server, gguf, *flags, "--slot-save-path", saved) as url,
+    ):
 
-        def complete(tokens, **more):
-            body = fields | more | {"prompt": tokens, "return_tokens": True}
-            return (
-                httpx.post(f"{url}/completion", json=body, timeout=None).raise_for_status().json()
-            )
+        def post(path, body):
+            return httpx.post(url + path, json=body, timeout=None).raise_for_status().json()
 
-        def go_on(reply, observed):
-            tokens = prompt
-            for observation in observed[:-1]:
+        def trajectory(slot):
+            tokens, own = prompt, {"id_slot": slot, "seed": slot, "return_tokens": True}
+            for observation in observations[slot]:
+                reply = post("/completion", fields | own | {"prompt": tokens})
                 tokens = tokens + reply["tokens"] + observation
-                reply = complete(tokens, id_slot=reply["id_slot"])
 
         start = time.perf_counter()
-        first = complete(prompt, n=count, seed=0)
+        post("/completion", {"prompt": prompt, "id_slot": 0, "n_predict": 0})
+        for slot in range(count):
+            post(f"/slots/{slot}?action={'restore' if slot else 'save'}", {"filename": "prompt"})
         with ThreadPoolExecutor(count) as pool:
-            list(pool.map(go_on, first if count > 1 else [first], observations))
+            list(pool.map(trajectory, range(count)))
         return time.perf_counter() - start, "{1} tokens written, {0} read".format(*computed(url))
 
 
@@ -125,7 +129,7 @@ def main():
     parser.add_argument("llama_server")
     parser.add_argument("gguf", nargs="*", type=Path)
     parser.add_argument("--dtype", nargs="*", default=["auto"])
-    parser.add_argument("--cache", nargs="+", choices=CACHES, default=list(CACHES))
+    parser.add_argument("--cache", nargs="+", choices=CACHES, default=["split"])
     parser.add_argument("--model", default=DEMO_MODEL)
     parser.add_argument("--trajectories", type=int, default=16)
     parser.add_argument("--turns", type=int, default=2)
