@@ -24,10 +24,11 @@ else:
 
     def __getattr__(name: str) -> object:
         """The API imports every agent, which `marsql sql` should not wait for."""
-        if name not in (*__all__, "api"):
-            raise AttributeError(f"module 'marsql' has no attribute {name!r}")
-        api = import_module("marsql.api")
-        return api if name == "api" else getattr(api, name)
+        if name in __all__:
+            return getattr(import_module("marsql.api"), name)
+        if name in ("api", "assembly", "background", "configuration"):
+            return import_module(f"marsql.{name}")
+        raise AttributeError(f"module 'marsql' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

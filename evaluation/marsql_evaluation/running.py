@@ -71,6 +71,8 @@ def resume(journal: Journal, header: Header) -> list[int]:
         versions[1] | versions[0],
         versions[0] | versions[1],
     )
+    for job, agent in now["settings"].get("agents", {}).items():
+        _align_precision(then["settings"].get("agents", {}).get(job, {}), agent)
     if changes := list(_differences(then, now)):
         raise InputError(
             f"{earlier.path} was begun differently: {'; '.join(changes)}. "
@@ -82,6 +84,16 @@ def resume(journal: Journal, header: Header) -> list[int]:
     # Those that failed before go last, so that they cannot keep the rest from being asked.
     reached = max(done, default=0)
     return sorted(set(range(header.planned)) - done, key=lambda index: (index < reached, index))
+
+
+def _align_precision(then: dict[str, Any], now: dict[str, Any]) -> None:
+    """The precision that a model ran in counts, and not whether a setting or `auto` chose it."""
+    chosen = then.get("sampling", {}).pop("dtype", None)
+    now["sampling"].pop("dtype", None)
+    if then.get("model", {}).get("embedded") and "dtype" not in then["model"]:
+        # The first release did not record it, and had no int8.
+        current = now["model"]["dtype"]
+        then["model"]["dtype"] = chosen or ("float32" if current == "int8" else current)
 
 
 def _differences(then: Any, now: Any, name: str = "") -> Iterator[str]:

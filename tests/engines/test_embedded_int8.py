@@ -1,5 +1,6 @@
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 
 from marsql_core.engines.embedded import hardware, int8
 from marsql_core.engines.embedded.attention import Chunk
@@ -36,12 +37,13 @@ def test_sums_of_the_largest_products_do_not_saturate(monkeypatch):
 
 
 @needs_x86
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("architecture", sorted(set(ARCHITECTURES) - {"qwen3_moe"}))
 @torch.inference_mode()
 def test_each_architecture_gives_nearly_its_exact_logits(tmp_path, architecture):
-    experts = {"num_experts": 2, "num_experts_per_tok": 2, "moe_intermediate_size": 32}
-    config = experts if architecture == "qwen3_moe" else {}
-    folder = build_tiny_model(tmp_path, architecture, initializer_range=0.05, **config)
+    folder = build_tiny_model(tmp_path, architecture, initializer_range=0.05)
+    weights = load_file(folder / "model.safetensors")
+    for stray in "model-old", "model_v1", "model-00001-of-00002":
+        save_file({name: -each for name, each in weights.items()}, folder / f"{stray}.safetensors")
 
     def logits(dtype):
         model = Model(folder, EngineSettings(dtype=dtype, device="cpu"))
@@ -68,3 +70,12 @@ def test_int8_is_refused_where_it_cannot_run(monkeypatch, tmp_path):
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "DEFAULT")
     with pytest.raises(ValueError, match="AVX2; leave `dtype` out"):
         Model(build_tiny_model(tmp_path), EngineSettings(dtype="int8"))
+
+
+@needs_x86
+def test_a_mixture_of_experts_is_not_passed_off_as_int8(tmp_path):
+    experts = {"num_experts": 2, "num_experts_per_tok": 2, "moe_intermediate_size": 32}
+    folder = build_tiny_model(tmp_path, "qwen3_moe", **experts)
+    assert Model(folder, EngineSettings(dtype=None, device="cpu")).precision == "float32"
+    with pytest.raises(ValueError, match="mixture of experts"):
+        Model(folder, EngineSettings(dtype="int8", device="cpu"))

@@ -6,6 +6,7 @@ import pytest
 from starlette.responses import JSONResponse
 
 from marsql_core.contracts.data import Tokens
+from marsql_core.contracts.errors import MarsqlError
 from tests.engines.mock_server import HANG, QUESTION, ask, eventually, mocked, refusal, reply
 
 LLAMA = JSONResponse({"data": [{"id": "small", "owned_by": "llamacpp"}], "total_slots": 4})
@@ -74,3 +75,35 @@ async def test_a_shared_request_is_cancelled_with_its_last_caller():
         assert (server.hanging, last.done()) == (1, False)
         last.cancel()
         await eventually(lambda: not server.hanging)
+
+
+async def test_a_call_that_leaves_before_the_request_is_sent_gets_no_sample():
+    async with mocked(samples, models=LLAMA) as (engine, server):
+        await engine.info()
+        calls = [
+            asyncio.create_task(ask(engine, affinity="q", temperature=1, seed=s)) for s in (1, 2)
+        ]
+        await asyncio.sleep(0)
+        calls[0].cancel()
+        assert (await calls[1]).text == "2+0"
+    assert [body.get("n") for body in server.bodies] == [None]
+
+
+async def test_a_refusal_for_another_cause_leaves_sharing_on():
+    async with mocked(refusal(400, "bad template"), models=LLAMA) as (engine, _):
+        with pytest.raises(MarsqlError, match="bad template"):
+            await draw(engine, 1, 2)
+        assert (await engine.info()).samples_together == 4
+
+
+async def test_with_n_taken_out_each_call_keeps_its_own_seed():
+    async with mocked(samples, models=LLAMA, extra_body={"n": None}) as (engine, _):
+        assert [each.text for each in await draw(engine, 1, 2)] == ["1+0", "2+0"]
+        assert (await engine.info()).samples_together == 1
+
+
+async def test_a_server_that_counts_only_the_first_sample_has_the_others_estimated():
+    choices = [{"message": {"content": "same length"}}] * 3
+    counted = {"usage": {"completion_tokens": 5}, "timings": {"predicted_n": 5}}
+    async with mocked(JSONResponse({"choices": choices} | counted), models=LLAMA) as (engine, _):
+        assert [each.usage.completion_tokens for each in await draw(engine, 1, 2, 3)] == [5] * 3

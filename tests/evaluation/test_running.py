@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from marsql_core.contracts.errors import EngineUnavailable
+from marsql_core.contracts.errors import EngineUnavailable, InputError
 from marsql_evaluation import running
 from marsql_evaluation.runs import open_journal, read_run
 from tests.needs import ROOT, shared_data
@@ -273,3 +273,21 @@ def test_a_run_file_of_version_1_opens_whole():
 def test_a_run_file_from_a_later_release_is_refused(marsql, tmp_path):
     (run := tmp_path / "run.jsonl").write_text('{"format":"marsql-run","version":2}\n')
     assert "upgrade" in marsql("eval", "export", run, "--format=bird", "--out", tmp_path / "x").err
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_a_released_run_on_an_embedded_model_resumes_in_its_own_precision(out, dtype):
+    first, *records = (ROOT / "tests/evaluation/run_v1.jsonl").read_text().splitlines(True)
+    old = json.loads(first)
+    old["settings"]["agents"]["generation"]["model"]["embedded"] = True
+    out.parent.mkdir()
+    out.write_text("".join([json.dumps(old), "\n", *records]))
+    header = read_run(out).header
+    header.settings["agents"]["generation"]["model"]["dtype"] = dtype
+    header.settings["agents"]["generation"]["sampling"]["dtype"] = dtype
+    with open_journal(out) as journal:
+        if dtype == "float32":
+            assert running.resume(journal, header) == []
+        else:
+            with pytest.raises(InputError, match=r"dtype was 'float32' and is 'int8'\. Restore"):
+                running.resume(journal, header)

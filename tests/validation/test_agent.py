@@ -40,9 +40,9 @@ async def test_each_distinct_query_costs_one_call():
 
 @pytest.mark.parametrize(
     ("rows", "paper", "scores"),
-    [([[42]], False, [1, 1]), ([], False, [1, 0]), ([[42]], True, [1, 0])],
+    [([[42]], False, [1, 1]), ([], False, [1, 0]), ([[0]], False, [1, 0]), ([[42]], True, [1, 0])],
 )
-async def test_a_result_is_judged_once_unless_it_is_empty_or_the_style_is_the_papers(
+async def test_a_result_is_judged_once_unless_it_finds_nothing_or_the_style_is_the_papers(
     rows, paper, scores
 ):
     engine = ScriptedEngine(odds=in_order({"Yes": 1}, {"No": 1}))

@@ -6,14 +6,14 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager, aclosing
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from marsql_core.concurrency import all_of
 from marsql_core.contracts.answers import Trajectory
 from marsql_core.contracts.data import Data
 from marsql_core.contracts.errors import InputError
 from marsql_core.contracts.jobs import Job
-from marsql_core.contracts.ports import Generator, Grounder
+from marsql_core.contracts.ports import AgentSetup, Generator, Grounder, Rollout
 from marsql_core.engines.embedded import EmbeddedEngine
 from marsql_core.engines.embedded.tokenizer import Tokenizer
 from marsql_core.settings.sections import EngineSettings
@@ -138,10 +138,7 @@ class DatasetBuilder:
             problem.rollout.replace(job=self.writer, number=number, seed=seeds.getrandbits(31))
             for number in range(self._tuning.rollouts)
         ]
-        text = problem.fingerprint + (await self.generator.setup(self.writer)).model_dump_json()
-        # Training never switches these off, and stored rollouts were named without them.
-        text += "".join(order.model_dump_json(exclude={"repair", "hints"}) for order in orders)
-        name = f"{ROLLOUTS}/{blake2b(text.encode(), digest_size=12).hexdigest()}"
+        name = rollouts_name(problem.fingerprint, await self.generator.setup(self.writer), orders)
         if kept := self.workspace.read(name, Rollouts):
             return kept[0].trajectories
         trajectories = await all_of(self.generator.generate(o, lambda turn: None) for o in orders)
@@ -217,3 +214,12 @@ class DatasetBuilder:
             raise Unusable(
                 "too_long", f"It takes {tokens:,} tokens; the most is {most:,} ({limit})."
             )
+
+
+def rollouts_name(fingerprint: str, setup: AgentSetup, orders: Sequence[Rollout]) -> str:
+    """By the fields that the first release had, so that the rollouts that it stored are found."""
+    model = {"name", "revision", "embedded"}
+    fields: dict[str, Any] = dict.fromkeys(("style", "guided", "prompts", "sampling"), True)
+    text = fingerprint + setup.model_dump_json(include=fields | {"model": model})
+    text += "".join(order.model_dump_json(exclude={"repair", "hints"}) for order in orders)
+    return f"{ROLLOUTS}/{blake2b(text.encode(), digest_size=12).hexdigest()}"

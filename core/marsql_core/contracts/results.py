@@ -85,6 +85,11 @@ class Result(Data):
         return not self.rows and not self.truncated
 
 
+def finds_nothing(result: Result) -> bool:
+    """No row, or one that holds only zeros and NULLs, as an aggregate over no rows does."""
+    return len(result.rows) <= 1 and not any(value for row in result.rows for value in row)
+
+
 class Batch(Request):
     queries: list[SandboxQuery]
 

@@ -51,6 +51,10 @@ def _lower(value: Any) -> str:
     return str(value).lower()
 
 
+def _precision(value: Any) -> str:
+    return "auto" if value is None else _lower(value)
+
+
 def is_sendable(key: str) -> bool:
     """Whether a bearer key can stand in a header."""
     return bool(re.fullmatch(r"[!-~]+", key))
@@ -125,7 +129,7 @@ class EngineSettings(Section):
     max_concurrency: PositiveInt = 256
     extra_body: Annotated[dict[str, Any], BeforeValidator(_from_json)] = {}
     device: str | None = None
-    dtype: Annotated[Literal["auto", Precision], BeforeValidator(_lower)] = "auto"
+    dtype: Annotated[Literal["auto", Precision], BeforeValidator(_precision)] = "auto"
     cache_bytes: PositiveInt = GIB
 
     @model_validator(mode="after")

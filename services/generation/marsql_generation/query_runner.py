@@ -9,7 +9,7 @@ from typing import TypeVar, TypeVarTuple
 from marsql_core.contracts.data import Notice
 from marsql_core.contracts.errors import LimitExceeded
 from marsql_core.contracts.ports import Rollout, Sandbox
-from marsql_core.contracts.results import Mode, Result, SandboxQuery, Status
+from marsql_core.contracts.results import Mode, Result, SandboxQuery, Status, finds_nothing
 from marsql_core.contracts.schema import Schema
 from marsql_core.prompting.result_text import with_short_cells
 from marsql_generation import revision
@@ -81,7 +81,7 @@ class QueryRunner:
         if outcome.status not in ("ok", "error"):
             return None
         doubts = outcome.result.warnings + await self._doubts(outcome.sql) if self.hints else []
-        if outcome.status == "ok" and not doubts and not _finds_nothing(outcome.result):
+        if outcome.status == "ok" and not doubts and not finds_nothing(outcome.result):
             return None
         shown = await self._run(sql, "preview", DOUBTED_ROWS)
         warned = {warning.code for warning in shown.warnings}
@@ -137,10 +137,6 @@ class QueryRunner:
         if result.ok:
             self._cache.results[query] = result
         return result
-
-
-def _finds_nothing(result: Result) -> bool:
-    return len(result.rows) <= 1 and not any(value for row in result.rows for value in row)
 
 
 def _or_none(work: Callable[[*Arguments], T], *arguments: *Arguments) -> T | None:

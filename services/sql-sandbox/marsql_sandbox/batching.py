@@ -91,8 +91,11 @@ class Batcher:
         """None if the query is to be run alone after all."""
         database, _ = entry
         group = database.name if database.queue.connections.locked() else None
-        if group not in self._groups or (not group and len(self._groups[group][0]) == LONE_QUERIES):
+        if group is None and group in self._groups and len(self._groups[group][0]) == LONE_QUERIES:
+            del self._groups[group]
+        if group not in self._groups:
             entries: dict[Entry, None] = {}
+            # The group closes just before its task starts.
             asyncio.get_running_loop().call_soon(self._groups.pop, group, None)
             self._groups[group] = entries, asyncio.create_task(self._run_group(entries))
         entries, results = self._groups[group]

@@ -4,6 +4,7 @@ from marsql_core.concurrency import all_of
 from marsql_core.contracts.answers import Trajectory
 from marsql_core.contracts.data import Tokens
 from marsql_core.contracts.ports import ScoreRequest, Scores
+from marsql_core.contracts.results import finds_nothing
 from marsql_core.engines.verdicts import Verdict, yes_or_no
 from marsql_core.prompting.briefing import knowledge
 from marsql_core.prompting.prompts import Prompts
@@ -47,9 +48,9 @@ async def score(role: Role, prompts: Prompts, request: ScoreRequest) -> Scores:
 def _case(trajectory: Trajectory, by_query: bool) -> str:
     """What is judged once: a result, in its order. The paper judges each query.
 
-    So do we where the result is empty, since unrelated queries agree on that.
+    So do we where it finds nothing, since unrelated queries agree on that.
     """
     result = trajectory.result
-    if by_query or not (result and result.fingerprint) or result.empty:
+    if by_query or not (result and result.fingerprint) or finds_nothing(result):
         return normalise(trajectory.sql or "")
     return repr((result.fingerprint, result.total_rows, result.rows))

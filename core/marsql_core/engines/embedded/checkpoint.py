@@ -111,6 +111,14 @@ def _has_weights(folder: Path) -> bool:
     return all((folder / file).exists() for file in set(shards) or {"model.safetensors"})
 
 
+def weight_files(folder: Path) -> set[Path]:
+    """Those that transformers loads. The folder may hold older ones too."""
+    if (whole := folder / "model.safetensors").exists():
+        return {whole}
+    shards = _read(folder / "model.safetensors.index.json")["weight_map"]
+    return {folder / name for name in shards.values()}
+
+
 def _local_revision(folder: Path) -> str:
     """Changes whenever the weights are written, without reading gigabytes to find out."""
     stats = [file.stat() for file in sorted(folder.glob(WEIGHTS))]

@@ -11,7 +11,7 @@ from transformers import AutoConfig
 from marsql_core.contracts.models import Precision
 from marsql_core.engines.embedded.attention import Chunk, Step
 from marsql_core.engines.embedded.hardware import best_device, fastest_precision
-from marsql_core.engines.embedded.network import load_network
+from marsql_core.engines.embedded.network import has_experts, load_network
 from marsql_core.prompting.styles import CHECKPOINT_STYLE
 from marsql_core.settings.sections import EngineSettings
 
@@ -28,6 +28,8 @@ class Model:
         self.context = _context(config, settings.context_tokens)
         is_ours = (folder / CHECKPOINT_STYLE).is_dir()
         auto = fastest_precision(device.type, is_ours and config.dtype == torch.float32)
+        if auto == "int8" and has_experts(config):
+            auto = "float32"
         self.precision: Precision = auto if settings.dtype == "auto" else settings.dtype
         self._network = load_network(folder, config, device, self.precision)
         dtype = torch.float32 if self.precision == "int8" else getattr(torch, self.precision)

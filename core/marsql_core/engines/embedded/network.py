@@ -14,7 +14,7 @@ from transformers.utils import logging
 
 from marsql_core.contracts.models import Precision
 from marsql_core.engines.embedded.attention import ATTENTION
-from marsql_core.engines.embedded.checkpoint import WEIGHTS
+from marsql_core.engines.embedded.checkpoint import weight_files
 from marsql_core.engines.embedded.hardware import has_bfloat16, has_onednn
 from marsql_core.engines.embedded.int8 import Int8Linear
 from marsql_core.engines.embedded.linear import PackedLinear, replace_linear_layers
@@ -23,6 +23,8 @@ from marsql_core.engines.embedded.linear import PackedLinear, replace_linear_lay
 def load_network(folder: Path, config: Any, device: torch.device, precision: Precision) -> Any:
     if precision == "int8" and not has_onednn(device.type):
         raise ValueError("int8 runs only on an x86 processor with AVX2; leave `dtype` out")
+    if precision == "int8" and has_experts(config):
+        raise ValueError("int8 cannot hold a mixture of experts; leave `dtype` out")
     loaded: Any = AutoModelForCausalLM.from_pretrained(
         folder,
         config=config,
@@ -45,10 +47,15 @@ def load_network(folder: Path, config: Any, device: torch.device, precision: Pre
     return network
 
 
+def has_experts(config: Any) -> bool:
+    """They are most of such a model's weights, and are no linear layers."""
+    return bool(config.model_type.endswith("_moe"))
+
+
 def _to_int8(network: Any, folder: Path) -> None:
     """Linear layers become int8, and all between them runs in float32."""
     names = {id(weight): name for name, weight in network.named_parameters()}
-    files = {key: file for file in folder.glob(WEIGHTS) for key in _mapped(file).offset_keys()}
+    files = {key: file for file in weight_files(folder) for key in _mapped(file).offset_keys()}
 
     def read(weight: Tensor) -> Tensor:
         """By a mapping of its own, which is let go with it: the network's would fill memory."""

@@ -115,8 +115,9 @@ class HttpEngine:
         async with turn, self._slots:
             response = await self._negotiate({"model": model, **body}, affinity)
         if body.get("n") and response.status == 400 and not response.overflowed:
-            self._llama_slots = 1  # a replica has fewer slots; the other calls go alone
-            return await self._reply_to(body | {"n": None}, affinity)
+            alone = await self._reply_to(body | {"n": None}, affinity)
+            self._llama_slots = 1  # it was `n` that was refused: a replica has fewer slots
+            return alone
         if response.lacks_model:
             # The server was restarted with another model; the next call looks it up again.
             self._model = None
@@ -162,7 +163,8 @@ class HttpEngine:
                     "Check the engine's `urls`, or name its `model`."
                 ) from None
             return []
-        if self._model is None and any(model.owned_by == "llamacpp" for model in models):
+        is_llama = any(model.owned_by == "llamacpp" for model in models)
+        if self._model is None and is_llama and "n" not in self._settings.extra_body:
             with suppress(MarsqlError):  # as behind a proxy that passes on only /v1
                 properties = await self._transport.send("../props", retry=False)
                 self._llama_slots = max(properties.read(_LlamaProperties).total_slots, 1)

@@ -19,10 +19,15 @@ Send = Callable[[Body, str], Awaitable[ChatCompletion]]
 
 
 @dataclass(eq=False)
+class _Call:
+    seed: int | None
+
+
+@dataclass(eq=False)
 class _SharedRequest:
-    seeds: list[int | None] = field(default_factory=list)
-    """One for each call that has joined."""
-    waiting: int = 0
+    waiting: list[_Call] = field(default_factory=list)
+    served: list[_Call] = field(default_factory=list)
+    """Those that the reply's choices are for, in their order."""
     reply: "asyncio.Task[ChatCompletion]" = field(init=False)
 
 
@@ -41,25 +46,22 @@ class SharedRequests:
             shared = self._open[key] = _SharedRequest()
             work = self._send(body, affinity) if is_greedy else self._sample(key, shared, body)
             shared.reply = asyncio.ensure_future(work)
-        place = len(shared.seeds)
-        shared.seeds.append(body.get("seed"))
-        if not is_greedy and len(shared.seeds) >= most_samples:
+        shared.waiting.append(call := _Call(body.get("seed")))
+        if not is_greedy and len(shared.waiting) >= most_samples:
             self._close(key, shared)
-        shared.waiting += 1
         try:
             reply = await asyncio.shield(shared.reply)
         finally:
-            shared.waiting -= 1
+            shared.waiting.remove(call)
             if not shared.waiting:
                 self._close(key, shared)
                 shared.reply.cancel()
         if is_greedy:
-            return reply.reused() if place else reply
-        if len(shared.seeds) == 1:
+            shared.served.append(call)
+            return reply if shared.served[0] is call else reply.reused()
+        if len(shared.served) == 1:
             return reply
-        # By seed, so that the order of arrival does not decide who gets which.
-        index = sorted(range(len(shared.seeds)), key=lambda n: shared.seeds[n] or 0).index(place)
-        if index < len(reply.choices):
+        if (index := shared.served.index(call)) < len(reply.choices):
             return reply.sample(index)
         return await self._send(body, affinity)
 
@@ -67,12 +69,14 @@ class SharedRequests:
         self, key: tuple[str, str], shared: _SharedRequest, body: Body
     ) -> ChatCompletion:
         count = 0
-        while count < len(shared.seeds):
-            count = len(shared.seeds)
+        while count < len(shared.waiting):
+            count = len(shared.waiting)
             await asyncio.sleep(GATHERING_S)
         self._close(key, shared)
-        seed = min(shared.seeds, key=lambda seed: seed or 0)
-        return await self._send(body | {"seed": seed, "n": count if count > 1 else None}, key[0])
+        # By seed, so that the order of arrival does not decide who gets which.
+        first, *others = shared.served = sorted(shared.waiting, key=lambda call: call.seed or 0)
+        n = len(shared.served) if others else None
+        return await self._send(body | {"seed": first.seed, "n": n}, key[0])
 
     def _close(self, key: tuple[str, str], shared: _SharedRequest) -> None:
         if self._open.get(key) is shared:
