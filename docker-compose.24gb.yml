@@ -17,6 +17,7 @@ services:
       - ${GENERATION_MODEL:-Yanghl0526/Qwen-SQL-7B-bird_5turns_80step}
       - --gpu-memory-utilization=${GENERATION_SHARE:-0.92}
       - --max-model-len=${CONTEXT_TOKENS:-16384}
+      - --enable-prompt-tokens-details
       - --max-num-seqs=64
 
   grounding-engine: !reset null

@@ -32,6 +32,7 @@ services:
       - --dtype=float32 # bfloat16 is several times slower on a CPU with no support for it
       - --enforce-eager
       - --max-model-len=8192
+      - --enable-prompt-tokens-details
       - --max-num-seqs=16
     environment:
       HOME: /models

@@ -49,6 +49,7 @@ services:
       - ${PLANNER_MODEL:-Qwen/Qwen2.5-Coder-3B-Instruct}
       - --gpu-memory-utilization=${PLANNER_SHARE:-0.29}
       - --max-model-len=16384
+      - --enable-prompt-tokens-details
 
   critic-engine:
     <<: *engine
@@ -56,6 +57,7 @@ services:
       - ${CRITIC_MODEL:-Qwen/Qwen2.5-Coder-1.5B-Instruct}
       - --gpu-memory-utilization=${CRITIC_SHARE:-0.20}
       - --max-model-len=16384
+      - --enable-prompt-tokens-details
     depends_on: {planner-engine: *healthy}
 
   fixer-engine:
@@ -64,6 +66,7 @@ services:
       - ${FIXER_MODEL:-Qwen/Qwen2.5-Coder-1.5B-Instruct}
       - --gpu-memory-utilization=${FIXER_SHARE:-0.18}
       - --max-model-len=16384
+      - --enable-prompt-tokens-details
     depends_on: {critic-engine: *healthy}
 
   selector-engine:
@@ -72,6 +75,7 @@ services:
       - ${SELECTOR_MODEL:-Qwen/Qwen2.5-Coder-3B-Instruct}
       - --gpu-memory-utilization=${SELECTOR_SHARE:-0.25}
       - --max-model-len=16384
+      - --enable-prompt-tokens-details
     depends_on: {fixer-engine: *healthy}
 
   generation-engine: !reset null

@@ -5,6 +5,7 @@ x-generation: &generation
     - ${GENERATION_MODEL:-Yanghl0526/Qwen-SQL-7B-bird_5turns_80step}
     - --gpu-memory-utilization=${GENERATION_SHARE:-0.92}
     - --max-model-len=${CONTEXT_TOKENS:-32768}
+    - --enable-prompt-tokens-details
 
 x-at-once: &at-once
   depends_on: !override
@@ -35,6 +36,7 @@ services:
       - ${GROUNDING_MODEL:-Qwen/Qwen2.5-Coder-7B-Instruct}
       - --gpu-memory-utilization=${GROUNDING_SHARE:-0.92}
       - --max-model-len=16384
+      - --enable-prompt-tokens-details
     deploy:
       resources:
         reservations:
@@ -47,6 +49,7 @@ services:
       - ${VALIDATION_MODEL:-Qwen/Qwen2.5-Coder-7B-Instruct}
       - --gpu-memory-utilization=${VALIDATION_SHARE:-0.92}
       - --max-model-len=16384
+      - --enable-prompt-tokens-details
     deploy:
       resources:
         reservations:

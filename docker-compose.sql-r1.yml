@@ -23,6 +23,7 @@ services:
       - ${SQL_R1_MODEL:-MPX0222forHF/SQL-R1-7B}
       - --gpu-memory-utilization=${GENERATION_SHARE:-0.92}
       - --max-model-len=${CONTEXT_TOKENS:-32768} # the prompt holds the whole schema
+      - --enable-prompt-tokens-details
       - --max-num-seqs=64
 
   grounding-engine: !reset null

@@ -226,6 +226,7 @@ services:
       - ${GENERATION_MODEL:-Yanghl0526/Qwen-SQL-7B-bird_5turns_80step}
       - --gpu-memory-utilization=${GENERATION_SHARE:-0.40}
       - --max-model-len=${CONTEXT_TOKENS:-32768}
+      - --enable-prompt-tokens-details
     depends_on: *after-init
 
   grounding-engine:
@@ -234,6 +235,7 @@ services:
       - ${GROUNDING_MODEL:-Qwen/Qwen2.5-Coder-7B-Instruct}
       - --gpu-memory-utilization=${GROUNDING_SHARE:-0.26}
       - --max-model-len=16384
+      - --enable-prompt-tokens-details
     depends_on: {generation-engine: *healthy}
 
   validation-engine:
@@ -242,6 +244,7 @@ services:
       - ${VALIDATION_MODEL:-Qwen/Qwen2.5-Coder-7B-Instruct}
       - --gpu-memory-utilization=${VALIDATION_SHARE:-0.26}
       - --max-model-len=16384
+      - --enable-prompt-tokens-details
     depends_on: {grounding-engine: *healthy}
 
   prometheus: &prometheus

@@ -123,5 +123,6 @@ def _choices(
             said("selector", choices.selector, pipeline.selector),
         ]
     if model.abilities and model.abilities.slow and not model.embedded:
-        parts.append("one trajectory at a time")
+        most = model.samples_together
+        parts.append(f"{most} trajectories at a time" if most > 1 else "one trajectory at a time")
     return f"Chosen for it: {', '.join(parts)}."
