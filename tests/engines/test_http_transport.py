@@ -188,7 +188,7 @@ def test_keys_spread_over_replicas_and_losing_one_moves_only_its_own():
 async def test_calls_with_one_key_go_to_one_replica():
     with mock_server() as one, mock_server() as other:
         async with engine_on(one.url, other.url) as engine:
-            await asyncio.gather(*(ask(engine, affinity="same") for _ in range(8)))
+            await asyncio.gather(*(ask(engine, affinity="same", temperature=1) for _ in range(8)))
     assert sorted([len(one.bodies), len(other.bodies)]) == [0, 8]
 
 

@@ -45,7 +45,7 @@ async def test_three_agents_and_sixteen_trajectories_answer_a_question(pipeline,
     assert [candidate.votes for candidate in answer.candidates] == [12, 4]
     assert answer.grounding.tables == {"books": ["id", "title"]}
     assert (answer.model, answer.warnings, answer.trajectories) == ("scripted", [], None)
-    assert cast.counts == {"grounding": 1, "trajectories": 16, "validation": 3}
+    assert cast.counts == {"grounding": 1, "trajectories": 16, "validation": 2}
     assert (answer.usage.trajectories, answer.usage.prompt_tokens) == (16, 10 * len(cast.calls))
     schemas = [m[-1].content for m, _ in cast.calls if m[-1].content.startswith("Database Schema")]
     assert all("title" in schema and "shops" not in schema for schema in schemas)

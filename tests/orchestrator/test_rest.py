@@ -32,7 +32,8 @@ def test_an_answer_is_plain_json(http, cast):
     answer = http.post("/v1/ask", json=ASK).json()
     assert answer["result"]["columns"] == [{"name": "n", "type": "integer"}]
     assert answer["result"]["rows"] == [[9007199254740993]]
-    assert set(answer["usage"]) == {"prompt_tokens", "completion_tokens", "trajectories", "seconds"}
+    tokens = {"prompt_tokens", "cached_tokens", "completion_tokens"}
+    assert set(answer["usage"]) == tokens | {"trajectories", "seconds"}
 
 
 def test_a_stream_starts_with_the_id_and_ends_with_the_answer(http, cast):

@@ -19,14 +19,14 @@ Send = Callable[[Body, str], Awaitable[ChatCompletion]]
 
 
 @dataclass(eq=False)
-class _Call:
+class _Waiter:
     seed: int | None
 
 
 @dataclass(eq=False)
 class _SharedRequest:
-    waiting: list[_Call] = field(default_factory=list)
-    served: list[_Call] = field(default_factory=list)
+    waiting: list[_Waiter] = field(default_factory=list)
+    served: list[_Waiter] = field(default_factory=list)
     """Those that the reply's choices are for, in their order."""
     reply: "asyncio.Task[ChatCompletion]" = field(init=False)
 
@@ -46,7 +46,7 @@ class SharedRequests:
             shared = self._open[key] = _SharedRequest()
             work = self._send(body, affinity) if is_greedy else self._sample(key, shared, body)
             shared.reply = asyncio.ensure_future(work)
-        shared.waiting.append(call := _Call(body.get("seed")))
+        shared.waiting.append(call := _Waiter(body.get("seed")))
         if not is_greedy and len(shared.waiting) >= most_samples:
             self._close(key, shared)
         try:
