@@ -21,6 +21,7 @@ from marsql.configuration import configure, with_databases
 from marsql.testbed import open_testbed
 from marsql_core.contracts.answers import Question
 from marsql_core.contracts.results import SandboxQuery
+from marsql_core.knowledge.wording import identity, is_negated
 from marsql_core.settings.sections import DEMO_MODEL
 from marsql_core.sql.text import normalise
 from marsql_evaluation.formats.questions import read_questions
@@ -28,7 +29,6 @@ from marsql_evaluation.marking import mark
 from marsql_evaluation.records import Record
 from marsql_evaluation.statistics import mcnemar
 from marsql_evaluation.summary import is_right
-from marsql_orchestrator.memory.wording import identity, is_negated
 from marsql_orchestrator.store import Store
 
 EQUALS = re.compile(r"""(?<![!<>])=\s*(["'])([^"']+)\1""")

@@ -16,6 +16,7 @@ from marsql_core.engines.ability_cache import AbilityCache
 from marsql_core.engines.adapted import AdaptedEngine
 from marsql_core.engines.embedded import EmbeddedEngine
 from marsql_core.engines.kinds import open_engine
+from marsql_core.engines.port import Engine
 from marsql_core.http.clients import GeneratorClient, GrounderClient, SandboxClient, ValidatorClient
 from marsql_core.http.origins import OriginsClient
 from marsql_core.methods.choices import choose, jobs_for
@@ -122,6 +123,11 @@ class Assembly:
         return Orchestrator(
             self.sandbox, agents, settings.pipeline, settings.limits, self.history, self._watched
         )
+
+    @cached_property
+    def writer(self) -> Engine:
+        """The generation agent's model, for work other than answering."""
+        return self._role("generation", in_use=True).engine
 
     async def verify_databases(self, only: Container[str] | None = None) -> None:
         """Refuse a database that is missing or is none, before anything slow begins."""

@@ -68,6 +68,7 @@ def _strictest(
         example_values=all(each.example_values for each in every),
         not_secret=_in_all([each.not_secret for each in every]),
         knowledge=knowledge if knowledge and knowledge.exists() and not others else None,
+        timezone=next((each.timezone for each in every if each.timezone), None),
         unchanging=all(each.unchanging for each in every),
         max_connections=min(each.max_connections for each in every),
     )

@@ -53,7 +53,7 @@ async def ground_all(
             example=example,
             grounding=grounded.grounding,
             warnings=grounded.warnings,
-            gold_columns=gold_columns(example.sql, schema) if example.sql else None,
+            gold_columns=gold_columns(example.sql, schema),
         )
 
     return await all_of(record(*numbered) for numbered in enumerate(examples))

@@ -4,13 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 from marsql_core.contracts.errors import InputError
 from marsql_core.contracts.results import Result
+from marsql_evaluation.business import Row
 from marsql_evaluation.execution import Key, Testbed, portions
-from marsql_evaluation.gold import gold_columns
-from marsql_evaluation.metrics import RULES, Row, Rules
+from marsql_evaluation.gold import alternatives, gold_columns
+from marsql_evaluation.metrics import RULES, Gold, Rules
 from marsql_evaluation.records import Example, Marks, Metric, Outcome, Record
 
 _PARSERS: dict[str, Callable[[str], object]] = {
@@ -27,6 +29,10 @@ _PARSERS: dict[str, Callable[[str], object]] = {
 class Failure:
     outcome: Outcome
     message: str
+
+
+Ran = list[list[Row] | Failure]
+"""What a query gave on each file of its database."""
 
 
 async def missing_databases(testbed: Testbed, examples: Sequence[Example], skip: bool) -> set[str]:
@@ -65,10 +71,12 @@ async def _mark_some(testbed: Testbed, records: Sequence[Record], metric: Metric
         others = testbed.variants.get(name, ()) if rules.every_file else ()
         return [(database, text) for database in (name, *others)]
 
+    dialects = {database.name: database.dialect for database in await testbed.sandbox.databases()}
+    golds = {record.index: alternatives(record.example.sql) for record in records}
     needed = {
         record.index: {
             sql: keys(record, sql)
-            for sql in {record.example.sql, record.sql, *(t.sql for t in record.trajectories)}
+            for sql in {*golds[record.index], record.sql, *(t.sql for t in record.trajectories)}
             if sql
         }
         for record in records
@@ -83,32 +91,47 @@ async def _mark_some(testbed: Testbed, records: Sequence[Record], metric: Metric
     rows = {key: _rows(result, rules) for key, result in results.items()}
 
     def with_marks(record: Record) -> Record:
-        ran = {sql: [rows[key] for key in each] for sql, each in needed[record.index].items()}
-        gold = ran[record.example.sql]
-        gold_text = needed[record.index][record.example.sql][0][1]
-        outcomes = {sql: _outcome(got, gold, gold_text, rules) for sql, got in ran.items()}
-        fault = next((each for each in gold if isinstance(each, Failure)), None)
-        absent: Outcome = "gold_failed" if fault else "no_answer"
-        marks = Marks(
-            picked=outcomes.get(record.sql or "", absent),
-            trajectories=[outcomes.get(t.sql or "", absent) for t in record.trajectories],
-            gold_error=fault.message if fault else None,
-        )
-        return record.replace(marks=record.marks | {metric: marks})
+        example = record.example
+        if record.skipped or not (example.sql or rules.may_decline):
+            return record
+        ran = {s: [rows[key] for key in each] for s, each in needed.get(record.index, {}).items()}
+        gold = {
+            Gold(rules.rewrite(sql), example.question, dialects[example.database]): ran[sql]
+            for sql in golds[record.index]
+        }
+        return record.replace(marks=record.marks | {metric: _marks(record, ran, gold, rules)})
 
-    return [with_marks(record) if _has_gold(record) else record for record in records]
+    return list(map(with_marks, records))
 
 
-def _outcome(
-    predicted: list[list[Row] | Failure], gold: list[list[Row] | Failure], text: str, rules: Rules
-) -> Outcome:
-    expected = [rows for rows in gold if not isinstance(rows, Failure)]
-    if len(expected) < len(gold):
-        return "gold_failed"
-    for got, wanted in zip(predicted, expected, strict=True):
+def _marks(record: Record, ran: dict[str, Ran], gold: dict[Gold, Ran], rules: Rules) -> Marks:
+    faults = {query: each for query, got in gold.items() for each in got if type(each) is Failure}
+    working = {query: got for query, got in gold.items() if query not in faults}
+
+    @cache
+    def outcome(sql: str | None) -> Outcome:
+        if not gold:
+            return "wrong" if sql else "right"
+        if not working:
+            return "gold_failed"
+        if not sql:
+            return "no_answer"
+        outcomes = [_outcome(ran[sql], got, query, rules) for query, got in working.items()]
+        return "right" if "right" in outcomes else outcomes[0]
+
+    return Marks(
+        picked=outcome(record.sql),
+        trajectories=[outcome(trajectory.sql) for trajectory in record.trajectories],
+        gold_error=next((fault.message for fault in faults.values() if not working), None),
+    )
+
+
+def _outcome(predicted: Ran, gold: Ran, query: Gold, rules: Rules) -> Outcome:
+    for got, wanted in zip(predicted, gold, strict=True):
         if isinstance(got, Failure):
             return got.outcome
-        if got is not wanted and not rules.match(got, wanted, text):
+        assert not isinstance(wanted, Failure)
+        if got is not wanted and not rules.match(got, wanted, query):
             return "wrong"
     return "right"
 

@@ -1,17 +1,18 @@
-"""Showing the model the columns that a MARS-SQL prompt shows, which are the gold query's.
+"""Showing the model the gold query's columns, as MARS-SQL's own prompts do.
 
-This exists to reproduce the paper's setting. A run made with it is marked as such.
+This reproduces the paper's setting, and tells how much is lost in grounding. A run made with it is
+marked as such.
 """
 
 import re
 from collections.abc import Sequence
 
 from marsql_core.contracts.answers import Grounding
-from marsql_core.contracts.errors import InputError
 from marsql_core.contracts.jobs import Job
 from marsql_core.contracts.models import ModelInfo
 from marsql_core.contracts.ports import AgentSetup, Catalogue, Grounded, GroundingRequest
 from marsql_core.contracts.schema import Schema
+from marsql_evaluation.gold import gold_columns
 from marsql_evaluation.records import Example
 
 _TABLE = re.compile(r"# Table: |CREATE TABLE (?:IF NOT EXISTS )?", re.IGNORECASE)
@@ -21,12 +22,7 @@ _AFTER_SCHEMA = re.compile(r"\n\n(?:External Knowledge|Question):|【Foreign key
 class OracleGrounder:
     def __init__(self, examples: Sequence[Example], catalogue: Catalogue) -> None:
         self._catalogue = catalogue
-        self._prompts = {}
-        for example in examples:
-            if not example.origin:
-                raise InputError("--oracle-schema needs one of MARS-SQL's Parquet files.")
-            key = example.database, example.question, example.evidence
-            self._prompts[key] = example.origin["prompt"][-1]["content"]
+        self._examples = sorted(examples, key=lambda example: -len(example.evidence))
 
     async def ready(self) -> list[str]:
         return await self._catalogue.ready()
@@ -37,7 +33,18 @@ class OracleGrounder:
     async def ground(self, search: GroundingRequest) -> Grounded:
         task = search.task
         schema = await self._catalogue.schema(task.database)
-        shown = shown_columns(self._prompts[task.database, task.question, task.evidence], schema)
+        # What is known of the database has been added to the evidence since.
+        example = next(
+            each
+            for each in self._examples
+            if (each.database, each.question) == (task.database, task.question)
+            and task.evidence.startswith(each.evidence)
+        )
+        if example.origin:
+            shown = shown_columns(example.origin["prompt"][-1]["content"], schema)
+        else:
+            named, whole = gold_columns(example.sql, schema) or {}, schema.column_names()
+            shown = {table: columns or whole[table] for table, columns in named.items()}
         return Grounded(grounding=Grounding(tables=shown or schema.column_names()))
 
 

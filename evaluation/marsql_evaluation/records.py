@@ -6,7 +6,7 @@ from marsql_core.contracts.answers import Grounding, Trajectory, Usage
 from marsql_core.contracts.data import Data, Notice
 from marsql_core.contracts.ports import Task
 
-Metric = Literal["bird", "spider"]
+Metric = Literal["bird", "spider", "business"]
 
 Outcome = Literal["right", "wrong", "failed", "stopped", "no_answer", "gold_failed"]
 """`failed`: the database rejected the query. `stopped`: the sandbox's guard or limits did."""
@@ -21,7 +21,7 @@ class Example(Data):
     question: str
     evidence: str = ""
     sql: str = ""
-    """Empty where the gold query is not published."""
+    """May hold alternatives: see `gold`. Empty if it is not published, or if there is no answer."""
     difficulty: str | None = None
     origin: dict[str, Any] | None = None
     """The row of a MARS-SQL Parquet file. Its prompt holds the gold columns."""
@@ -50,6 +50,7 @@ class Record(Data):
     example: Example
     sql: str | None = None
     """The answer; None if there is none, or if none has been picked from the trajectories."""
+    source: Literal["model", "memory"] = "model"
     trajectories: list[Trajectory] = []
     confidence: float | None = None
     grounding: Grounding | None = None

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from marsql_core.concurrency import all_of
 from marsql_core.contracts.answers import Answer, Question
 from marsql_core.contracts.choices import Method
-from marsql_core.contracts.errors import InputError, MarsqlError, Unavailable
+from marsql_core.contracts.errors import InputError, MarsqlError, StoreUnavailable, Unavailable
 from marsql_core.contracts.ports import Pipeline
 from marsql_evaluation.execution import Testbed, worker_was_lost
 from marsql_evaluation.marking import mark, with_gold_columns
@@ -52,7 +52,8 @@ async def settings_of(
 
 def request_fields(header: Header) -> dict[str, Any]:
     choices = header.settings["choices"]
-    return {name: choices[name] for name in choices.keys() & Question.model_fields.keys()}
+    fields = {name: choices[name] for name in choices.keys() & Question.model_fields.keys()}
+    return fields | {"memory": header.memory}
 
 
 def resume(journal: Journal, header: Header) -> list[int]:
@@ -61,7 +62,7 @@ def resume(journal: Journal, header: Header) -> list[int]:
     if earlier is None:
         journal.append(header)
         return list(range(header.planned))
-    compared = {"questions_hash", "oracle_schema", "settings"}
+    compared = {"questions_hash", "oracle_schema", "memory", "settings"}
     then, now = (
         each.model_dump(mode="json", include=compared) for each in (earlier.header, header)
     )
@@ -112,6 +113,8 @@ class Runner:
     fields: Mapping[str, Any]
     """Sent with every question."""
     on_done: Callable[[Record], None]
+    has_gold: bool
+    """Of any question in the file. Without it, a question with none is not one to decline."""
 
     async def run(self, todo: Sequence[tuple[int, Example]], concurrency: int) -> None:
         """Raises `Unavailable` if an outage left some questions undone."""
@@ -160,15 +163,15 @@ class Runner:
             evidence=example.evidence,
             include_trajectories=True,
             max_rows=0,
-            memory=False,  # which may hold these very questions
             **self.fields,
         )
         answer = await self.pipeline.ask(question)
-        _require_full_strength(answer)
+        _require_full_strength(answer, self.fields["memory"])
         record = Record(
             index=index,
             example=example,
             sql=answer.sql,
+            source=answer.source,
             trajectories=answer.trajectories or [],
             confidence=answer.confidence,
             grounding=answer.grounding,
@@ -176,15 +179,15 @@ class Runner:
             usage=answer.usage,
         )
         # Marked now, so that a report needs nothing but the run file.
-        for metric in get_args(Metric):
+        for metric in get_args(Metric) if self.has_gold else ():
             [record] = await mark(self.testbed, [record], metric)
         return await with_gold_columns(self.testbed, record)
 
 
-def _require_full_strength(answer: Answer) -> None:
+def _require_full_strength(answer: Answer, with_memory: bool) -> None:
     """An answer given without part of the pipeline would measure the outage, not the model."""
     for warning in answer.warnings:
-        if warning.code in _DEGRADED:
+        if warning.code in _DEGRADED or (with_memory and warning.code == StoreUnavailable.code):
             raise Unavailable(warning.message)
     if any(worker_was_lost(trajectory.result) for trajectory in answer.trajectories or []):
         raise Unavailable("A sandbox worker died.")

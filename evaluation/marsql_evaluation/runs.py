@@ -37,6 +37,8 @@ class Header(Data):
     """The run covers this many questions from the start of the file."""
     oracle_schema: bool = False
     """The model was shown the gold columns, so the run says nothing about real accuracy."""
+    memory: bool = False
+    """Confirmed answers and notes were used, as they are for users."""
     settings: dict[str, Any]
     """All that can change an answer, each agent's model and revision included."""
 

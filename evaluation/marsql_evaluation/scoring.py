@@ -7,6 +7,7 @@ from marsql_core.methods.choices import choose
 from marsql_core.settings.sections import PipelineSettings
 from marsql_evaluation.execution import Testbed
 from marsql_evaluation.marking import mark, missing_databases, with_gold_columns
+from marsql_evaluation.metrics import RULES
 from marsql_evaluation.records import Metric, Record
 from marsql_evaluation.selecting import select
 
@@ -24,8 +25,12 @@ async def score(
     testbed: Testbed, records: Sequence[Record], metric: Metric, skip_missing: bool
 ) -> list[Record]:
     """Mark the records. Candidates that were never run, as MARS-SQL saves them, vote first."""
-    if ungraded := [record.index + 1 for record in records if not record.example.sql]:
-        raise InputError(f"Question {ungraded[0]} has no gold SQL, so it cannot be scored.")
+    ungraded = [record.index + 1 for record in records if not record.example.sql]
+    if ungraded and not RULES[metric].may_decline:
+        raise InputError(
+            f"Question {ungraded[0]} has no gold SQL, so it cannot be scored. "
+            "If it has no answer and should be declined, use --metric business."
+        )
     records = await set_aside_missing(testbed, records, skip_missing)
     if all(record.skipped for record in records):
         raise InputError("No question can be scored: every one's database is missing.")

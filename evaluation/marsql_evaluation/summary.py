@@ -71,6 +71,8 @@ class Score(Share):
     by_difficulty: dict[str, Share]
     by_database: dict[str, Share]
     oracle_schema: bool
+    from_memory: int
+    """How many were answered by a confirmed query, with no model."""
     candidates: Candidates | None
     grounding_recall: Share | None
     """The questions for which the model was shown every gold table and column."""
@@ -86,7 +88,9 @@ def picks_right(record: Record, metric: Metric, selector: str, n: int | None = N
     """Whether a selector would be right, given the first `n` trajectories."""
     outcomes = record.marks[metric].trajectories
     ranked = rank(record.trajectories[:n], selector)
-    return bool(ranked and ranked[0].votes) and outcomes[ranked[0].trajectories[0]] == "right"
+    if not (ranked and ranked[0].votes):
+        return not record.example.sql
+    return outcomes[ranked[0].trajectories[0]] == "right"
 
 
 def selectors_for(records: Sequence[Record]) -> list[str]:
@@ -152,7 +156,8 @@ def summarise(records: Sequence[Record], metric: Metric, oracle_schema: bool = F
         by_difficulty=by(lambda record: record.example.difficulty),
         by_database=by(lambda record: record.example.database),
         oracle_schema=oracle_schema,
-        candidates=_candidates(marked, metric),
+        from_memory=sum(record.source == "memory" for record in marked),
+        candidates=_candidates([r for r in marked if r.source == "model"], metric),
         grounding_recall=Share.of(not gaps for gaps in missed) if missed else None,
         calibration=calibrate(
             [

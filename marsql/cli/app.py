@@ -24,6 +24,7 @@ COMMANDS = {
     "mcp": "mcp",
     "doctor": "doctor",
     "plugins": "plugins",
+    "learn": "learning",
     "eval": "evaluating",
     "feedback": "feedback",
     "train": "training",

@@ -1,9 +1,8 @@
 """`marsql eval`."""
 
 import asyncio
-from contextlib import aclosing
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -11,39 +10,33 @@ from typer import Argument, Option
 from marsql.assembly import Assembly
 from marsql.cli import options
 from marsql.cli.asking import open_pipeline
-from marsql.cli.display import counted, err, plain
+from marsql.cli.comparing import compare
+from marsql.cli.display import complain, counted, err, plain
 from marsql.cli.progress import counting
+from marsql.cli.question_files import Out, Questions, SkipMissing, protect, read_examples
+from marsql.cli.replaying import select
 from marsql.cli.scores import show_score, show_warnings
 from marsql.testbed import open_testbed
 from marsql_core.contracts.answers import Grounding
 from marsql_core.contracts.errors import InputError
-from marsql_core.contracts.jobs import Job
 from marsql_core.methods.choices import choose
-from marsql_core.selection.selectors import SELECTORS
-from marsql_core.settings.sections import Settings
-from marsql_evaluation import scoring, selecting
+from marsql_evaluation import scoring
 from marsql_evaluation.execution import Testbed
 from marsql_evaluation.files import replace_file
 from marsql_evaluation.formats.export import export as export_records
 from marsql_evaluation.formats.predictions import had_oracle, read_predictions
-from marsql_evaluation.formats.questions import questions_hash, read_questions
+from marsql_evaluation.formats.questions import questions_hash
 from marsql_evaluation.grounding import ground_all, recall
-from marsql_evaluation.marking import mark, missing_databases, with_gold_columns
+from marsql_evaluation.marking import missing_databases
 from marsql_evaluation.oracle import OracleGrounder
-from marsql_evaluation.records import Example, Metric, Record
+from marsql_evaluation.records import Metric, Record
 from marsql_evaluation.report import render_report
 from marsql_evaluation.running import Runner, request_fields, resume, settings_of
-from marsql_evaluation.runs import Header, Run, is_run, open_journal, read_run, write_run
+from marsql_evaluation.runs import Header, open_journal, read_run
 from marsql_evaluation.summary import count_warnings, summarise
 
 QUESTION_TIMEOUT_S = 3600.0
 """A question may wait long behind the others in flight, and a late answer is not a wrong one."""
-
-Questions = Annotated[Path, Option("--questions", metavar="FILE", help="With their gold SQL.")]
-Out = Annotated[Path, Option("--out", metavar="FILE", help="Where to write.")]
-SkipMissing = Annotated[
-    bool, Option("--skip-missing", help="Leave out questions whose database is missing.")
-]
 
 
 def run(
@@ -56,7 +49,10 @@ def run(
         int | None, Option(min=1, help="Questions in flight. Default: 8, or 2 if embedded")
     ] = None,
     oracle_schema: Annotated[
-        bool, Option("--oracle-schema", help="Show the gold columns of MARS-SQL's prompts.")
+        bool, Option("--oracle-schema", help="Show the model only the gold query's columns.")
+    ] = False,
+    memory: Annotated[
+        bool, Option("--memory", help="Use confirmed answers and notes, as users do.")
     ] = False,
     server: options.Server = None,
     pipeline: options.PipelineFlags,
@@ -67,6 +63,11 @@ def run(
     everything = read_examples(questions, settings)
     examples = everything[:limit]
     given = pipeline.request_fields() if server else {}
+    has_gold = any(example.sql for example in everything)
+    if oracle_schema and not (has_gold or examples[0].origin):
+        raise InputError(f"--oracle-schema needs gold SQL, and {questions} has none.")
+    if memory and not (server or settings.store.enabled):
+        raise InputError("--memory needs the store, and store.enabled is false.")
     if oracle_schema and (server or choose(settings.pipeline).grounder != "agent"):
         raise InputError("--oracle-schema takes the grounder's place, and cannot go with --server.")
 
@@ -74,12 +75,14 @@ def run(
         async with open_testbed(settings) as testbed:
             await missing_databases(testbed, examples, skip=False)
             oracle = OracleGrounder(examples, testbed.sandbox) if oracle_schema else None
-            async with open_pipeline(settings.without_store(), server, oracle) as opened:
+            used = settings if memory else settings.without_store()
+            async with open_pipeline(used, server, oracle) as opened:
                 header = Header(
                     questions_file=questions.name,
                     questions_hash=questions_hash(everything),
                     planned=len(examples),
                     oracle_schema=oracle_schema,
+                    memory=memory,
                     settings=await settings_of(opened, given, examples),
                 )
                 embedded = any(
@@ -92,7 +95,7 @@ def run(
                 with open_journal(out) as journal:
                     todo = [(index, examples[index]) for index in resume(journal, header)]
                     with counting("Questions", len(examples), len(examples) - len(todo)) as step:
-                        runner = Runner(opened, testbed, journal, fields, step)
+                        runner = Runner(opened, testbed, journal, fields, step, has_gold)
                         await runner.run(todo, lanes)
 
     asyncio.run(work())
@@ -108,14 +111,21 @@ def score(
     ],
     questions: Questions,
     databases: options.Databases,
-    metric: Annotated[Metric, Option(help="Whose official rules to apply.")],
+    metric: Annotated[Metric, Option(help="What counts as right.")],
+    fail_under: Annotated[
+        float | None, Option(metavar="PERCENT", help="Exit with 1 if the score is lower.")
+    ] = None,
     skip_missing: SkipMissing = False,
     as_json: options.Json = False,
     config: options.Config,
 ) -> None:
-    """Score predictions as the official scripts would."""
+    """Score predictions, as a benchmark's own script would or as a person would."""
+    if fail_under is not None and not 0 <= fail_under <= 100:
+        raise InputError("--fail-under takes a percentage, from 0 to 100.")
     settings = databases.added_to(config.settings())
     examples = read_examples(questions, settings)
+    if not any(example.sql for example in examples):
+        raise InputError(f"{questions} has no gold SQL, so nothing can be scored.")
     records = read_predictions(predictions, examples)
     if len(records) < len(examples):
         err.print(f"The run covers {len(records):,} of the {len(examples):,} questions.")
@@ -129,66 +139,9 @@ def score(
         print(result.model_dump_json())
     else:
         show_score(result)
-
-
-def select(
-    *,
-    candidates: Annotated[
-        list[Path], Argument(metavar="CANDIDATES...", help="Runs or prediction files.")
-    ],
-    questions: Questions,
-    databases: options.Databases,
-    out: Out,
-    skip_missing: SkipMissing = False,
-    pipeline: options.PipelineFlags,
-    config: options.Config,
-) -> None:
-    """Pick again among saved candidates, or among several systems' answers."""
-    protect(out, [*candidates, questions])
-    settings = databases.added_to(config.settings(pipeline))
-    examples = read_examples(questions, settings)
-    files = [read_predictions(path, examples) for path in candidates]
-    choices = choose(settings.pipeline)
-    selector = SELECTORS[name := choices.selector]
-    saved = [trajectory for file in files for record in file for trajectory in record.trajectories]
-    if selector.needs == "fits" and all(trajectory.fit is None for trajectory in saved):
-        raise InputError(f"--selector {name} needs a run that was grounded: these have no fits.")
-    used: dict[str, Any] = {
-        "choices": choices.model_dump(include={"selector", "early_stop", "min_confidence"})
-        | {"trajectories": pipeline.trajectories},
-        "candidates": [path.name for path in candidates],
-    }
-
-    async def work() -> list[Record]:
-        async with open_testbed(settings) as testbed, aclosing(Assembly(settings)) as assembly:
-            pooled = selecting.pool(files, pipeline.trajectories)
-            records = await scoring.set_aside_missing(testbed, pooled, skip_missing)
-            named = pipeline.model or pipeline.engine_url
-            jobs: list[Job] = ["selector"] if selector.compare else []
-            if selector.needs == "scores" and (named or selecting.lacks_scores(records)):
-                err.print("The verifier scores every candidate; --selector vote needs no model.")
-                jobs.append("validation")
-            validator = assembly.validator if jobs else None
-            if validator:
-                used["agents"] = {job: (await validator.setup(job)).model_dump() for job in jobs}
-            grounder = assembly.grounder if selector.needs == "fits" else None
-            records = await selecting.select(testbed, records, choices, validator, grounder)
-            records = await mark(testbed, await mark(testbed, records, "bird"), "spider")
-            return [await with_gold_columns(testbed, record) for record in records]
-
-    picked = asyncio.run(work())
-    header = Header(
-        questions_file=questions.name,
-        questions_hash=questions_hash(examples),
-        planned=len(picked),
-        oracle_schema=any(map(had_oracle, candidates)),
-        settings=used,
-    )
-    write_run(Run(out, header, picked))
-    show_warnings(count_warnings(picked))
-    skipped = sum(record.skipped for record in picked)
-    left_out = f"; {skipped:,} were left out, their database being missing" if skipped else ""
-    err.print(plain(f"{out} has {counted(len(picked) - skipped, 'question')}{left_out}."))
+    if fail_under is not None and result.accuracy < fail_under:
+        complain("Failed", f"{result.correct:,} of {result.total:,} is under {fail_under:g}%.")
+        raise typer.Exit(1)
 
 
 def ground(
@@ -245,7 +198,7 @@ def report(
     *,
     runs: Annotated[list[Path], Argument(metavar="RUN.jsonl...")],
     out: Out,
-    metric: Annotated[Metric, Option(help="Whose official rules to apply.")] = "bird",
+    metric: Annotated[Metric, Option(help="What counts as right.")] = "bird",
     config: options.Config,
 ) -> None:
     """Write one HTML page about a run, or about several side by side."""
@@ -254,22 +207,6 @@ def report(
     replace_file(out, render_report([read_run(path) for path in runs], metric).encode())
 
 
-def read_examples(questions: Path, settings: Settings) -> list[Example]:
-    """With a single database, a file need not name it."""
-    only, *others = settings.databases or [None]
-    if only is None:
-        raise InputError("There is no database. Give --db-dir DIR or --db NAME=DB.")
-    return read_questions(questions, None if others else only)
-
-
-def protect(out: Path, inputs: list[Path]) -> None:
-    if out.resolve() in [path.resolve() for path in inputs]:
-        raise InputError(f"--out would overwrite {out}, which is an input.")
-    # What `select` wrote is quickly made again; what `run` wrote may have taken hours.
-    if out.is_file() and is_run(out) and "candidates" not in read_run(out).header.settings:
-        raise InputError(f"--out would overwrite the run {out}. Give another, or delete it.")
-
-
 app = typer.Typer(help="Measure a model on questions with gold SQL.")
-for command in (run, score, select, ground, export, report):
+for command in (run, score, compare, select, ground, export, report):
     app.command()(options.grouped(command))

@@ -34,7 +34,7 @@ def export(
     ] = None,
 ) -> None:
     """Write the confirmed pairs of every key as a questions file, for `eval` and `train`."""
-    from marsql_orchestrator.memory.wording import is_timeless
+    from marsql_core.knowledge.wording import is_timeless
     from marsql_orchestrator.store import Store
 
     settings = config.settings()

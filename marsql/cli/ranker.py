@@ -10,8 +10,8 @@ from typer import Argument, Option
 from marsql.assembly import Assembly
 from marsql.cli import options
 from marsql.cli.display import counted, err, plain
-from marsql.cli.evaluating import Out, protect, read_examples
 from marsql.cli.progress import counting
+from marsql.cli.question_files import Out, protect, read_examples
 from marsql.configuration import with_databases
 from marsql_core.contracts.errors import InputError
 from marsql_core.settings.sections import Settings

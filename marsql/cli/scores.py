@@ -44,6 +44,8 @@ def show_score(score: Score) -> None:
     )
     if score.oracle_schema:
         out.print("Oracle schema: the model was shown the gold columns.", style="bold yellow")
+    if score.from_memory:
+        out.print(f"{counted(score.from_memory, 'question')} answered from memory.")
     if score.skipped:
         out.print(f"{counted(score.skipped, 'question')} left out: the database is missing.")
     for outcome, meaning in _MISSES.items():

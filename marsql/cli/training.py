@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 from marsql.cli import jobs, options, ranker
-from marsql.cli.evaluating import SkipMissing
 from marsql.cli.jobs import RayAddress
+from marsql.cli.question_files import SkipMissing
 from marsql_core.contracts.errors import InputError
 from marsql_core.contracts.jobs import WRITERS, RoleName, role_for
 from marsql_core.methods.recipe import RECIPES

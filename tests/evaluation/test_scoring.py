@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from marsql_evaluation.metrics import RULES
+from marsql_evaluation.metrics import RULES, Gold
 from marsql_evaluation.statistics import mcnemar, wilson_interval
 from tests.needs import shared_data
 
@@ -87,7 +87,7 @@ def test_the_search_for_a_column_order_finds_what_trying_them_all_does(predicted
         collect(tuple(row[place] for place in order) for row in predicted) == collect(gold)
         for order in itertools.permutations(range(3))
     )
-    assert RULES["spider"].match(predicted, gold, "order by" * ordered) == expected
+    assert RULES["spider"].match(predicted, gold, Gold("order by" * ordered)) == expected
 
 
 def test_spider_needs_agreement_on_every_file_of_a_test_suite(score, questions, lines, tmp_path):

@@ -3,10 +3,10 @@ from contextlib import closing
 import pytest
 
 from marsql_core.contracts.answers import Question
+from marsql_core.knowledge.similarity import QuestionIndex
+from marsql_core.knowledge.wording import identity, is_timeless
 from marsql_core.settings.sections import STORE_FILE, StoreSettings
-from marsql_orchestrator.memory.index import QuestionIndex
 from marsql_orchestrator.memory.recall import Memory
-from marsql_orchestrator.memory.wording import identity, is_timeless
 from marsql_orchestrator.store import Store
 from tests.history.answers import ME, RIGHT, an_answer, keep
 

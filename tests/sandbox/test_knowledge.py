@@ -1,7 +1,7 @@
 import pytest
 
 from marsql_core.contracts.errors import SettingsError
-from marsql_orchestrator.knowledge import relevant
+from marsql_core.knowledge.notes import relevant
 from marsql_sandbox.knowledge import read_knowledge
 
 CLEAN = """

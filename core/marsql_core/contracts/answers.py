@@ -44,6 +44,8 @@ class Question(Request):
     selector: SelectorName | None = None
     early_stop: bool | None = None
     seed: int | None = None
+    state_date: bool | None = None
+    """Whether the prompt gives today's date, where `now` does not."""
 
     @property
     def today(self) -> date | None:

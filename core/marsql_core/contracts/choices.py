@@ -24,6 +24,7 @@ class Choices(Data):
     min_confidence: float
     seed: int | None
     state_date: bool
+    """The date was asked for. Left unsaid, it depends on the model and the question."""
     # A run file records these only where they are off, so that one begun without them resumes.
     repair: bool = True
     hints: bool = True

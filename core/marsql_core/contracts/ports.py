@@ -68,6 +68,8 @@ class Task(Request):
     database: str
     question: str
     evidence: str = ""
+    instructions: str = ""
+    """What holds for every question about the database."""
     earlier: list[Precedent] = []
     """The conversation that the question follows, oldest first."""
     examples: list[Precedent] = []

@@ -1,11 +1,16 @@
 """What a database holds, as the sandbox describes it."""
 
 from collections.abc import Collection, Mapping
-from typing import Literal
+from operator import not_
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from marsql_core.contracts.data import Data
+
+T = TypeVar("T")
+IfAny = Annotated[T, Field(exclude_if=not_)]
+"""Left out where it is empty, so that it changes the version only of a schema that has it."""
 
 
 class Column(Data):
@@ -19,7 +24,13 @@ class Column(Data):
     has_nulls: bool = False
     """NULL was seen in the rows sampled for examples."""
     labels: list[str] = []
-    """All the values that an enumerated type allows."""
+    """All the values that an enumerated type allows, or that the knowledge file lists."""
+    json_keys: IfAny[list[str]] = []
+    """Those seen in its documents; `a.b` is `b` inside `a`."""
+    format: IfAny[str] = ""
+    """How dates that it keeps as text or as numbers are written."""
+    profile: IfAny[str] = ""
+    """What its values were like when they were last studied."""
     secret: bool = False
     """It looks like a password, a token or a key, so it gives no examples and is not indexed."""
     not_secret: bool = False
@@ -62,6 +73,13 @@ class Note(Data):
     """It defines a business term, and does not describe a table or a column."""
 
 
+class KnownQuery(Data):
+    """An example in a database's knowledge file."""
+
+    question: str
+    sql: str
+
+
 class Schema(Data):
     database: str
     dialect: str
@@ -70,6 +88,13 @@ class Schema(Data):
     """Changes whenever the description does."""
     tables: list[Table]
     notes: list[Note] = []
+    instructions: IfAny[list[str]] = []
+    examples: IfAny[list[KnownQuery]] = []
+    timezone: IfAny[str] = ""
+
+    def without_knowledge(self) -> "Schema":
+        """Without what reaches a prompt by way of the question."""
+        return self.replace(notes=[], instructions=[], examples=[], timezone="")
 
     def column_names(self) -> dict[str, list[str]]:
         return {table.name: [column.name for column in table.columns] for table in self.tables}
@@ -92,7 +117,7 @@ class Schema(Data):
             )
 
         tables = [narrow(table) for table in self.tables if table.name in kept]
-        return self.replace(tables=tables, notes=[])
+        return self.without_knowledge().replace(tables=tables)
 
     def with_keys(self, keys: Mapping[str, list[ForeignKey]]) -> "Schema":
         """The schema as if it declared these keys too."""

@@ -250,6 +250,13 @@ class ValidatorClient(AgentClient):
         return await self._call("/v1/pick", request, Pick)
 
 
+class ServedAgentsClient(ValidatorClient, GrounderClient):
+    """The agents behind a server, as far as `marsql eval select` needs them."""
+
+    service = "server"
+    internal = False
+
+
 class PipelineClient(CatalogueClient):
     internal = False
 

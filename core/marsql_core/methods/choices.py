@@ -18,7 +18,7 @@ def choose(chosen: PipelineSettings, guided: bool = False, conversational: bool 
     if chosen.min_confidence is None:
         given["min_confidence"] = selector.min_confidence
     with RECIPES.blaming(chosen.recipe):
-        return Choices(**given)
+        return Choices(**given | {"state_date": bool(chosen.state_date)})
 
 
 def without_default_verifier(choices: Choices, chosen: PipelineSettings) -> Choices:

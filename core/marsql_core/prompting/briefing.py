@@ -7,7 +7,9 @@ from marsql_core.contracts.ports import Task
 from marsql_core.contracts.schema import Schema
 from marsql_core.contracts.values import StoredValue
 from marsql_core.prompting.schema_text import (
+    WITHOUT_VALUES,
     SchemaFormat,
+    contents,
     literal,
     quote,
     schema_text,
@@ -15,14 +17,15 @@ from marsql_core.prompting.schema_text import (
 from marsql_core.sql.dialects import DIALECTS
 
 
-def knowledge(task: Task) -> str:
+def knowledge(task: Task, columns: Sequence[str] = ()) -> str:
     """What a template shows as `evidence`, so that any style has a place for all of it."""
-    lines = [task.evidence]
+    lines = [task.instructions, *columns, task.evidence]
     for example in task.examples:
         lines += [f"A similar question: {example.question}", f"Its confirmed query: {example.sql}"]
         lines.append(example.note)
     for turn in task.earlier:
         lines += [f"The user asked earlier: {turn.question}", f"That was answered by: {turn.sql}"]
+        lines.append(turn.note and f"The user said of that: {turn.note}")
     return "\n".join(filter(None, lines))
 
 
@@ -32,6 +35,12 @@ def briefing(
     """The variables of a template. Only values in columns that the schema shows are listed."""
     columns, dialect = schema.column_names(), schema.dialect
     names = {t.name: ".".join(quote(part, dialect) for part in t.path) for t in schema.tables}
+    unshown = [
+        f"{names[table.name]}.{quote(column.name, dialect)}: {said}"
+        for table in (schema.tables if form in WITHOUT_VALUES else ())
+        for column in table.columns
+        if (said := contents(column, dialect))
+    ]
     return {
         "dialect": DIALECTS[dialect].title,
         "schema": schema_text(schema, form),
@@ -51,6 +60,6 @@ def briefing(
             if column.has_nulls
         ],
         "question": task.question,
-        "evidence": knowledge(task),
+        "evidence": knowledge(task, unshown),
         "today": task.today,
     }

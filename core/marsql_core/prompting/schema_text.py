@@ -14,6 +14,8 @@ from marsql_core.sql.dialects import DIALECTS
 SchemaFormat = Literal["ddl", "annotated", "commented", "compact", "joins", "m-schema"]
 Quote = Callable[[str], str]
 
+WITHOUT_VALUES = ("ddl", "compact")
+
 MOST_LABELS = 32
 LABEL_CHARACTERS = 600
 """Of one column's labels together."""
@@ -111,6 +113,17 @@ def _labels(column: Column, written: Callable[[str], str]) -> str | None:
     return ", ".join(labels[:fitting]) + (f" and {more:,} more" if more else "")
 
 
+def _shape(column: Column) -> list[str]:
+    keys = f"JSON with the keys {', '.join(column.json_keys)}" if column.json_keys else ""
+    return [one_line(keys), column.format and f"written as {one_line(column.format)}"]
+
+
+def contents(column: Column, dialect: str) -> str:
+    """What a query must know of its values, and cannot tell from its name."""
+    labels = _labels(column, partial(literal, dialect=dialect))
+    return "; ".join(filter(None, (labels and f"one of {labels}", *_shape(column))))
+
+
 def _note(column: Column, dialect: str) -> str:
     """Its description, and its labels or else its example values."""
     written = partial(literal, dialect=dialect)
@@ -118,7 +131,8 @@ def _note(column: Column, dialect: str) -> str:
         values = f"one of {labels}"
     else:
         values = f"e.g. {', '.join(map(written, column.examples))}" if column.examples else ""
-    return "; ".join(filter(None, (one_line(column.description), values)))
+    parts = one_line(column.description), *_shape(column), one_line(column.profile), values
+    return "; ".join(filter(None, parts))
 
 
 def _annotated(table: Table, tables: dict[str, str], quoted: Quote, dialect: str) -> str:
@@ -177,6 +191,7 @@ def _m_column(table: Table, column: Column, dialect: str) -> str:
     parts = [
         f"{_m_name(column.name, dialect)}:{column.type}",
         column.description,
+        *_shape(column),
         "Primary Key" if column.name in table.primary_key else None,
         f"Examples: [{values}]" if values else None,
     ]

@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
+from zoneinfo import available_timezones
 
 from pydantic import (
     AfterValidator,
@@ -66,6 +67,13 @@ def _sendable(secret: SecretStr) -> SecretStr:
     return secret
 
 
+def _time_zone(name: str) -> str:
+    zones = {zone.lower(): zone for zone in available_timezones()}
+    if (zone := zones.get(name.strip().replace(" ", "_").lower())) is None:
+        raise ValueError(f"{name!r} is no time zone; write one as Europe/Berlin or UTC")
+    return zone
+
+
 def _registered(kind: Kind) -> AfterValidator:
     def check(name: str) -> str:
         if name not in names(kind):
@@ -109,6 +117,7 @@ class DatabaseSettings(Section):
     example_values: bool = True
     not_secret: Annotated[list[str], BeforeValidator(_from_list)] = []
     knowledge: UserPath | None = None
+    timezone: Annotated[str, AfterValidator(_time_zone)] | None = None
     unchanging: bool = False
     max_connections: PositiveInt = 8
 
@@ -171,7 +180,7 @@ class PipelineSettings(Section):
     early_stop: bool = False
     min_confidence: float | None = Field(None, ge=0, le=1)
     seed: int | None = None
-    state_date: bool = False
+    state_date: bool | None = None
     repair: bool = True
     hints: bool = True
     critic: bool = True
@@ -251,6 +260,8 @@ class Limits(Section):
     index_wait_s: PositiveFloat = 5
     index_rest_s: PositiveFloat = 10
     index_age_s: PositiveFloat = 900
+    learn_file_bytes: PositiveInt = GIB
+    learn_queries: PositiveInt = 1_000_000
 
     def enforce(self, limit: str, value: float | None, what: str) -> None:
         """Refuse a value that is past a limit, naming the setting that would raise it."""

@@ -38,6 +38,8 @@ def read_fields(row: Row) -> dict[str, str]:
     found: dict[str, tuple[str, str]] = {}
     for column, value in row.cells:
         field = field_named(column)
+        if field == "sql" and isinstance(value, list) and all(type(sql) is str for sql in value):
+            value = "\n;\n".join(value)  # several right queries
         # Only text and numbers count: Spider's `sql` is a parse tree, and its `query` the text.
         if field and isinstance(value, str | int) and (text := str(value).strip()):
             first_column, first_text = found.setdefault(field, (column, text))

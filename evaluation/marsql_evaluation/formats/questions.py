@@ -19,6 +19,7 @@ from marsql_evaluation.formats.rows import (
     read_text,
 )
 from marsql_evaluation.formats.spreadsheet import spreadsheet_rows
+from marsql_evaluation.gold import alternatives
 from marsql_evaluation.records import Example
 
 
@@ -52,6 +53,10 @@ def _example(row: Row, default_database: str | None) -> Example:
     if not (database := fields.get("database", default_database)):
         raise InputError(f"{row.place} names no database. Put its name under 'database'.")
     evidence = fields.get("evidence", "")
+    try:
+        alternatives(fields.get("sql", ""))
+    except InputError as error:
+        raise InputError(f"{row.place}: {error}") from None
     return Example(
         id=_digest([database, question, evidence], size=6),
         database=database,

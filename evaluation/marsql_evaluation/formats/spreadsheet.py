@@ -14,8 +14,8 @@ from marsql_evaluation.formats.fields import field_named
 from marsql_evaluation.formats.rows import Row
 
 # The tab wins a tie, so that a lone column of questions is not split at its commas.
-_DELIMITERS = "\t,;|"
-_TITLE_ROWS = 20
+DELIMITERS = "\t,;|"
+TITLE_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,9 @@ def _find_header(path: Path, text: str) -> _HeaderRow:
     semicolons, and it passes over a title or Excel's `sep=` line alike.
     """
     candidates = []
-    for delimiter in _DELIMITERS:
+    for delimiter in DELIMITERS:
         with suppress(InputError):  # under the wrong delimiter, quotes seem out of place
-            for line, cells in islice(_split(path, text, delimiter), _TITLE_ROWS + 1):
+            for line, cells in islice(_split(path, text, delimiter), TITLE_ROWS + 1):
                 candidates.append(_HeaderRow(line, delimiter, cells))
     headers = [header for header in candidates if header.fields & {"question", "reworded"}]
     if not headers:

@@ -7,9 +7,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from marsql_core.contracts.errors import InputError
 from marsql_core.prompting.result_text import result_text
+from marsql_evaluation.comparisons import compare
 from marsql_evaluation.records import Metric
 from marsql_evaluation.report.chart import lay_out
-from marsql_evaluation.report.comparisons import compare
 from marsql_evaluation.report.findings import examine
 from marsql_evaluation.report.settings import side_by_side
 from marsql_evaluation.runs import Run

@@ -13,9 +13,12 @@ from marsql_grounding.ranker.choice import choose, estimated_tokens
 from marsql_grounding.ranker.index import SchemaIndex
 from marsql_grounding.ranker.ranking import Ranking
 from marsql_grounding.ranker.shortlist import MOST_TABLES
+from marsql_grounding.standing import standing_columns
 
 VALUES_A_COLUMN = 2
 SURE_MATCH = 0.8
+UNDECIDED = 0.5
+"""The probability of what a query may name or not, and be doubted for neither."""
 PLAUSIBLE = 0.2
 """A value is shown if its column's probability, lowered for a doubtful match, reaches this."""
 
@@ -54,7 +57,15 @@ class Assessment:
         return schema.replace(tables=[schema.tables[number] for number in sorted(numbers)])
 
     def report(self, kept: dict[str, list[str]]) -> Grounded:
-        relevance = {name: self._relevance(name) for name in kept}
+        chosen, standing = set(kept), sorted(standing_columns(self.index.joinable, kept))
+        for place in standing:
+            kept = self._with_column(kept, self.index.column_numbers[place])
+        relevance = {
+            name: _allowing(
+                self._relevance(name), [c for t, c in standing if t == name], name not in chosen
+            )
+            for name in kept
+        }
         by_relevance = sorted(kept, key=lambda name: -relevance[name].table)
         joins = {
             name: [
@@ -106,3 +117,8 @@ class Assessment:
                     if counts[value.table, value.column] <= VALUES_A_COLUMN:
                         shown.append(value)
         return shown
+
+
+def _allowing(known: Relevance, columns: list[str], table_too: bool) -> Relevance:
+    raised = {name: max(known.columns[name], UNDECIDED) for name in columns}
+    return Relevance(table=max(known.table, UNDECIDED * table_too), columns=known.columns | raised)

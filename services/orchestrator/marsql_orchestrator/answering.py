@@ -1,9 +1,10 @@
 """The two ways to an Answer: from memory, and from a recipe."""
 
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from marsql_core.contracts.answers import Answer, Candidate, Grounding, Question, Started, Usage
 from marsql_core.contracts.choices import Choices
@@ -17,13 +18,10 @@ from marsql_core.methods.recipe import RECIPES
 from marsql_core.selection.reasons import remark
 from marsql_orchestrator.context import Agents
 from marsql_orchestrator.deadline import Deadline, Until
-from marsql_orchestrator.knowledge import relevant
 from marsql_orchestrator.memory.recall import Recalled
 from marsql_orchestrator.precedents import needs
 from marsql_orchestrator.stages import QuestionStages
 
-PRECEDENT_CHARACTERS = 4_000
-"""A longer one could crowd the question out of the model's context."""
 RECOUNTED_ROWS = 10_000
 """A longer result is not read to its end again: it keeps the count that its trajectory made."""
 
@@ -43,6 +41,14 @@ class ReceivedQuestion:
     recalled: Recalled = field(default_factory=Recalled)
     warnings: list[Notice] = field(default_factory=list)
 
+    @property
+    def today(self) -> date:
+        """In the database's time zone, if it has one."""
+        now, zone = self.question.now or self.created_at.astimezone(), self.schema.timezone
+        if not isinstance(now, datetime):
+            return now
+        return (now.astimezone(ZoneInfo(zone)) if zone and now.tzinfo else now).date()
+
     async def run(self, sql: str, until: Until, mode: Mode = "whole") -> Result:
         asked = self.question
         async with self.deadline.allow(until):
@@ -56,7 +62,7 @@ class ReceivedQuestion:
             id=self.id,
             created_at=self.created_at,
             conversation_id=self.question.conversation_id or self.id,
-            now=self.question.today,
+            now=self.today if self.question.now else None,
             result=result,
             warnings=self.warnings + (result.warnings if result else []),
             usage=Usage(**spent.model_dump(), trajectories=count, seconds=seconds),
@@ -76,9 +82,8 @@ async def from_memory(received: ReceivedQuestion) -> Answer | None:
     if not result.ok:
         message = f"The confirmed query no longer runs ({result.status}), so the model answered."
         received.warnings.append(Notice(code="memory_stale", message=message))
-        received.recalled = Recalled(
-            examples=[e for e in received.recalled.examples if e.sql != sql]
-        )
+        examples = [example for example in received.recalled.examples if example.sql != sql]
+        received.recalled = replace(received.recalled, examples=examples, sql=None)
         return None
     received.listener(Started(id=received.id, trajectories=0))
     named = needs(Precedent(question="", sql=sql), received.schema) or {}
@@ -98,9 +103,9 @@ async def from_memory(received: ReceivedQuestion) -> Answer | None:
 
 
 async def from_model(
-    received: ReceivedQuestion, agents: Agents, choices: Choices, model: ModelInfo
+    received: ReceivedQuestion, task: Task, agents: Agents, choices: Choices, model: ModelInfo
 ) -> Answer:
-    task, schema = _task(received, choices), received.schema.replace(notes=[])
+    schema = received.schema.without_knowledge()
     context = QuestionStages(
         agents, task, schema, choices, received.deadline, received.listener, model
     )
@@ -152,23 +157,3 @@ async def _fetch(received: ReceivedQuestion, winner: Candidate) -> Result:
     rows = winner.result.rows[: received.question.max_rows]
     truncated = winner.result.truncated or len(rows) < len(winner.result.rows)
     return winner.result.replace(rows=rows, truncated=truncated)
-
-
-def _task(received: ReceivedQuestion, choices: Choices) -> Task:
-    question, schema, recalled = received.question, received.schema, received.recalled
-
-    def usable(precedent: Precedent) -> bool:
-        short = len(precedent.question + precedent.sql + precedent.note) <= PRECEDENT_CHARACTERS
-        return short and bool(precedent.sql) and needs(precedent, schema) is not None
-
-    task = Task(
-        database=question.database,
-        question=question.question,
-        evidence=question.evidence or "",
-        earlier=list(filter(usable, recalled.earlier)),
-        examples=list(filter(usable, recalled.examples)),
-        today=question.today or (date.today() if choices.state_date else None),
-        affinity=received.id,
-    )
-    notes = relevant(schema.notes, f"{task.question}\n{task.background}")
-    return task.replace(evidence="\n".join(filter(None, [task.evidence, *notes])))

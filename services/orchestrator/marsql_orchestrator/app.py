@@ -1,22 +1,19 @@
 """The public REST API."""
 
 from contextlib import suppress
-from typing import Annotated
 
-import fastapi
 from fastapi import FastAPI, Response, Security
 from fastapi.security import HTTPBearer
 from pydantic import ValidationError
 
 from marsql_core.contracts.answers import Answer, Progress, Question, Started
-from marsql_core.contracts.choices import Method
 from marsql_core.contracts.data import Data
-from marsql_core.contracts.ports import Setup
 from marsql_core.contracts.results import Query, Result
 from marsql_core.http.auth import Authenticator, caller
 from marsql_core.http.service import add_catalogue_routes, create_service
 from marsql_core.http.streams import Emit, stream_events
 from marsql_core.settings.sections import Limits
+from marsql_orchestrator.evaluation_routes import add_evaluation_routes
 from marsql_orchestrator.history_routes import add_history_routes, owner_who_may
 from marsql_orchestrator.metrics import counting_failures
 from marsql_orchestrator.orchestrator import Orchestrator
@@ -46,6 +43,7 @@ def create_app(pipeline: Orchestrator, limits: Limits, auth: Authenticator) -> F
     app.router.dependencies.append(Security(HTTPBearer(auto_error=False)))
     add_catalogue_routes(app, pipeline)
     add_history_routes(app, pipeline)
+    add_evaluation_routes(app, pipeline, limits)
     add_page(app)
 
     @app.post("/v1/ask")
@@ -75,11 +73,5 @@ def create_app(pipeline: Orchestrator, limits: Limits, auth: Authenticator) -> F
         """Run one read-only query. A query that fails is a Result too, with HTTP 200."""
         caller.get().require("execute", database=query.database)
         return await pipeline.execute(query)
-
-    @app.get("/v1/setup", include_in_schema=False)
-    async def setup(method: Annotated[Method, fastapi.Query()]) -> Setup:
-        """Private: what `marsql eval run` records."""
-        caller.get().require("ask")
-        return await pipeline.setup(method)
 
     return app

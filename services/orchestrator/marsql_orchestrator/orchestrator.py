@@ -16,7 +16,7 @@ from marsql_core.contracts.errors import (
     StoreUnavailable,
     Unavailable,
 )
-from marsql_core.contracts.jobs import AGENTS, AgentName
+from marsql_core.contracts.jobs import AGENTS, AgentName, Job
 from marsql_core.contracts.ports import Agent, AgentSetup, Listener, Sandbox, Setup
 from marsql_core.contracts.results import Query, Result, SandboxQuery
 from marsql_core.contracts.schema import Database, Schema
@@ -30,6 +30,7 @@ from marsql_orchestrator.context import Agents
 from marsql_orchestrator.deadline import Deadline, Until
 from marsql_orchestrator.history import History
 from marsql_orchestrator.store import Owner
+from marsql_orchestrator.tasks import TaskWriter
 
 T = TypeVar("T")
 
@@ -53,9 +54,10 @@ class Orchestrator:
         )
         self._history = history
         self._sandbox = sandbox
-        self._agents = agents
+        self.agents = agents
         self._defaults = defaults
         self._limits = limits
+        self._tasks = TaskWriter()
         self.admission = AdmissionQueue(limits)
 
     @property
@@ -74,7 +76,7 @@ class Orchestrator:
             except (MarsqlError, TimeoutError) as error:
                 return [f"Without {name}: {str(error) or 'it does not answer.'}"]
 
-        agents = self._agents
+        agents = self.agents
         probes = [self._sandbox.ready(), agents.generator.ready()]
         probes += [
             optional("grounding", agents.grounder.ready()),
@@ -89,19 +91,22 @@ class Orchestrator:
         return list(dict.fromkeys(problem for problems in found for problem in problems))
 
     async def setup(self, method: Method) -> Setup:
-        agents: dict[AgentName, Agent] = {
-            "grounding": self._agents.grounder,
-            "generation": self._agents.generator,
-            "validation": self._agents.validator,
-        }
         chosen = self._defaults.model_copy(update=method.model_dump(exclude_none=True))
-        writer = await self._agents.generator.setup(RECIPES[chosen.recipe].writer)
+        writer = await self.agents.generator.setup(RECIPES[chosen.recipe].writer)
         choices = await self._choose(chosen, writer)
         return Setup(
             choices=choices,
             query_timeout_s=self._limits.query_timeout_s,
-            agents={job: await agents[AGENTS[job]].setup(job) for job in jobs_for(choices)},
+            agents={job: await self.setup_of(job) for job in jobs_for(choices)},
         )
+
+    async def setup_of(self, job: Job) -> AgentSetup:
+        agents: dict[AgentName, Agent] = {
+            "grounding": self.agents.grounder,
+            "generation": self.agents.generator,
+            "validation": self.agents.validator,
+        }
+        return await agents[AGENTS[job]].setup(job)
 
     async def databases(self) -> list[Database]:
         return await _in_time(self._sandbox.databases())
@@ -155,13 +160,14 @@ class Orchestrator:
 
     async def _from_model(self, received: ReceivedQuestion, chosen: PipelineSettings) -> Answer:
         deadline = received.deadline
-        naming = self._agents.generator.setup(RECIPES[chosen.recipe].writer)
+        naming = self.agents.generator.setup(RECIPES[chosen.recipe].writer)
         writer = await _early(naming, deadline, "the model's engine did not answer")
         if writer.model.embedded:
             deadline.seconds = received.question.timeout_s or self._limits.question_timeout_s
         async with self.admission.turn(deadline):
             choices = await self._choose(chosen, writer)
-            return await from_model(received, self._agents, choices, writer.model)
+            task = self._tasks.task(received, chosen.state_date, writer.conversational)
+            return await from_model(received, task, self.agents, choices, writer.model)
 
     async def _choose(self, chosen: PipelineSettings, writer: AgentSetup) -> Choices:
         choices, can = choose(chosen, writer.guided, writer.conversational), writer.model.abilities
@@ -170,7 +176,7 @@ class Orchestrator:
         if voting != choices and can and not can.probabilities:
             with suppress(MarsqlError, TimeoutError):  # which the stage reports in its turn
                 async with asyncio.timeout(PROBE_S):
-                    can = (await self._agents.validator.setup()).model.abilities
+                    can = (await self.agents.validator.setup()).model.abilities
                 return voting if can and not can.probabilities else choices
         return choices
 

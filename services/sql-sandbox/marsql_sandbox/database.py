@@ -203,7 +203,7 @@ class RegisteredDatabase:
         schema = Schema.model_validate(
             {"database": self.name, "dialect": self.dialect, "version": "", "tables": tables}
         )
-        schema = without_secrets(schema, settings)
+        schema = without_secrets(schema, settings).replace(timezone=settings.timezone or "")
         if settings.knowledge:
             schema = read_knowledge(settings.knowledge).laid_over(schema, bool(settings.hide))
         digest = blake2b(schema.model_dump_json().encode(), digest_size=8)

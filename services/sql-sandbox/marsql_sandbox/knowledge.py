@@ -1,4 +1,4 @@
-"""What a team knows of its database, from a TOML file: descriptions, joins and business terms."""
+"""What a team knows of a database, in a TOML file: rules, descriptions, joins, terms, examples."""
 
 import logging
 import re
@@ -9,14 +9,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BeforeValidator, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from marsql_core.contracts.data import Request
 from marsql_core.contracts.errors import SettingsError, explain_invalid
-from marsql_core.contracts.schema import Column, ForeignKey, Note, Schema, Table
+from marsql_core.contracts.schema import Column, ForeignKey, KnownQuery, Note, Schema, Table
 from marsql_core.prompting.schema_text import one_line
 
 T = TypeVar("T")
+
+INSTRUCTION_CHARACTERS = 4_000
 
 log = logging.getLogger(__name__)
 
@@ -25,14 +27,12 @@ def _listed(names: Any) -> Any:
     return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
 
 
-class AboutTable(Request):
-    description: str | None = None
-    columns: dict[str, str] = {}
+_LIST = BeforeValidator(_listed)
 
 
 class Term(Request):
     means: str
-    also: Annotated[list[str], BeforeValidator(_listed)] = []
+    also: Annotated[list[str], _LIST] = []
 
 
 def _or_just(key: str) -> BeforeValidator:
@@ -46,7 +46,43 @@ def _lowered(table: Any) -> Any:
     return {k.lower(): v for k, v in table.items()} if isinstance(table, dict) else table
 
 
+def _lines(text: Any) -> Any:
+    return text.splitlines() if isinstance(text, str) else text
+
+
+def _within_bounds(rules: list[str]) -> list[str]:
+    if (size := sum(map(len, rules))) > INSTRUCTION_CHARACTERS:
+        raise ValueError(
+            f"they are in every prompt, so the most is {INSTRUCTION_CHARACTERS:,} characters, "
+            f"not {size:,}; make the narrower ones terms"
+        )
+    return list(filter(None, map(one_line, rules)))
+
+
+class AboutColumn(Request):
+    description: str = ""
+    draft: str = ""
+    """A model's description, which gives way to any other."""
+    labels: Annotated[list[Annotated[str, Field(coerce_numbers_to_str=True)]], _LIST] = []
+    keys: Annotated[list[str], _LIST] = []
+    format: str = ""
+    profile: str = ""
+
+
+class AboutTable(Request):
+    description: str = ""
+    draft: str = ""
+    columns: dict[str, Annotated[AboutColumn, _or_just("description")]] = {}
+
+
+class AnsweredQuestion(Request):
+    question: str
+    sql: str
+
+
 class Knowledge(Request):
+    instructions: Annotated[list[str], BeforeValidator(_lines), AfterValidator(_within_bounds)] = []
+    examples: list[Annotated[AnsweredQuestion, BeforeValidator(_lowered)]] = []
     tables: dict[str, Annotated[AboutTable, _or_just("description")]] = {}
     joins: dict[str, str] = {}
     """From the columns that refer, as `table.a, b`, to those that they refer to."""
@@ -62,9 +98,10 @@ class Knowledge(Request):
         described = {}
         for name, about in self.tables.items():
             if table := finder.table(name):
-                found = ((finder.column(table, name), text) for name, text in about.columns.items())
-                texts = {column.name: one_line(text) for column, text in found if column}
-                described[table.name] = _described(table, one_line(about.description), texts)
+                found = ((finder.column(table, name), each) for name, each in about.columns.items())
+                columns = {column.name: each for column, each in found if column}
+                described[table.name] = _described(table, about, columns)
+                texts = {name: one_line(each.description) for name, each in columns.items()}
                 notes += _notes(table, one_line(about.description), texts)
         keys: dict[str, list[ForeignKey]] = {}
         for left, right in self.joins.items():
@@ -73,13 +110,31 @@ class Knowledge(Request):
                     raise SettingsError(f"The join of {left} to {right} has unequal sides.")
                 key = ForeignKey(columns=source[1], table=target[0], references=target[1])
                 keys.setdefault(source[0], []).append(key)
+        examples = list(self._usable_examples(schema, hides, finder.absent))
         if finder.absent:
             log.warning(
                 "The knowledge file of %r names what the database lacks%s: %s",
                 *(schema.database, " or hides" * hides, ", ".join(finder.absent)),
             )
         tables = [described.get(table.name, table) for table in schema.tables]
-        return schema.replace(tables=tables, notes=notes).with_keys(keys)
+        known = {"notes": notes, "instructions": self.instructions, "examples": examples}
+        return schema.replace(tables=tables, **known).with_keys(keys)
+
+    def _usable_examples(
+        self, schema: Schema, hides: bool, absent: list[str]
+    ) -> Iterator[KnownQuery]:
+        if not self.examples:
+            return
+        from marsql_core.sql.tree import Names, parse_as_run  # slow to import
+
+        names = Names(schema.column_names())
+        for example in self.examples:
+            tree = parse_as_run(example.sql, schema.dialect, names)
+            # One that cannot be parsed may name what is hidden.
+            if names.lacks_any(tree) if tree else hides:
+                absent.append(f"the example {example.question!r}")
+            else:
+                yield KnownQuery(question=one_line(example.question), sql=example.sql.strip())
 
 
 def read_knowledge(path: Path) -> Knowledge:
@@ -146,9 +201,25 @@ def _fold(name: str) -> str:
     return unicodedata.normalize("NFD", name).casefold()
 
 
-def _described(table: Table, description: str, texts: dict[str, str]) -> Table:
-    columns = [c.replace(description=texts.get(c.name, c.description)) for c in table.columns]
-    return table.replace(description=description or table.description, columns=columns)
+def _described(table: Table, about: AboutTable, columns: dict[str, AboutColumn]) -> Table:
+    def description(known: AboutTable | AboutColumn, own: str | None) -> str | None:
+        return one_line(known.description) or own or one_line(known.draft) or None
+
+    def described(column: Column) -> Column:
+        if (known := columns.get(column.name)) is None:
+            return column
+        return column.replace(
+            description=description(known, column.description),
+            labels=column.labels or known.labels,
+            json_keys=list(dict.fromkeys([*known.keys, *column.json_keys])),
+            format=known.format,
+            profile=known.profile,
+        )
+
+    return table.replace(
+        description=description(about, table.description),
+        columns=list(map(described, table.columns)),
+    )
 
 
 def _notes(table: Table, description: str, texts: dict[str, str]) -> Iterator[Note]:

@@ -34,11 +34,11 @@ def without_secrets(schema: Schema, settings: DatabaseSettings) -> Schema:
     def shown(table: Table, column: Column) -> Column:
         if not settings.example_values:  # an enum's labels are the values that it stores
             return column.replace(labels=[]) if column.labels else column
-        if column.not_secret or not column.examples:
+        if column.not_secret or not (column.examples or column.json_keys):
             return column
         # A materialized view is sampled, and may hold a secret column under any name.
         if column.secret or (has_secrets and table.kind == "view"):
-            return column.replace(examples=[])
+            return column.replace(examples=[], json_keys=[])
         return _with_harmless_examples(table, column)
 
     return schema.replace(

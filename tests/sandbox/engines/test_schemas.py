@@ -164,7 +164,7 @@ async def test_a_new_label_is_noticed(engine, open_sandbox, script, change):
 async def test_a_hint_on_a_label_that_the_type_lacks_lists_those_that_it_has(engine, open_sandbox):
     sandbox = open_sandbox(engine.create("CREATE TABLE e (a ENUM('NEW', 'CXL'))")[1])
     [(_, message)] = await hints(sandbox, "SELECT a FROM e WHERE a = 'called off'")
-    assert message.endswith("its type allows 'NEW', 'CXL'.")
+    assert message.endswith("it can hold 'NEW', 'CXL'.")
 
 
 def test_examples_are_short_and_distinct(engine):

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from marsql_core.contracts.answers import Grounding
 from marsql_core.contracts.errors import InputError, LimitExceeded, Unavailable
-from marsql_core.contracts.ports import Grounded, Grounder, GroundingRequest, Rollout, Sandbox
+from marsql_core.contracts.ports import Grounded, Grounder, GroundingRequest, Rollout, Sandbox, Task
 from marsql_core.contracts.results import Result, SandboxQuery
 from marsql_core.contracts.schema import Schema, Table
-from marsql_evaluation.gold import gold_columns
+from marsql_core.knowledge.notes import informed
+from marsql_evaluation.gold import alternatives, gold_columns
 from marsql_evaluation.records import Example
 from marsql_grounding.agent import MOST_ASKED
 from marsql_trainer.data.drops import Unusable
@@ -35,9 +36,10 @@ class Preparer:
         columns = _needed(sql, whole)
         if not columns and (self.plan.job == "grounding" or self.plan.shown == "gold"):
             raise Unusable("gold_unread", "No table could be found in its gold SQL.")
-        grounded = await self._ground(example, whole, columns)
+        task = informed(example.task, whole)
+        grounded = await self._ground(task, whole, columns)
         rollout = Rollout(
-            task=example.task,
+            task=task,
             grounded_schema=whole.with_keys(grounded.joins).only(grounded.grounding.tables),
             values=grounded.values,
             relevance=grounded.relevance,
@@ -53,15 +55,16 @@ class Preparer:
         return _by_table(problem, whole) if self.plan.job == "grounding" else [problem]
 
     async def _gold(self, example: Example, schema: Schema) -> tuple[str, str]:
-        result = await self._run(example.database, example.sql)
+        gold = alternatives(example.sql)[0]
+        result = await self._run(example.database, gold)
         if result.error or result.fingerprint is None:
             cause = result.error.message if result.error else result.status
             raise Unusable("gold_failed", f"Its gold SQL fails: {cause}")
         if result.empty and self.plan.judged_by_result:
             raise Unusable("gold_empty", "Its gold SQL finds no rows, as many wrong queries would.")
-        tidied = tidy(example.sql, schema)
+        tidied = tidy(gold, schema)
         same = (await self._run(example.database, tidied)).fingerprint == result.fingerprint
-        return tidied if same else example.sql, result.fingerprint
+        return tidied if same else gold, result.fingerprint
 
     async def _run(self, database: str, sql: str) -> Result:
         try:
@@ -69,16 +72,12 @@ class Preparer:
         except LimitExceeded as error:
             raise Unusable("too_long", str(error)) from None
 
-    async def _ground(
-        self, example: Example, whole: Schema, gold: dict[str, list[str]]
-    ) -> Grounded:
+    async def _ground(self, task: Task, whole: Schema, gold: dict[str, list[str]]) -> Grounded:
         if self.plan.shown != "ranker":
             tables = gold if self.plan.shown == "gold" else whole.column_names()
             return Grounded(grounding=Grounding(tables=tables))
         while True:
-            grounded = await self.grounder.ground(
-                GroundingRequest(task=example.task, grounder="ranker")
-            )
+            grounded = await self.grounder.ground(GroundingRequest(task=task, grounder="ranker"))
             warnings = {warning.code: warning.message for warning in grounded.warnings}
             if "values_unavailable" in warnings:
                 raise Unavailable(warnings["values_unavailable"])
@@ -112,7 +111,7 @@ def _by_table(problem: TrainingProblem, whole: Schema) -> list[TrainingProblem]:
     kept = problem.rollout.grounded_schema.column_names()
 
     def about(table: Table) -> TrainingProblem:
-        alone = whole.replace(tables=[table.replace(foreign_keys=[])])
+        alone = whole.without_knowledge().replace(tables=[table.replace(foreign_keys=[])])
         rollout = problem.rollout.replace(grounded_schema=alone, values=[], relevance={})
         return problem.replace(rollout=rollout)
 

@@ -41,7 +41,7 @@ async def read_labelled(
     for name in names:
         schema = await sandbox.schema(name)
         for example in asked[name]:
-            gold = gold_columns(example.sql, schema) if example.sql else None
+            gold = gold_columns(example.sql, schema)
             if gold or example.database != name:
                 task = Task(database=name, question=example.question, evidence=example.evidence)
                 values = await _values(sandbox, task)

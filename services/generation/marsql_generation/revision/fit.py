@@ -43,7 +43,8 @@ class Expectation:
         self.names = Names({table: known.columns for table, known in relevance.items()})
         self._relevance = relevance
         # A follow-up may keep any part of what was asked before, so only its own cues are owed.
-        before = " ".join(turn.question for turn in task.earlier)
+        # Nor are those of a standing rule, which may not apply.
+        before = " ".join([*(turn.question for turn in task.earlier), task.instructions]).strip()
         self._asked = {
             name: cue.asked(text)
             for name, cue in CUES.items()
@@ -110,8 +111,10 @@ def _numbers_in(text: str) -> set[float]:
 
 
 def _inherited(task: Task) -> Iterator[str]:
-    """Literals that a query may use unasked: the conversation's, and those that an example's
-    query has and its question lacks, such as the code that stands for "active"."""
+    """Literals that a query may use unasked: the standing rules', the conversation's, and those
+    that an example's query has and its question lacks, such as the code that stands for "active".
+    """
+    yield task.instructions
     for turn in task.earlier:
         yield from literals(turn.sql)
     for example in task.examples:

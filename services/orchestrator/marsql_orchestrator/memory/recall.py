@@ -6,16 +6,14 @@ from dataclasses import dataclass, field
 from marsql_core.contracts.answers import Answer, Question
 from marsql_core.contracts.origins import ANYWHERE, Origin
 from marsql_core.contracts.ports import Precedent
-from marsql_orchestrator.memory.index import QuestionIndex
-from marsql_orchestrator.memory.wording import identity, is_negated, is_timeless
+from marsql_core.knowledge.similarity import QuestionIndex
+from marsql_core.knowledge.wording import identity, is_negated, is_timeless
 from marsql_orchestrator.store import Pair, Store
 
 MOST_EARLIER = 3
 MOST_EXAMPLES = 3
 LOOKED_AT = 64
 """Matches that are fetched, since some will have been withdrawn."""
-SIMILAR = 0.45
-"""In Spider train, 96% of paraphrases are at least this similar."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +22,8 @@ class Recalled:
     examples: list[Precedent] = field(default_factory=list)
     sql: str | None = None
     """What was confirmed for this very question."""
+    objections: list[str] = field(default_factory=list)
+    """The notes on wrong answers to similar questions."""
 
 
 class Memory:
@@ -36,18 +36,19 @@ class Memory:
 
     def recall(self, question: Question, owner: str, origin: Origin = ANYWHERE) -> Recalled:
         database, text, evidence = question.database, question.question, question.evidence or ""
-        if question.conversation_id and (
-            earlier := self._store.conversation(
-                owner, database, origin, question.conversation_id, MOST_EARLIER
-            )
-        ):
-            examples = self.similar(database, text, origin) if question.memory else []
-            return Recalled(earlier, examples)
+        name = question.conversation_id
+        turns = (
+            self._store.conversation(owner, database, origin, name, MOST_EARLIER) if name else []
+        )
         if not question.memory:
-            return Recalled()
-        same = self._store.pair(database, origin, identity(text, evidence))
+            return Recalled(turns)
+        same = None if turns else self._store.pair(database, origin, identity(text, evidence))
         sql = same.sql if same and is_timeless(f"{text}\n{evidence}", same.sql) else None
-        return Recalled([], self.similar(database, text, origin), sql)
+        serials = self._nearest(database, text, origin)
+        objections = self._store.objections(database, serials, origin) if serials else {}
+        notes = dict.fromkeys(objections[serial] for serial in serials if serial in objections)
+        examples = self._examples(database, text, origin, serials)
+        return Recalled(turns, examples, sql, list(notes)[:MOST_EXAMPLES])
 
     def keep(
         self, owner: str, answer: Answer, earlier: list[Precedent], origin: Origin = ANYWHERE
@@ -58,7 +59,9 @@ class Memory:
         self._store.keep(owner, answer, earlier, origin)
 
     def similar(self, database: str, question: str, origin: Origin = ANYWHERE) -> list[Precedent]:
-        """A negated twin is no example: it reads alike, and its query means the opposite."""
+        return self._examples(database, question, origin, self._nearest(database, question, origin))
+
+    def _nearest(self, database: str, question: str, origin: Origin) -> list[int]:
         if self._loss is not self._store.loss:  # the new file gives serial numbers out again
             self._indexes, self._loss = {}, self._store.loss
         index, lock = self._indexes.setdefault(
@@ -66,8 +69,12 @@ class Memory:
         )
         with lock:
             index.add(self._store.questions(database, origin, after=index.last))
-            nearest = index.nearest(question, LOOKED_AT)
-        serials = [serial for serial, similarity in nearest if similarity >= SIMILAR]
+            return index.similar(question, LOOKED_AT)
+
+    def _examples(
+        self, database: str, question: str, origin: Origin, serials: list[int]
+    ) -> list[Precedent]:
+        """A negated twin is no example: it reads alike, and its query means the opposite."""
         pairs = self._store.pairs(serials, origin) if serials else []
         # A server that was restored from a backup gives serial numbers out again, unnoticed.
         pairs = [pair for pair in pairs if pair.database == database]

@@ -15,9 +15,9 @@ from marsql_core.contracts.data import Page
 from marsql_core.contracts.errors import UnknownAnswer
 from marsql_core.contracts.origins import ANYWHERE, Origin
 from marsql_core.contracts.ports import Precedent
+from marsql_core.knowledge.wording import identity
 from marsql_core.settings.sections import StoreSettings
 from marsql_core.sql.text import normalise
-from marsql_orchestrator.memory.wording import identity
 from marsql_orchestrator.store import redaction
 from marsql_orchestrator.store.connection import Connector
 from marsql_orchestrator.store.file import Loss
@@ -164,25 +164,40 @@ class Store:
         """
         sql = sa.func.coalesce(feedback.c.confirmed, answers.c.sql)
         query = (
-            sa.select(answers.c.serial, answers.c.question, sql)
+            sa.select(answers.c.serial, answers.c.question, sql.label("sql"), feedback.c.note)
             .outerjoin(feedback)
             .where(Owner(owner, [database]).sees, answers.c.conversation == name)
             .where(_serves(answers, origin))
             .order_by(sql.is_(None), answers.c.serial.desc())
             .limit(most)
         )
-        return [Precedent(question=row[1], sql=row[2] or "") for row in sorted(self._rows(query))]
+        return [
+            Precedent(question=row.question, sql=row.sql or "", note=row.note or "")
+            for row in sorted(self._rows(query))
+        ]
 
     def questions(self, database: str, origin: Origin, after: int) -> Sequence[Any]:
-        """The serial number and question of each that was confirmed since."""
+        """The serial number and question of each that was confirmed, or objected to, since."""
         return self._rows(
             sa.select(feedback.c.serial, answers.c.question)
             .join(answers)
             .where(feedback.c.database == database, feedback.c.serial > after)
-            .where(feedback.c.confirmed.is_not(None), feedback.c.identity.is_not(None))
+            .where(feedback.c.confirmed.is_not(None) | feedback.c.note.is_not(None))
+            .where(feedback.c.identity.is_not(None))
             .where(_serves(feedback, origin))
             .order_by(feedback.c.serial)
         )
+
+    def objections(self, database: str, serials: Collection[int], origin: Origin) -> dict[int, str]:
+        """Among these, the notes on wrong answers whose question was not since answered right."""
+        query = sa.select(feedback.c.serial, feedback.c.note).where(
+            feedback.c.serial.in_(serials),
+            feedback.c.database == database,
+            feedback.c.confirmed.is_(None),
+            _serves(feedback, origin),
+            ~_replaced(origin),
+        )
+        return {serial: note for serial, note in self._rows(query) if note}
 
     def pair(self, database: str, origin: Origin, identity: str) -> Pair | None:
         found = self._pairs(feedback.c.identity == identity, origin)
@@ -248,19 +263,23 @@ def _serves(rows: sa.FromClause, reader: Origin | sa.Table) -> sa.ColumnElement[
     )
 
 
-def _stands(reader: Origin | sa.Table) -> sa.ColumnElement[bool]:
-    """A confirmed query stands until later feedback on its question replaces or rejects it."""
-    replaced = sa.exists().where(
+def _replaced(reader: Origin | sa.Table) -> sa.ColumnElement[bool]:
+    return sa.exists().where(
         _later.c.identity == feedback.c.identity,
         _later.c.database == feedback.c.database,
         _later.c.serial > feedback.c.serial,
         _later.c.confirmed.is_not(None),
         _serves(_later, reader),
     )
+
+
+def _stands(reader: Origin | sa.Table) -> sa.ColumnElement[bool]:
+    """A confirmed query stands until later feedback on its question replaces or rejects it."""
     rejected = sa.exists().where(
         rejections.c.confirmation == feedback.c.serial, _serves(rejections, reader)
     )
-    return feedback.c.confirmed.is_not(None) & _serves(feedback, reader) & ~replaced & ~rejected
+    confirmed = feedback.c.confirmed.is_not(None) & _serves(feedback, reader)
+    return confirmed & ~_replaced(reader) & ~rejected
 
 
 def _reject(connection: sa.Connection, answer: Any, same: str) -> None:

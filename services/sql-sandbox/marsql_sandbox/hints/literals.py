@@ -57,7 +57,7 @@ class Literals:
     def _examples(self, table: str, column: str) -> str:
         [known] = (each for each in self._tables[table].columns if each.name == column)
         if 0 < len(known.labels) <= MOST_LABELS:
-            return f"; its type allows {', '.join(map(self._literal, known.labels))}"
+            return f"; it can hold {', '.join(map(self._literal, known.labels))}"
         shown = [self._literal(e) if isinstance(e, str) else str(e) for e in known.examples]
         return f"; values there look like {', '.join(shown)}" if shown else ""
 

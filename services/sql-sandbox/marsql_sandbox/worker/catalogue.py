@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from marsql_sandbox.databases.connection import DatabaseConnection
+from marsql_sandbox.worker.documents import LONGEST_SAMPLED, json_keys
 from marsql_sandbox.worker.values import to_json
 from marsql_sandbox.worker.wire import Fields, OutOfTime, QueryFailure, Row, Unreadable
 
@@ -91,6 +92,7 @@ def describe(
         if stored and left > 0 and (columns := tables[home, table]["columns"]):
             sql = _sampling_query(connection, (home, table), columns)
             _add_examples(columns, _sample(connection, sql, min(left, SAMPLING_A_TABLE_S)))
+            _add_json_keys(connection, (home, table), columns, min(left, SAMPLING_A_TABLE_S))
     # A view that is broken has no columns, and neither has a table that may not be read.
     return [table for table in tables.values() if table["columns"] or "withheld" in table]
 
@@ -205,3 +207,17 @@ def _add_examples(columns: list[Fields], rows: list[Row]) -> None:
                 examples.append(shown)
                 if len(examples) == EXAMPLES:
                     break
+
+
+def _add_json_keys(
+    connection: DatabaseConnection, path: Path, columns: list[Fields], seconds: float
+) -> None:
+    if documents := [c for c in columns if c["type"].lower() in ("json", "jsonb")]:
+        short = ", ".join(
+            f"CASE WHEN {connection.length_sql.format(name)} <= {LONGEST_SAMPLED} THEN {name} END"
+            for name in (connection.quoted(column["name"]) for column in documents)
+        )
+        sql = f"SELECT {short} FROM {connection.quoted(*path)} LIMIT {SAMPLED_ROWS}"
+        rows = _sample(connection, sql, seconds)
+        for place, column in enumerate(documents):
+            column["json_keys"] = json_keys(to_json(row[place]) for row in rows)

@@ -9,6 +9,7 @@ from operator import itemgetter
 
 from marsql_sandbox.databases.sqlite.authorizer import blank
 from marsql_sandbox.worker.catalogue import EXAMPLE_CHARACTERS, EXAMPLES, SAMPLED_ROWS, quoted
+from marsql_sandbox.worker.documents import LONGEST_SAMPLED, json_keys
 from marsql_sandbox.worker.values import to_json
 from marsql_sandbox.worker.wire import Fields, Row
 
@@ -76,7 +77,8 @@ def with_examples(db: sqlite3.Connection, table: Fields) -> list[Fields]:
     # A value that is no example comes as '', so that a NULL is one that was stored.
     short = (
         f"CASE WHEN {name} IS NULL OR typeof({name}) != 'blob'"
-        f" AND length({name}) BETWEEN 1 AND {EXAMPLE_CHARACTERS} THEN {name} ELSE '' END"
+        f" AND length({name}) BETWEEN 1 AND CASE substr({name}, 1, 1)"
+        f" WHEN '{{' THEN {LONGEST_SAMPLED} ELSE {EXAMPLE_CHARACTERS} END THEN {name} ELSE '' END"
         for name in (quoted(column["name"]) for column in table["columns"])
     )
     rows = db.execute(
@@ -85,8 +87,10 @@ def with_examples(db: sqlite3.Connection, table: Fields) -> list[Fields]:
 
     def seen(place: int) -> Fields:
         distinct = dict.fromkeys(row[place] for row in rows)
-        shown = [value for value in distinct if value not in (None, "")]
-        return {"examples": list(map(to_json, shown[:EXAMPLES])), "has_nulls": None in distinct}
+        shown = [to_json(value) for value in distinct if value not in (None, "")]
+        keys = json_keys(shown)
+        shown = [value for value in shown if len(str(value)) <= EXAMPLE_CHARACTERS]
+        return {"examples": shown[:EXAMPLES], "has_nulls": None in distinct, "json_keys": keys}
 
     return [column | seen(place) for place, column in enumerate(table["columns"])]
 

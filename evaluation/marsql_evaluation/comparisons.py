@@ -9,6 +9,8 @@ from marsql_evaluation.records import Metric, Record
 from marsql_evaluation.statistics import mcnemar
 from marsql_evaluation.summary import Share, is_right
 
+SIGNIFICANT = 0.05
+
 
 class Dispute(NamedTuple):
     """A question that one run got right and the other did not."""
@@ -29,6 +31,11 @@ class Comparison:
     @property
     def p_value(self) -> float:
         return mcnemar(len(self.only_first), len(self.only_second))
+
+    @property
+    def is_regression(self) -> bool:
+        """The second lost more than chance explains, by a one-sided test."""
+        return len(self.only_first) > len(self.only_second) and self.p_value / 2 < SIGNIFICANT
 
 
 def compare(first: Sequence[Record], second: Sequence[Record], metric: Metric) -> Comparison | None:

@@ -4,15 +4,26 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from marsql_core.contracts.schema import Note
+from marsql_core.contracts.ports import Task
+from marsql_core.contracts.schema import Note, Schema
+from marsql_core.knowledge.inflection import has_inflected, is_english
+from marsql_core.knowledge.wording import topic
 from marsql_core.sql.words import words
-from marsql_orchestrator.inflection import has_inflected, is_english
-from marsql_orchestrator.memory.wording import topic
 
 MOST_NOTES = 12
 
 # Every question meets every phrase, so this must hold them all, even for 15,000 columns.
 _phrase_topic = lru_cache(maxsize=2**17)(topic)
+
+
+def informed(task: Task, schema: Schema) -> Task:
+    """The task with the database's standing rules, and the notes that bear on it."""
+    notes = relevant(schema.notes, f"{task.question}\n{task.background}")
+    zone = schema.timezone and f"Days and times in a question are in the zone {schema.timezone}."
+    return task.replace(
+        evidence="\n".join(filter(None, [task.evidence, *notes])),
+        instructions="\n".join(filter(None, [zone, *schema.instructions])),
+    )
 
 
 def relevant(notes: Sequence[Note], text: str) -> list[str]:

@@ -88,5 +88,9 @@ def is_timeless(question: str, sql: str) -> bool:
         for step in range(-1, 11 if decade else 2)
     }
     years = {int(date[1]) for date in map(_DATE.match, literals(sql)) if date}
-    said = " ".join(re.findall(r"\w+", question))
-    return years <= named and not (_CLOCK.search(normalise(sql).lower()) or _RELATIVE.search(said))
+    return years <= named and not (_CLOCK.search(normalise(sql).lower()) or is_relative(question))
+
+
+def is_relative(question: str) -> bool:
+    """Whether it speaks, in English, of a time that depends on today's date."""
+    return bool(_RELATIVE.search(" ".join(re.findall(r"\w+", question))))

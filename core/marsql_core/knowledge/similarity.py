@@ -6,8 +6,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from marsql_orchestrator.memory.wording import topic
+from marsql_core.knowledge.wording import topic
 
+SIMILAR = 0.45
+"""In Spider train, 96% of paraphrases are at least this similar."""
 PRIOR = 2
 """As if there were this many more questions, so that weights mean something from the first one."""
 
@@ -37,6 +39,9 @@ class QuestionIndex:
             self._squares = self._sums(self._postings)
         elif new:
             self._squares = np.append(self._squares, [self._square(terms) for _, terms in new])
+
+    def similar(self, question: str, most: int) -> list[int]:
+        return [serial for serial, score in self.nearest(question, most) if score >= SIMILAR]
 
     def nearest(self, question: str, most: int) -> list[tuple[int, float]]:
         """Serial numbers with their similarity, from 0 to 1: the best first, then the newest."""

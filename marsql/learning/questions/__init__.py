@@ -1,0 +1,1 @@
+"""Synthetic questions: queries over connected tables, each with a plain wording made by rule."""
