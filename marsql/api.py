@@ -82,6 +82,7 @@ class _BaseClient:
         selector: str | None = None,
         early_stop: bool | None = None,
         seed: int | None = None,
+        state_date: bool | None = None,
     ) -> Answer:
         """Answer a question with SQL that has been run and checked.
 
@@ -94,6 +95,7 @@ class _BaseClient:
             include_trajectories: Add every trajectory to the Answer, turn by turn.
             conversation_id: That of an earlier Answer, to follow it up.
             memory: Use what `feedback` has confirmed about this database.
+            state_date: Whether the prompt gives today's date, where `now` does not.
 
         The rest are as in `connect`, for this question alone. A question that finds no answer
         does not raise: its Answer has the status `no_answer`, and a `reason`.
@@ -120,6 +122,7 @@ class _BaseClient:
         selector: str | None = None,
         early_stop: bool | None = None,
         seed: int | None = None,
+        state_date: bool | None = None,
     ) -> Answer:
         """The async form of `ask`. Cancelling it stops the work."""
         return await self._loop.wait_async(self._ask(locals()))

@@ -41,7 +41,7 @@ def ordering(question: str, sql: str, dialect: str) -> list[int] | None:
     for place, output in enumerate([] if tree.is_star else tree.selects):
         for name in (str(place + 1), output.unalias().sql(), output.output_name):
             places.setdefault(name.casefold(), place)
-    found = []
+    found: list[int] = []
     for key in order.expressions if (order := tree.args.get("order")) else []:
         if (at := places.get(key.this.sql().casefold())) is None:
             return found or None
@@ -110,7 +110,7 @@ def _round_alike(one: float | Decimal, other: float | Decimal) -> bool:
         return not gap  # two counts, or two ids
     if not _decimals(short) and gap > WHOLE_ROUNDING * abs(long):
         return False
-    is_noise = gap <= Decimal(NOISE) * min(abs(long), 1000)
+    is_noise = gap <= Decimal(NOISE) * min(abs(long), Decimal(1000))
     return is_noise or 2 * gap <= Decimal(10) ** -_decimals(short)
 
 

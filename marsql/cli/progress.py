@@ -64,6 +64,7 @@ def counting(what: str, total: int, done: int) -> Iterator[Callable[[object], No
         progress.MofNCompleteColumn(),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
         console=err,
+        disable=not err.is_terminal,
         speed_estimate_period=3600,
     )
     bar.add_task(what, total=total, completed=done)

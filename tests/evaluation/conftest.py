@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from marsql_evaluation import running
+
 
 @pytest.fixture
 def questions(tmp_path):
@@ -31,3 +33,19 @@ def score(marsql, bookshop):
         return marsql("eval", "score", predictions, *where, "--metric", metric, *flags)
 
     return run
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "runs/run.jsonl"
+
+
+@pytest.fixture
+def run(marsql, cast, bookshop, out, monkeypatch):
+    monkeypatch.setattr(running, "PAUSES_S", (0, 0))
+
+    def start(questions, *flags, engine=("--engine-url", cast.url)):
+        where = ("--db-dir", bookshop.parent, "--out", out)
+        return marsql("eval", "run", questions, *where, *engine, "-n3", "--concurrency=1", *flags)
+
+    return start

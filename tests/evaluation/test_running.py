@@ -19,22 +19,6 @@ COUNT = "SELECT COUNT(id) FROM books"
 GOLD = "SELECT COUNT(id) AS gold_only FROM books"
 
 
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "runs/run.jsonl"
-
-
-@pytest.fixture
-def run(marsql, cast, bookshop, out, monkeypatch):
-    monkeypatch.setattr(running, "PAUSES_S", (0, 0))
-
-    def start(questions, *flags, engine=("--engine-url", cast.url)):
-        where = ("--db-dir", bookshop.parent, "--out", out)
-        return marsql("eval", "run", questions, *where, *engine, "-n3", "--concurrency=1", *flags)
-
-    return start
-
-
 def test_a_run_records_every_trajectory_and_is_scored_by_stage(run, score, questions, cast, out):
     cast.stage(
         *[[solution(sql)] for sql in (giving(1), giving(1.0), COUNT)],

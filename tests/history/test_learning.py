@@ -1,84 +1,17 @@
 """The loop as users meet it, over REST: ask, correct, and ask again."""
 
 import json
-import shutil
 import sqlite3
-from contextlib import asynccontextmanager, closing
+from contextlib import closing
 from datetime import timedelta
 
-import httpx
 import pytest
 
 import marsql as library
-from marsql.assembly import Assembly
-from marsql.configuration import configure
-from marsql.server import authenticator_for, create_app
 from marsql_evaluation.formats.questions import read_questions
+from tests.history.desk import COUNT, QUESTION, change
 from tests.scripted import giving, solution
 from tests.servers import free_port
-
-QUESTION = "How many books are there?"
-COUNT = "SELECT COUNT(*) FROM books"
-
-
-class Desk:
-    def __init__(self, http, cast):
-        self.http, self.cast = http, cast
-
-    async def ask(self, question=QUESTION, **fields):
-        self.cast.calls.clear()
-        reply = await self.http.post(
-            "/v1/ask", json={"database": "shop", "question": question} | fields
-        )
-        assert reply.status_code == 200, reply.text
-        return reply.json()
-
-    async def judge(self, answer, correct, **fields):
-        path = f"/v1/answers/{answer['id']}/feedback"
-        return await self.http.post(path, json={"correct": correct} | fields)
-
-    async def teach(self, question=QUESTION, sql=COUNT, **fields):
-        answer = await self.ask(question, **fields)
-        assert (await self.judge(answer, False, sql=sql)).status_code == 200
-        return answer
-
-    @property
-    def prompt(self):
-        """What the generator was shown for the last question."""
-        return self.cast.calls[0][0][1].content
-
-
-@pytest.fixture
-def shop(bookshop, tmp_path):
-    return shutil.copy(bookshop, tmp_path / "shop.sqlite")
-
-
-@pytest.fixture
-def open_desk(shop, cast, tmp_path):
-    @asynccontextmanager
-    async def opened(**more):
-        given = {"home": tmp_path, "databases.shop.url": str(shop)} | more
-        choices = {"trajectories": 1, "grounder": "none", "selector": "vote"}
-        async with Assembly(
-            settings := configure(None, given, engine_url=cast.url, **choices)
-        ) as assembly:
-            app = create_app(assembly, "all", authenticator_for("all", settings, "127.0.0.1"))
-            transport = httpx.ASGITransport(app)
-            async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as http:
-                yield Desk(http, cast)
-
-    return opened
-
-
-@pytest.fixture
-async def desk(open_desk):
-    async with open_desk() as opened:
-        yield opened
-
-
-def change(shop, sql):
-    with closing(sqlite3.connect(shop)) as connection:
-        connection.executescript(sql)
 
 
 async def test_the_same_question_is_answered_afresh_with_no_model(desk, shop):

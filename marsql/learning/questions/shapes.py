@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from marsql.learning.questions import nouns
-from marsql.learning.questions.graph import Attribute
+from marsql.learning.questions.graph import Attribute, Use
 from marsql.learning.questions.sketch import DoesNotFit, Sketch
 
 Asked = tuple[str, str]
@@ -21,6 +21,7 @@ _AGGREGATES = {
 _BY_SIZE: Ends = _AGGREGATES["MAX"], _AGGREGATES["MIN"]
 _BY_COUNT: Ends = ("most",), ("fewest", "least")
 _BY_TIME: Ends = ("latest", "most recent"), ("earliest",)
+_LOOKED_UP: list[Use] = ["name", "name", "name", "text", "text", "measure", "year", "date", "id"]
 _TOP = (1, 1, 1, 1, 1, 1, 3, 5, 10)
 
 
@@ -93,8 +94,7 @@ def _group_by(sketch: Sketch, label: Attribute) -> str:
 
 async def look_up(sketch: Sketch) -> Asked:
     count = sketch.chance.choice([1, 1, 1, 2])
-    uses = ("name", "name", "name", "text", "text", "measure", "year", "date", "id")
-    outputs = [sketch.pick(sketch.subject, *uses) for _ in range(count)]
+    outputs = [sketch.pick(sketch.subject, *_LOOKED_UP) for _ in range(count)]
     await _narrow(sketch)
     for output in outputs:
         sketch.explain(
@@ -233,7 +233,8 @@ async def above_average(sketch: Sketch) -> Asked:
     if usual := sketch.usual_filters.get(sketch.far):
         whole += f" WHERE {' AND '.join(usual)}"
     mean = f"(SELECT AVG({sketch.reader.quote(measure.place.column)}) {whole})"
-    question = f"Which {nouns.plural(_called(sketch, label))} have a {sketch.noun(measure)} {said} the average?"
+    which = nouns.plural(_called(sketch, label))
+    question = f"Which {which} have a {sketch.noun(measure)} {said} the average?"
     outputs = "DISTINCT " * sketch.fans_out + sketch.column(label)
     return question, sketch.select(outputs, also=[f"{sketch.column(measure)} {sign} {mean}"])
 
