@@ -19,11 +19,13 @@ nav:
   - How-to:
       - how-to/choose-a-model.md
       - how-to/connect.md
+      - how-to/learn.md
       - how-to/web-page.md
       - how-to/correct-answers.md
       - how-to/serve.md
       - how-to/mcp.md
       - how-to/deploy.md
+      - how-to/size.md
       - how-to/monitor.md
       - how-to/evaluate.md
       - how-to/train.md
@@ -53,6 +55,7 @@ nav:
       - reference/access.md
       - reference/values.md
       - reference/memory.md
+      - reference/learn.md
       - reference/operations.md
       - reference/compose.md
       - reference/monitoring.md

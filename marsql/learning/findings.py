@@ -16,7 +16,7 @@ class Place(NamedTuple):
         return ".".join(filter(None, self))
 
 
-class Join(NamedTuple):
+class FoundJoin(NamedTuple):
     parent: Place
     basis: str
     """Why it is believed, for the person who reviews it."""
@@ -29,7 +29,7 @@ class Findings:
     descriptions: dict[Place, str] = field(default_factory=dict)
     drafts: dict[Place, str] = field(default_factory=dict)
     labels: dict[Place, list[str]] = field(default_factory=dict)
-    joins: dict[Place, Join] = field(default_factory=dict)
+    joins: dict[Place, FoundJoin] = field(default_factory=dict)
     """By the column that refers."""
     terms: dict[str, str] = field(default_factory=dict)
     usual_filters: dict[str, list[str]] = field(default_factory=dict)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from marsql.learning.findings import Join, Place
+from marsql.learning.findings import FoundJoin, Place
 from marsql.learning.key_names import (
     Likeness,
     likeness,
@@ -57,7 +57,7 @@ class JoinFinder:
             or (self.profile(place).unique and self.profile(place).kind in ("integer", "text"))
         }
 
-    async def find(self, child: Place) -> Join | None:
+    async def find(self, child: Place) -> FoundJoin | None:
         own = self.profile(child)
         if own.format or own.kind in ("date", "boolean", "json"):
             return None
@@ -74,9 +74,9 @@ class JoinFinder:
         for key in ranked[:PROBED]:
             if (share := await self.contained(child, key)) is None:
                 if (self.keys[key] and named[key] > Likeness.PART) or names_a_key(child.column):
-                    return Join(key, "by name alone: there are no values to compare")
+                    return FoundJoin(key, "by name alone: there are no values to compare")
             elif share >= MOSTLY:
-                return Join(key, f"by name, and {share:.0%} of the values tried")
+                return FoundJoin(key, f"by name, and {share:.0%} of the values tried")
         return await self._by_values(child) if own.values and child not in self.primaries else None
 
     @cached_property
@@ -133,7 +133,7 @@ class JoinFinder:
             return 0
         return float(table.rows / (own.high - own.low + 1))
 
-    async def _by_values(self, child: Place) -> Join | None:
+    async def _by_values(self, child: Place) -> FoundJoin | None:
         own = self.profile(child)
         count = min(own.distinct or len(own.values), 1000)
         if own.kind not in ("integer", "text") or count < 2:
@@ -152,7 +152,7 @@ class JoinFinder:
                 found.append(key)
         if not found or (found[1:] and odds[found[0]] - odds[found[1]] < SURE_ODDS):
             return None
-        return Join(found[0], "by its values alone")
+        return FoundJoin(found[0], "by its values alone")
 
     def _is_telling(self, own: ColumnProfile, key: Place, count: int, hinted: bool) -> bool:
         """Whether it would mean anything if the key held all of a column's values."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
-from marsql.learning.findings import Findings, Join, Place
+from marsql.learning.findings import Findings, FoundJoin, Place
 from marsql.learning.joins import JoinFinder
 from marsql.learning.journal import StepJournal
 from marsql.learning.profiles import TableProfile, profile_table
@@ -71,9 +71,9 @@ class Learner:
             for name in key.columns
         }
 
-        async def join_of(place: Place) -> Join | None:
+        async def join_of(place: Place) -> FoundJoin | None:
             return await self.journal.step(
-                f"join {place}", Join | None, partial(finder.find, place)
+                f"join {place}", FoundJoin | None, partial(finder.find, place)
             )
 
         places = [

@@ -252,9 +252,11 @@ async def test_the_answer_holds_whole_cells_and_as_many_rows_as_asked(pipeline, 
     assert result.rows[0][1] == "0" * 400 + "\u2028"
 
 
-async def test_the_prompt_states_the_date_only_if_given_one(pipeline, cast):
-    await pipeline.ask(question(trajectories=1))
+async def test_the_prompt_states_the_date_unless_told_not_to(pipeline, cast):
+    await pipeline.ask(question(trajectories=1, state_date=False))
     assert "Today is" not in str(cast.calls)
+    await pipeline.ask(question(trajectories=1))
+    assert "Today is" in str(cast.calls)
     await pipeline.ask(question(trajectories=1, now=datetime(2031, 4, 5, 12, 30)))
     assert "Today is 2031-04-05." in str(cast.calls)
 

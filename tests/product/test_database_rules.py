@@ -106,7 +106,7 @@ def test_a_url_gets_every_setting_of_one_entry_and_the_strictest_of_two():
     Path("shop.toml").touch()
     first = {"schemas": ["a", "b"], "hide": ["t"], "not_secret": ["u.key", "u.token"]}
     first |= {"example_values": False, "unchanging": True, "max_connections": 3}
-    first |= {"knowledge": Path("shop.toml"), "url": PG}
+    first |= {"knowledge": Path("shop.toml"), "timezone": "UTC", "url": PG}
     assert first.keys() == DatabaseSettings.model_fields.keys()
     url = "postgres://you@127.0.0.1:5432/shop"
     one = alone({"databases.first": first}, url)
@@ -114,7 +114,8 @@ def test_a_url_gets_every_setting_of_one_entry_and_the_strictest_of_two():
 
     second = {"url": PG, "schemas": ["b", "c"], "not_secret": ["u.key"]}
     both = alone({"databases.first": first, "databases.second": second}, url)
-    strictest = {"schemas": ["b"], "not_secret": ["u.key"], "unchanging": False, "knowledge": None}
+    strictest = {"schemas": ["b"], "not_secret": ["u.key"], "unchanging": False}
+    strictest |= {"knowledge": None, "timezone": None}
     assert both.model_dump() == one.model_dump() | strictest
     with pytest.raises(InputError, match="no `schemas` in common"):
         alone({"databases.first": first, "databases.second": second | {"schemas": "c"}}, url)

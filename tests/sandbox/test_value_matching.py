@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from marsql_sandbox.worker.index.build import build
-from marsql_sandbox.worker.index.file import Place
+from marsql_sandbox.worker.index.file import IndexPlace
 from marsql_sandbox.worker.index.search import search
 
 STORED = {
@@ -28,7 +28,7 @@ STORED = {
 def scores(tmp_path_factory):
     folder = tmp_path_factory.mktemp("index")
     (folder / "spool").write_bytes(pickle.dumps(dict(enumerate(STORED.values()))))
-    places = [Place(table, column, (table,), False) for table, column in STORED]
+    places = [IndexPlace(table, column, (table,), False) for table, column in STORED]
     build(folder / "spool", places, "", 0, folder / "file")
     return lambda text: {each["value"]: each["score"] for each in search(folder / "file", text, 32)}
 

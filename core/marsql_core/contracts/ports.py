@@ -29,7 +29,7 @@ from marsql_core.contracts.data import Data, Notice, Request, Tokens
 from marsql_core.contracts.jobs import Job, Writer
 from marsql_core.contracts.models import ModelInfo
 from marsql_core.contracts.results import Query, Result, SandboxQuery
-from marsql_core.contracts.schema import Database, ForeignKey, Schema
+from marsql_core.contracts.schema import Database, ForeignKey, IfAny, Schema
 from marsql_core.contracts.values import FoundValues, StoredValue, ValueSearch
 
 
@@ -68,7 +68,7 @@ class Task(Request):
     database: str
     question: str
     evidence: str = ""
-    instructions: str = ""
+    instructions: IfAny[str] = ""
     """What holds for every question about the database."""
     earlier: list[Precedent] = []
     """The conversation that the question follows, oldest first."""

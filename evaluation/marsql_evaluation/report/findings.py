@@ -14,7 +14,7 @@ MOST_TURN_CHARACTERS = 20_000_000
 
 
 @dataclass(frozen=True)
-class Findings:
+class RunFindings:
     number: int
     """The run's place on the page, from 1."""
     name: str
@@ -29,7 +29,7 @@ class Findings:
     """Turns are shown only for the picked query and for the best one that is right."""
 
 
-def examine(run: Run, metric: Metric, number: int, name: str) -> Findings:
+def examine(run: Run, metric: Metric, number: int, name: str) -> RunFindings:
     marked = [record for record in run.records if metric in record.marks]
     if not marked:
         raise InputError(
@@ -37,7 +37,7 @@ def examine(run: Run, metric: Metric, number: int, name: str) -> Findings:
             "A report needs questions that have their gold SQL and their database."
         )
     misses = find_misses(marked, metric)
-    return Findings(
+    return RunFindings(
         number=number,
         name=name,
         header=run.header,

@@ -41,7 +41,7 @@ class Attribute:
         return nouns.singular(self.place.table)
 
 
-class Step(NamedTuple):
+class Hop(NamedTuple):
     """A join, as it is walked."""
 
     table: str
@@ -55,14 +55,14 @@ class SchemaGraph:
         self.attributes = {table.name: _attributes(table, profiles[table.name]) for table in tables}
         self.keys = {table.name: table.primary_key for table in tables}
         self.rows = {table.name: profiles[table.name].rows for table in tables}
-        self._steps: dict[str, list[Step]] = defaultdict(list)
+        self._steps: dict[str, list[Hop]] = defaultdict(list)
         for table in tables:
             for key in table.foreign_keys:
                 if key.table in self.attributes:
                     pairs = zip(key.columns, key.references, strict=True)
                     on = [(Place(table.name, a), Place(key.table, b)) for a, b in pairs]
-                    self._steps[table.name].append(Step(key.table, on, to_many=False))
-                    self._steps[key.table].append(Step(table.name, on, to_many=True))
+                    self._steps[table.name].append(Hop(key.table, on, to_many=False))
+                    self._steps[key.table].append(Hop(table.name, on, to_many=True))
 
     def subject(self, chance: Random) -> str:
         """People seldom ask about a table that only links others."""
@@ -70,9 +70,9 @@ class SchemaGraph:
         weights = [4 if any(a.use != "id" for a in self.attributes[t]) else 1 for t in tables]
         return chance.choices(tables, weights)[0]
 
-    def walk(self, start: str, most: int, chance: Random) -> list[Step]:
+    def walk(self, start: str, most: int, chance: Random) -> list[Hop]:
         """Never down from a table that it went up to: that pairs rows which only share a parent."""
-        steps: list[Step] = []
+        steps: list[Hop] = []
         here, passed = start, {start}
         for _ in range(most):
             may_go_down = not steps or steps[-1].to_many

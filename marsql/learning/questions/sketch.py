@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from marsql.learning.findings import Place
 from marsql.learning.profiles import VALUE_CHARACTERS
 from marsql.learning.questions import nouns
-from marsql.learning.questions.graph import Attribute, SchemaGraph, Step, Use
+from marsql.learning.questions.graph import Attribute, Hop, SchemaGraph, Use
 from marsql.learning.reader import Reader
 from marsql_sandbox.worker.secrecy import looks_secret
 
@@ -37,7 +37,7 @@ class Sketch:
     graph: SchemaGraph
     chance: Random
     subject: str
-    steps: list[Step]
+    steps: list[Hop]
     usual_filters: Mapping[str, list[str]]
     conditions: list[Condition] = field(default_factory=list)
     hints: list[str] = field(default_factory=list)

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from marsql.learning.findings import Findings, Join, Place
+from marsql.learning.findings import Findings, FoundJoin, Place
 from marsql.learning.reader import Reader
 from marsql.learning.sources.dbt_metrics import SemanticLayer
 from marsql_core.contracts.errors import InputError
@@ -63,7 +63,7 @@ class _Project:
         if kind == "accepted_values":
             self._findings.labels.setdefault(place, list(map(str, arguments["values"])))
         elif parent := self._place(self._called(test, arguments["to"]), arguments["field"]):
-            self._findings.joins.setdefault(place, Join(parent, "a dbt test"))
+            self._findings.joins.setdefault(place, FoundJoin(parent, "a dbt test"))
 
     def _table(self, node: Node) -> str | None:
         name = node.get("identifier") or node.get("alias") or node["name"]

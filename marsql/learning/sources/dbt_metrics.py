@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from marsql.learning.findings import Findings, Join, Place
+from marsql.learning.findings import Findings, FoundJoin, Place
 from marsql.learning.reader import Reader
 
 Node = dict[str, Any]
@@ -43,7 +43,7 @@ class SemanticLayer:
         keys = {e["name"]: at for at, e in self._columns("entities") if e["type"] != "foreign"}
         for place, entity in self._columns("entities"):
             if entity["type"] == "foreign" and (key := keys.get(entity["name"])):
-                self._findings.joins.setdefault(place, Join(key, "a dbt entity"))
+                self._findings.joins.setdefault(place, FoundJoin(key, "a dbt entity"))
         described = [(Place(table), model) for table, model in self._models]
         for place, about in [*described, *self._columns("entities"), *self._columns("dimensions")]:
             if about.get("description"):

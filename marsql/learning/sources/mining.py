@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from marsql.learning.findings import Findings, Join, Place
+from marsql.learning.findings import Findings, FoundJoin, Place
 from marsql.learning.joins import MOSTLY, JoinFinder
 from marsql.learning.reader import Reader
 from marsql.learning.sources.queries import SavedQuery
@@ -75,7 +75,7 @@ class QueryMiner:
                 child, key = key, child
             share = await finder.contained(child, key) if key in finder.keys else 0
             if share is None or share >= MOSTLY:
-                self.findings.joins.setdefault(child, Join(key, "in your queries"))
+                self.findings.joins.setdefault(child, FoundJoin(key, "in your queries"))
             elif count >= FREQUENT:
                 reason = "neither side of the join is a key that holds the other's values"
                 self.findings.skipped[reason].append(f"{child} = {key}")

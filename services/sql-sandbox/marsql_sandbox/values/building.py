@@ -12,7 +12,7 @@ from marsql_sandbox.pool import Pool
 from marsql_sandbox.values.places import stored_secrets
 from marsql_sandbox.worker import jobs
 from marsql_sandbox.worker.index.build import build
-from marsql_sandbox.worker.index.file import Place, Stamp
+from marsql_sandbox.worker.index.file import IndexPlace, Stamp
 from marsql_sandbox.worker.index.reading import COLUMN_S, MOMENT_S, Quota, read_values
 from marsql_sandbox.worker.index.screening import not_derived
 
@@ -36,7 +36,7 @@ class Builder:
     async def build(
         self,
         database: RegisteredDatabase,
-        places: list[Place],
+        places: list[IndexPlace],
         spool: Path,
         path: Path,
         early: bool,
@@ -73,7 +73,7 @@ class Builder:
 
 async def _read(
     database: RegisteredDatabase,
-    places: dict[int, Place],
+    places: dict[int, IndexPlace],
     quota: Quota,
     spool: Path,
     turn: asyncio.Semaphore,

@@ -4,7 +4,7 @@ import re
 
 from marsql_core.contracts.schema import Column, Schema, Table
 from marsql_sandbox.secrecy import is_identifier, setting_names
-from marsql_sandbox.worker.index.file import Place
+from marsql_sandbox.worker.index.file import IndexPlace
 
 # By exclusion, since an enum, a domain or a SQLite column can have any type's name, or none.
 _NOT_TEXT = re.compile(
@@ -16,7 +16,7 @@ _NOT_TEXT = re.compile(
 )
 
 
-def text_places(schema: Schema) -> list[Place]:
+def text_places(schema: Schema) -> list[IndexPlace]:
     """The schema has only what the access rules leave visible. Views come last."""
     return [
         _place(table, column)
@@ -36,9 +36,9 @@ def stored_secrets(schema: Schema) -> set[tuple[str, str]]:
     }
 
 
-def _place(table: Table, column: Column) -> Place:
+def _place(table: Table, column: Column) -> IndexPlace:
     names = setting_names(table, column)
-    return Place(
+    return IndexPlace(
         table.name,
         column.name,
         table.path,

@@ -34,7 +34,7 @@ def json_keys(values: Iterable[object]) -> list[str]:
     """The commonest, two levels deep. A key that is data, such as an id or an address, is none."""
     documents = (parse_json(v) if isinstance(v, str) and v[:1] == "{" else v for v in values)
     seen = Counter(path for document in documents for path in _paths(document, levels=2))
-    return [path for path, _ in seen.most_common(MOST_KEYS)]
+    return [path for path, _ in seen.most_common()[:MOST_KEYS]]
 
 
 def _paths(document: object, levels: int) -> Iterator[str]:

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from marsql_core.sql.words import value_words
-from marsql_sandbox.worker.index.file import TABLES, Place, Stamp, key, letters
+from marsql_sandbox.worker.index.file import TABLES, IndexPlace, Stamp, key, letters
 from marsql_sandbox.worker.index.reading import spooled
 
 _SETUP = f"""
@@ -34,7 +34,9 @@ _ARRANGE = """
 """
 
 
-def build(spool: Path, places: list[Place], revision: str, started: float, path: Path) -> Stamp:
+def build(
+    spool: Path, places: list[IndexPlace], revision: str, started: float, path: Path
+) -> Stamp:
     """The file is made beside the spool, and takes the place of `path` once it is whole."""
     draft = spool.with_name("index")
     draft.touch(0o600)
@@ -50,7 +52,7 @@ def build(spool: Path, places: list[Place], revision: str, started: float, path:
     return stamp
 
 
-def _fill(index: sqlite3.Connection, spool: Path, places: list[Place]) -> None:
+def _fill(index: sqlite3.Connection, spool: Path, places: list[IndexPlace]) -> None:
     index.create_function("reversed", 1, lambda word: word[::-1])
     index.create_function("letters", 1, letters)
     index.executescript(_SETUP)

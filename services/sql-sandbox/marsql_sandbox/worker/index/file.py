@@ -27,7 +27,7 @@ TABLES = """
 """
 
 
-class Place(NamedTuple):
+class IndexPlace(NamedTuple):
     """A column that may hold text."""
 
     table: str

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from marsql_sandbox.databases.connection import DatabaseConnection
 from marsql_sandbox.worker import jobs
-from marsql_sandbox.worker.index.file import Place
+from marsql_sandbox.worker.index.file import IndexPlace
 from marsql_sandbox.worker.index.screening import harmless
 from marsql_sandbox.worker.wire import DataSource, Locked, OutOfTime, QueryFailure, Row, Unreadable
 
@@ -28,7 +28,7 @@ class Quota(NamedTuple):
 
 
 def read_values(
-    source: DataSource, places: dict[int, Place], quota: Quota, spool: Path
+    source: DataSource, places: dict[int, IndexPlace], quota: Quota, spool: Path
 ) -> tuple[dict[int, int], Quota]:
     """Read the first few columns. Say how many values each gave, and what is left of the quota."""
     started = time.monotonic()
@@ -61,7 +61,7 @@ def spooled(spool: Path) -> Iterator[tuple[int, str]]:
                 yield from ((number, value) for value in filter(_is_typable, values))
 
 
-def _query(connection: DatabaseConnection, place: Place, most: int, characters: int) -> str:
+def _query(connection: DatabaseConnection, place: IndexPlace, most: int, characters: int) -> str:
     table = connection.quoted(*place.path)
     names = (connection.quoted(name) for name in (place.column, place.named_by) if name is not None)
     columns = [connection.column_sql.format(table=table, column=name) for name in names]

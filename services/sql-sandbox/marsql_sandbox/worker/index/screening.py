@@ -1,7 +1,7 @@
 """Keeping secrets out of the index: single values, and columns that are made from secret ones."""
 
 from marsql_sandbox.worker import jobs
-from marsql_sandbox.worker.index.file import Place
+from marsql_sandbox.worker.index.file import IndexPlace
 from marsql_sandbox.worker.secrecy import looks_secret, names_secret
 from marsql_sandbox.worker.wire import DataSource, Row
 
@@ -9,7 +9,7 @@ MOSTLY = 0.75
 """Where over this share of a column's values look secret, the rest miss the pattern by chance."""
 
 
-def harmless(place: Place, rows: list[Row]) -> list[str]:
+def harmless(place: IndexPlace, rows: list[Row]) -> list[str]:
     """Each row is a value, followed by its name if the place is `named_by` a column."""
     if place.not_secret:
         return [row[0] for row in rows]
@@ -20,8 +20,8 @@ def harmless(place: Place, rows: list[Row]) -> list[str]:
 
 
 def not_derived(
-    source: DataSource, places: list[Place], secrets: set[tuple[str, str]]
-) -> list[Place]:
+    source: DataSource, places: list[IndexPlace], secrets: set[tuple[str, str]]
+) -> list[IndexPlace]:
     """The places that would stay visible if the secret columns were hidden.
 
     A view or a generated column can show a password under any name, and in any form.
