@@ -14,6 +14,7 @@ import sqlite3
 import tempfile
 from collections import Counter
 from contextlib import aclosing, closing, nullcontext
+from itertools import combinations
 from pathlib import Path
 
 from sqlglot import exp
@@ -35,6 +36,15 @@ def declared_joins(schema):
         for key in table.foreign_keys
         for ours, theirs in zip(key.columns, key.references, strict=True)
     }
+
+
+def implied(declared):
+    """With the joins of any two columns that a chain of declared keys makes equal."""
+    groups = []
+    for join in declared:
+        touching = [group for group in groups if group & join]
+        groups = [group for group in groups if not group & join] + [join.union(*touching)]
+    return {frozenset(pair) for group in groups for pair in combinations(group, 2)}
 
 
 def strip(source, target, schema, names):
@@ -94,7 +104,7 @@ async def measure(path, folder, rename, log):
             await learner.profile()
             await learner.study([SavedQuery(renamed(sql, schema, names), "log") for sql in log])
     declared = {frozenset((t, names.get((t, c), c)) for t, c in join) for join in declared}
-    learned = {frozenset([child, join.parent]) for child, join in learner.findings.joins.items()}
+    learned = declared_joins(learner.joined)
     return declared, {"marsql learn": learned, "equal names": set(by_name(reader.schema))}
 
 
@@ -116,7 +126,8 @@ def main():
             declared, found = asyncio.run(measure(path, Path(folder), options.renamed, queries))
         total += len(declared)
         for method, joins in found.items():
-            counts.setdefault(method, Counter()).update(all=len(joins), right=len(joins & declared))
+            right, follow = len(joins & declared), len(joins & implied(declared))
+            counts.setdefault(method, Counter()).update(all=len(joins), right=right, follow=follow)
         for join in declared ^ found["marsql learn"] if options.misses else ():
             sides = " = ".join(sorted(map(".".join, join)))
             print("missed" if join in declared else "not declared", path.stem, sides)
@@ -124,7 +135,8 @@ def main():
     for method, count in counts.items():
         print(
             f"{method}: recovers {count['right']} ({count['right'] / total:.1%}); of the "
-            f"{count['all']} written, {count['right'] / max(count['all'], 1):.1%} are declared"
+            f"{count['all']} written, {count['right'] / max(count['all'], 1):.1%} are declared, "
+            f"and {count['follow'] / max(count['all'], 1):.1%} declared or implied"
         )
 
 

@@ -97,7 +97,7 @@ def _write(folder: Path, name: str, text: str, contents: str) -> None:
 
 def _contents(findings: Findings, tables: int) -> str:
     counts = {
-        "join": len(findings.joins),
+        "join": sum(map(len, findings.foreign_keys().values())),
         "description": len(findings.descriptions),
         "draft": len(findings.drafts),
         "term": len(findings.terms),

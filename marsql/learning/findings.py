@@ -31,6 +31,8 @@ class Findings:
     labels: dict[Place, list[str]] = field(default_factory=dict)
     joins: dict[Place, FoundJoin] = field(default_factory=dict)
     """By the column that refers."""
+    compound_joins: dict[str, list[ForeignKey]] = field(default_factory=dict)
+    """By the table that refers."""
     terms: dict[str, str] = field(default_factory=dict)
     usual_filters: dict[str, list[str]] = field(default_factory=dict)
     """For a table, the conditions that nearly all of its queries have."""
@@ -40,7 +42,7 @@ class Findings:
     """What was left out, by the reason."""
 
     def foreign_keys(self) -> dict[str, list[ForeignKey]]:
-        keys = defaultdict(list)
+        keys = defaultdict(list, {name: list(own) for name, own in self.compound_joins.items()})
         for child, ((table, column), _) in self.joins.items():
             key = ForeignKey(columns=[child.column], table=table, references=[column])
             keys[child.table].append(key)

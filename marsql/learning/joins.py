@@ -16,8 +16,9 @@ from marsql.learning.key_names import (
     subject,
     table_stems,
 )
-from marsql.learning.profiles import ColumnProfile, TableProfile
+from marsql.learning.profiles import KEPT_VALUES, ColumnProfile, TableProfile
 from marsql.learning.reader import Reader
+from marsql_core.contracts.schema import ForeignKey, Table
 
 PROBED = 6
 """The most keys that one column's values are looked for in."""
@@ -77,7 +78,36 @@ class JoinFinder:
                     return FoundJoin(key, "by name alone: there are no values to compare")
             elif share >= MOSTLY:
                 return FoundJoin(key, f"by name, and {share:.0%} of the values tried")
-        return await self._by_values(child) if own.values and child not in self.primaries else None
+        # A name that points at one table is no reason to look in the others.
+        is_spoken_for = Likeness.NAMED in named.values() or child in self.primaries
+        return await self._by_values(child) if own.values and not is_spoken_for else None
+
+    async def compound(self, table: Table) -> list[ForeignKey]:
+        """The primary keys of several columns that a table has by name, and by its rows."""
+        own, found = {column.name.casefold(): column.name for column in table.columns}, []
+        for other in self.reader.schema.tables:
+            columns = [own.get(name.casefold(), "") for name in other.primary_key]
+            # Two tables with the same key stand side by side, and neither refers to the other.
+            if columns[1:] and all(columns) and set(columns) != set(table.primary_key):
+                key = ForeignKey(columns=columns, table=other.name, references=other.primary_key)
+                found += [key] * await self._has_rows_of(key, table)
+        return found
+
+    async def _has_rows_of(self, key: ForeignKey, table: Table) -> bool:
+        ours, theirs = (list(map(self.reader.quote, n)) for n in (key.columns, key.references))
+        present = " AND ".join(f"{name} IS NOT NULL" for name in ours)
+        sample = f"SELECT {', '.join(ours)} FROM {self.reader.source(table.name)} WHERE {present}"
+        on = " AND ".join(f"c.{a} = p.{b}" for a, b in zip(ours, theirs, strict=True))
+        counts = await self.reader.run(
+            f"SELECT COUNT(*), COUNT(p.{theirs[0]}) FROM ({sample} LIMIT {KEPT_VALUES}) AS c "
+            f"LEFT JOIN {self.reader.source(key.table)} AS p ON {on}"
+        )
+        return any(tried and held >= NEARLY_ALL * tried for tried, held in counts.rows)
+
+    def _above(self, one: Table, other: Table) -> bool:
+        """Of two tables that share a key, the longer is referred to, or else the first by name."""
+        rows = self.profiles[one.name].rows - self.profiles[other.name].rows
+        return rows > 0 or (rows == 0 and one.name < other.name)
 
     @cached_property
     def primaries(self) -> list[Place]:
@@ -110,8 +140,11 @@ class JoinFinder:
         if child.table == key.table:
             return self.keys[key] and how == Likeness.PART and names_a_key(child.column)
         if self.keys.get(child):  # it shares its key with a table of which it is a special case
-            is_own = set(subject(child.column)) <= set(table_stems(child.table))
-            return self.keys[key] and how == Likeness.NAMED and not is_own
+            is_own = likeness(child.column, child) == Likeness.NAMED
+            is_borrowed = not set(subject(child.column)) <= set(table_stems(child.table))
+            is_below = self._above(self.reader.tables[key.table], self.reader.tables[child.table])
+            shares = how == Likeness.SAME and is_borrowed and is_below
+            return self.keys[key] and not is_own and (how == Likeness.NAMED or shares)
         if self.keys[key]:
             return True
         # Any column of a short table may happen to be unique.
@@ -138,13 +171,14 @@ class JoinFinder:
         count = min(own.distinct or len(own.values), 1000)
         if own.kind not in ("integer", "text") or count < 2:
             return None
-        hinted = says_nothing(child.column) or (
-            names_a_key(child.column) and stems(child.column)[-1] in ("id", "by", "key")
-        )
+        ends_as_key = stems(child.column)[-1:] in [("id",), ("by",), ("key",)]
+        hinted = says_nothing(child.column) or (ends_as_key and bool(subject(child.column)))
         odds = {
             key: -count * math.log(self.profiles[key.table].rows)
             for key in self.primaries
-            if self.profile(key).kind == own.kind and self._is_telling(own, key, count, hinted)
+            if self.profile(key).kind == own.kind
+            and not (own.unique and key.table == child.table)
+            and self._is_telling(own, key, count, hinted)
         }
         found = []
         for key in sorted(odds, key=odds.__getitem__, reverse=True)[:PROBED]:
@@ -161,12 +195,14 @@ class JoinFinder:
             is_small = self.profiles[key.table].rows == parent.distinct == len(parent.values)
             may_hold = not is_small or not set(own.values).isdisjoint(parent.values)
             return may_hold and (hinted or not all(value.isdigit() for value in own.values))
-        if not parent.low <= own.low <= own.high <= parent.high or not (
-            density := self._density(key)
-        ):
+        if not (parent.low <= own.low <= own.high <= parent.high and self._density(key)):
             return False
-        if count * math.log(density) < BY_CHANCE:
+        span, own_span = parent.high - parent.low + 1, own.high - own.low + 1
+        # Ids may have gaps or start high, but a run of small numbers says nothing of either.
+        is_run = own_span < 2 * count and own.low <= span
+        chance = self.profiles[key.table].rows / max(span, parent.high)
+        if not is_run and count * math.log(chance) < BY_CHANCE:
             return True
         # Small numbers are in every table's ids. Those that refer to a table reach all over it.
-        reach = (own.high - own.low + 1) / (parent.high - parent.low + 1)
+        reach = own_span / span
         return hinted and (reach > 0.9 or (count > 3 and count * math.log(reach) > BY_CHANCE / 2))

@@ -83,6 +83,10 @@ class Learner:
         found = await self._each("Columns tried as keys", places, join_of, DATABASE_LANES)
         joins = dict(zip(places, found, strict=True)) | self.findings.joins
         self.findings.joins = {p: join for p, join in joins.items() if join and p not in declared}
+        for table in self.reader.schema.tables:
+            known = {key.table for key in table.foreign_keys}
+            if keys := [key for key in await finder.compound(table) if key.table not in known]:
+                self.findings.compound_joins[table.name] = keys
 
     async def draft(self, drafter: Drafter) -> None:
         async def describe(table: Table) -> None:

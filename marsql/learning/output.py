@@ -37,6 +37,10 @@ def knowledge_file(schema: Schema, profiles: Mapping[str, TableProfile], found: 
     joins = tomlkit.table()
     for child, (parent, basis) in sorted(found.joins.items()):
         joins.add(str(child), tomlkit.item(str(parent)).comment(basis))
+    for table, keys in found.compound_joins.items():
+        for key in keys:
+            target = tomlkit.item(f"{key.table}.{', '.join(key.references)}")
+            joins[f"{table}.{', '.join(key.columns)}"] = target.comment("by name, and by its rows")
     examples = [
         {"question": each.question, "sql": tomlkit.string(each.sql, multiline="\n" in each.sql)}
         for each in found.examples

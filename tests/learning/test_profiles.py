@@ -69,3 +69,12 @@ def test_nothing_is_written_that_the_rules_keep_back(learn, saas, setting, absen
     done = learn(*flags, db="saas", questions=30)
     assert done.questions
     assert [word for word in absent if word in done.text] == []
+
+
+def test_a_key_of_two_columns_is_joined_where_the_rows_bear_it_out(learn, tmp_path):
+    script = """CREATE TABLE rooms (floor, door, PRIMARY KEY (floor, door));
+        CREATE TABLE stays (floor, door); CREATE TABLE plans (floor, door);
+        INSERT INTO rooms VALUES (1, 2), (2, 1); INSERT INTO stays VALUES (1, 2), (1, 2);
+        INSERT INTO plans VALUES (1, 1), (2, 2)"""
+    joins = learn(db=create(tmp_path / "a.sqlite", script)).known["joins"]
+    assert joins == {"stays.floor, door": "rooms.floor, door"}
