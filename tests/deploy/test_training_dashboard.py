@@ -62,10 +62,10 @@ class Player:
         self.metrics = Metrics("a")
 
     def play(self):
-        from marsql_trainer.rewards import Score
+        from marsql_trainer.rewards import EpisodeScore
 
         for reward, outcome in (1, "right"), (0, "wrong"), (-1, "bad_format"), (-1, "unfinished"):
-            self.metrics.episode(Score(reward, outcome, reward > 0, turns=3))
+            self.metrics.episode(EpisodeScore(reward, outcome, reward > 0, turns=3))
         self.metrics.query(0.03)
         self.metrics.retry()
 
@@ -180,7 +180,7 @@ def test_the_profiles_services_are_healthy_and_every_query_has_data(tmp_path):
         job = {"entrypoint": 'python -c "$ROLLOUTS"'}
         job["runtime_env"] = {"env_vars": {"ROLLOUTS": ROLLOUTS}}
         jobs = f"http://127.0.0.1:{cluster.jobs}/api/jobs/"
-        httpx.post(jobs, json=job, timeout=120).raise_for_status()
+        job = httpx.post(jobs, json=job, timeout=120).raise_for_status().json()["submission_id"]
         values = stack.enter_context(
             prometheus(host, tmp_path / "prometheus", "training.yml", cluster.metrics)
         )
@@ -203,7 +203,7 @@ def test_the_profiles_services_are_healthy_and_every_query_has_data(tmp_path):
 
         with suppress(AssertionError):
             wait_until(filled, 120)
-        assert not empty, "\n".join(sorted(empty))
+        assert not empty, (sorted(empty), httpx.get(jobs + job).json())
         assert execute("service-token").status_code == 401
         assert values(f'count({PREFIX}episodes_total{{job="ray-worker"}})') == [4]
         assert values(f"sum({PREFIX}turns_sum) / sum({PREFIX}turns_count)") == [3]

@@ -175,7 +175,7 @@ def test_installed_by_pip_it_works_across_the_five_services(marsql, bookshop, ca
     with pytest.MonkeyPatch.context() as patch:  # this process, a client, does not have it
         patch.setenv("PYTHONPATH", str(tmp_path / "site"))
         with five_services(*flags) as urls, Client(url := urls["orchestrator"]) as client:
-            cast.stage(*COPIES_AGAINST_VARIETY)
+            cast.stage(*COPIES_AGAINST_VARIETY[::-1])  # so that the first four leave doubt
             chosen = ("--recipe", "thrifty", "--selector", "variety", "--json")
             answer = marsql("ask", "bookshop", "One?", "--server", url, "-n", 5, *chosen).json
             assert answer["result"]["rows"] == [[1]]

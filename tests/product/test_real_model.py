@@ -28,7 +28,9 @@ def check(answer):
     assert answer.usage.completion_tokens > 0
 
 
-def test_the_same_seed_gives_the_same_answer_on_the_embedded_engine(bookshop):
+def test_the_same_seed_gives_the_same_answer_on_the_embedded_engine_in_float32(bookshop, monkeypatch):
+    monkeypatch.setenv("MARSQL_ENGINES__DEFAULT__DTYPE", "float32")
+
     def ask():
         with marsql.connect(bookshop, model=MODEL, trajectories=8, max_turns=2) as db:
             return db.ask(QUESTION, seed=3, include_trajectories=True)

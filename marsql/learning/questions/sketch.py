@@ -148,7 +148,9 @@ class Sketch:
         if about.place.table == self.subject:
             return about.short_noun
         is_clear = " " in about.noun and about.noun.split()[0] not in ("first", "last")
-        return about.noun if is_clear else f"{about.owner} {about.short_noun}"
+        if is_clear or about.owner.endswith(f" {about.short_noun}"):
+            return about.noun
+        return f"{about.owner} {about.short_noun}"
 
     def _equal(self, about: Attribute, value: Any) -> tuple[str, str, str]:
         written = self.reader.literal(value).replace("{", "{{").replace("}", "}}")
