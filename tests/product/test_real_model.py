@@ -28,7 +28,7 @@ def check(answer):
     assert answer.usage.completion_tokens > 0
 
 
-def test_the_same_seed_gives_the_same_answer_on_the_embedded_engine_in_float32(bookshop, monkeypatch):
+def test_in_float32_the_same_seed_gives_the_same_answer(bookshop, monkeypatch):
     monkeypatch.setenv("MARSQL_ENGINES__DEFAULT__DTYPE", "float32")
 
     def ask():
