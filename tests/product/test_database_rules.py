@@ -115,8 +115,7 @@ def test_a_url_gets_every_setting_of_one_entry_and_the_strictest_of_two():
     second = {"url": PG, "schemas": ["b", "c"], "not_secret": ["u.key"]}
     both = alone({"databases.first": first, "databases.second": second}, url)
     strictest = {"schemas": ["b"], "not_secret": ["u.key"], "unchanging": False}
-    strictest |= {"knowledge": None, "timezone": None}
-    assert both.model_dump() == one.model_dump() | strictest
+    assert both.model_dump() == one.model_dump() | strictest | {"knowledge": None}
     with pytest.raises(InputError, match="no `schemas` in common"):
         alone({"databases.first": first, "databases.second": second | {"schemas": "c"}}, url)
 
