@@ -177,7 +177,9 @@ async def _grouped(sketch: Sketch) -> tuple[Attribute, str, str]:
         if not sketch.steps[-1].to_many:
             figure = f"COUNT(DISTINCT {sketch.reader.qualified(*sketch.steps[-1].on[0][1])})"
     if sketch.chance.random() < 0.35:
-        await sketch.narrow(sketch.far, "text", "year", "measure", "date")
+        condition = await sketch.narrow(sketch.far, "text", "year", "measure", "date")
+        if condition.about.identifies:  # one row is nothing to compare
+            raise DoesNotFit
     return label, what, figure
 
 
