@@ -7,18 +7,25 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
+from marsql_core.sql.words import words
+
 Row = tuple[Any, ...]
 
 NOISE = 1e-6
 """The relative difference that single precision, or another order of adding, can make."""
-WHOLE_ROUNDING = Decimal("0.05")
-"""How far a whole number may be from what it is taken to round: 3 is no answer for 3.4."""
+COARSE_ROUNDING = Decimal("0.05")
+"""How far a number of under two decimals may be from what it rounds: 3 is no answer for 3.4."""
 
 _EXTREME = r"(?:\w+est|most|least|best|worst|first|last|high|low|top|bottom|a|z)"
+_WHICH = r"(?:an?|the|each|every|any|one|that|this|which|their|his|her|\w+est|first|last)"
+"""After these, an order is something that a customer placed."""
 _ASKS_FOR_ORDER = re.compile(
-    rf"""\b(?: sort(?:ed|ing)? | ascending | descending | alphabetical\w* | chronological\w*
-        | order(?:ed|ing)?\ (?:by|from|according|them|it|(?:the\ )?(?:results?|rows|list))
-        | in\ (?:\w+\ ){{0,2}}order(?!\ to) | rank(?:ed|ing)?
+    rf"""\b(?: sort(?:ed|ing)? | arranged? | (?:a|de)scending | alphabetical\w* | chronological\w*
+        | (?:by|in)\ (?:in|de)creasing | a-z | z-a | (?:^|(?<=[.,?]\ )|and\ )order\ (?:the|all)
+        | (?<!was\ )(?<!were\ )(?<!been\ )
+            order(?:ed|ing)?\ (?:by|from|according|them|it|(?:the\ )?(?:results?|rows|list))
+        | in\ (?:(?!{_WHICH}\ order)\w+\ ){{0,2}}order(?!\ to|\ \d) | ^order(?:\ \w+){{1,3}}\ by
+        | in\ the\ order\ (?:of|they|in\ which) | rank(?:ed|ing)?
         | {_EXTREME}\ (?:\w+\ ){{0,3}}to\ (?:the\ )?{_EXTREME} | {_EXTREME}\ (?:\w+\ )?first
     )\b""",
     re.IGNORECASE | re.VERBOSE,
@@ -29,7 +36,7 @@ def ordering(question: str, sql: str, dialect: str) -> list[int] | None:
     """The places of the gold columns whose order counts: none, unless the question asks for one.
 
     Rows that tie on those may come in any order. None if the gold query sorts by what it does not
-    show, since ties cannot be told then.
+    show, since ties cannot be told then, unless that only breaks ties and was not asked for.
     """
     if not _ASKS_FOR_ORDER.search(question):
         return []
@@ -41,10 +48,13 @@ def ordering(question: str, sql: str, dialect: str) -> list[int] | None:
     for place, output in enumerate([] if tree.is_star else tree.selects):
         for name in (str(place + 1), output.unalias().sql(), output.output_name):
             places.setdefault(name.casefold(), place)
+    places.pop("", None)
     found: list[int] = []
     for key in order.expressions if (order := tree.args.get("order")) else []:
-        if (at := places.get(key.this.sql().casefold())) is None:
-            return found or None
+        bare = key.this.output_name.casefold()
+        if (at := places.get(key.this.sql().casefold(), places.get(bare))) is None:
+            is_asked_for = set(words(bare)) & set(words(question))
+            return found if found and not is_asked_for else None
         found.append(at)
     return found
 
@@ -108,7 +118,7 @@ def _round_alike(one: float | Decimal, other: float | Decimal) -> bool:
     gap = abs(short - long)
     if not _decimals(long):
         return not gap  # two counts, or two ids
-    if not _decimals(short) and gap > WHOLE_ROUNDING * abs(long):
+    if _decimals(short) < 2 and gap > COARSE_ROUNDING * abs(long):
         return False
     is_noise = gap <= Decimal(NOISE) * min(abs(long), Decimal(1000))
     return is_noise or 2 * gap <= Decimal(10) ** -_decimals(short)

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from hashlib import sha256
 from pathlib import Path
 from typing import Annotated
 
@@ -63,7 +64,8 @@ def learn(
                 with err.status("Loading the model"):
                     drafter, model = Drafter(assembly.writer), (await assembly.writer.info()).name
             stamps = [(str(file), file.stat().st_mtime_ns) for file in files]
-            inputs = [schema.column_names(), database.example_values, database.not_secret]
+            url = sha256(database.url.get_secret_value().encode()).hexdigest()
+            inputs = [url, schema.column_names(), database.example_values, database.not_secret]
             with open_steps(folder, json.dumps([name, *inputs, stamps, model, seed])) as journal:
                 if journal.resumed:
                     err.print("Going on from where the last run stopped.")

@@ -1,5 +1,6 @@
 """What each column's values are like."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -9,7 +10,7 @@ from marsql.learning.reader import Reader
 from marsql_core.contracts.data import Data
 from marsql_core.contracts.results import ColumnType
 from marsql_core.contracts.schema import Column, Table
-from marsql_sandbox.secrecy import is_identifier, setting_names
+from marsql_sandbox.secrecy import is_identifier
 from marsql_sandbox.worker.documents import json_keys
 from marsql_sandbox.worker.secrecy import looks_secret
 
@@ -77,7 +78,7 @@ async def profile_table(reader: Reader, table: Table) -> TableProfile:
             column,
             typed.type,
             [row[place] for row in sample.rows],
-            _may_show(reader, table, column),
+            reader.may_show(table, column),
         )
         for place, (column, typed) in enumerate(zip(columns, sample.columns, strict=True))
     }
@@ -87,14 +88,6 @@ async def profile_table(reader: Reader, table: Table) -> TableProfile:
         profile = await _of_all_rows(reader, table.name, profile)
     finished = {c.name: _finished(table, c, profile) for c in columns}
     return profile.replace(columns=finished)
-
-
-def _may_show(reader: Reader, table: Table, column: Column) -> bool:
-    """As for the schema's own examples: a view or a table of settings may hold any secret."""
-    doubtful = setting_names(table, column) or (
-        table.kind == "view" and any(c.secret for t in reader.schema.tables for c in t.columns)
-    )
-    return reader.shows_values and (column.not_secret or not doubtful)
 
 
 def _of_sample(column: Column, typed: ColumnType, cells: list[Any], shown: bool) -> ColumnProfile:
@@ -209,7 +202,8 @@ def summary(column: ColumnProfile, is_key: bool) -> str:
     """Its range and its share of nulls, in words."""
     parts = []
     sortable = column.kind in ("integer", "number", "date") or column.format.startswith("YYYY")
-    if column.shown and sortable and not is_key and column.low != column.high:
+    bounded = all(math.isfinite(end) for end in (column.low, column.high) if isinstance(end, float))
+    if column.shown and sortable and bounded and not is_key and column.low != column.high:
         parts.append(f"from {_brief(column.low)} to {_brief(column.high)}")
     if column.nulls:
         share = f"{min(max(column.nulls, 0.01), 0.99):.0%}" if column.nulls < 1 else "always"

@@ -8,10 +8,11 @@ from marsql_core.contracts.data import Notice
 from marsql_core.contracts.errors import LimitExceeded
 from marsql_core.contracts.ports import Sandbox
 from marsql_core.contracts.results import Result, SandboxQuery
-from marsql_core.contracts.schema import Schema, Table
+from marsql_core.contracts.schema import Column, Schema, Table
 from marsql_core.prompting.schema_text import literal, quote
 from marsql_core.settings.sections import Limits
 from marsql_core.sql.tree import Names
+from marsql_sandbox.secrecy import setting_names
 
 QUERY_S = 20.0
 
@@ -31,6 +32,15 @@ class Reader:
     @cached_property
     def tables(self) -> dict[str, Table]:
         return {table.name: table for table in self.schema.tables}
+
+    def may_show(self, table: Table, column: Column) -> bool:
+        """As for the schema's own examples: a view or a table of settings may hold any secret."""
+        doubtful = setting_names(table, column) or (table.kind == "view" and self._has_secrets)
+        return self.shows_values and (column.not_secret or not doubtful)
+
+    @cached_property
+    def _has_secrets(self) -> bool:
+        return any(column.secret for table in self.schema.tables for column in table.columns)
 
     async def run(self, sql: str, most: int = 1, seconds: float = QUERY_S) -> Result:
         query = SandboxQuery(

@@ -28,6 +28,8 @@ def same(predicted, gold, question="Which books?", sql=BY_PRICE):
         ([(0.1 + 0.2,)], [(0.3,)], True),
         ([(1234,)], [(1233.7,)], True),
         ([(3,)], [(3.4,)], False),
+        ([(0.1,)], [(0.06,)], False),
+        ([(0.02,)], [(0.0167,)], True),
         ([(1_000_001,)], [(1_000_000,)], False),
         ([(None,)], [(0,)], False),
         ([(float("nan"),)], [(float("nan"),)], True),
@@ -45,7 +47,16 @@ def test_what_a_person_would_forgive(predicted, gold, right):
         ("List the books, sorted by price.", True),
         ("List the books from cheapest to dearest.", True),
         ("List the books, cheapest first.", True),
+        ("Order the books by price.", True),
+        ("Arrange books by price.", True),
+        ("List the books by increasing price.", True),
+        ("List the books from A-Z.", True),
+        ("List the books in price order.", True),
+        ("List the books in the order of their price.", True),
         ("List the books and their prices.", False),
+        ("How many books are in each order?", False),
+        ("Which books are in the largest order?", False),
+        ("Which books were ordered by Ana?", False),
         ("Which books were ordered in May?", False),
     ],
 )
@@ -54,9 +65,18 @@ def test_row_order_counts_only_where_the_question_asks_for_one(question, minded)
     assert same(gold[::-1], gold, question) is not minded
 
 
-def test_rows_that_tie_may_come_in_any_order():
-    gold = [("a", 1), ("b", 1), ("c", 2)]
-    assert same([("b", 1), ("a", 1), ("c", 2)], gold, "Sort the books by price.")
+@pytest.mark.parametrize(
+    ("keys", "question", "right"),
+    [
+        ("price", "Sort the books by price.", True),
+        ("b.price", "Sort the books by price.", True),
+        ("price, id", "Sort the books by price.", True),
+        ("price, year", "Sort the books by price, then year.", False),
+    ],
+)
+def test_rows_that_tie_may_come_in_any_order(keys, question, right):
+    gold, sql = [("a", 1), ("b", 1), ("c", 2)], f"SELECT title, price FROM books b ORDER BY {keys}"
+    assert same([("b", 1), ("a", 1), ("c", 2)], gold, question, sql) is right
 
 
 @pytest.mark.parametrize(

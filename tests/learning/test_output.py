@@ -1,5 +1,9 @@
+from unittest.mock import Mock
+
 from marsql.learning.journal import open_steps
 from marsql.learning.questions.synthesis import Synthesiser
+from tests.learning.conftest import SAAS
+from tests.sandbox.databases import create
 
 
 def test_what_a_person_wrote_is_never_overwritten(learn, folder):
@@ -33,6 +37,19 @@ def test_a_run_that_was_stopped_goes_on_to_the_same_end(learn, folder, monkeypat
         steps.write('\n{"question 4": {"datab')
     assert learn(questions=8).text == whole
     assert asked[:6] == [1, 2, 3, 4, 4, 5]
+
+
+def test_a_stopped_run_is_forgotten_for_another_database_like_it(
+    learn, saas, tmp_path, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(Synthesiser, "question", Mock(side_effect=KeyboardInterrupt))
+        assert learn(questions=1).status != 0
+    copy = create(tmp_path / saas.name, SAAS.replace("'pro'", "'gold'"))
+    assert learn(db=copy).known["tables"]["accounts"]["columns"]["plan"]["labels"] == [
+        "free",
+        "gold",
+    ]
 
 
 def test_two_runs_do_not_share_a_folder(learn, folder):

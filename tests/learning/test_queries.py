@@ -2,7 +2,8 @@
 
 import pytest
 
-from marsql.learning.sources.queries import read_log
+from marsql.learning.sources.queries import read_log, read_sql_file
+from tests.sandbox.databases import create
 
 LIVE = "FROM accounts a WHERE a.deleted_at IS NULL"
 REVENUE = "SELECT SUM(amount * seats) AS net_revenue FROM invoices"
@@ -38,6 +39,11 @@ def test_a_query_with_a_comment_or_a_name_becomes_an_example(learn, file):
 
 def test_a_filter_that_nearly_every_query_has_becomes_a_rule(learn, file):
     rows = [f"SELECT name {LIVE} AND plan = ?,900", f"SELECT COUNT(*) {LIVE},500"]
+    assert (
+        "instructions"
+        not in learn("--from", file("log.csv", "\n".join(["query,calls", *rows]))).known
+    )
+    rows.append(f"SELECT plan {LIVE},2")
     done = learn("--from", file("log.csv", "\n".join(["query,calls", *rows])), questions=10)
     assert done.known["instructions"] == [
         "Unless asked otherwise, read accounts only where accounts.deleted_at IS NULL."
@@ -63,6 +69,8 @@ def test_a_logged_join_counts_and_a_logged_secret_does_not(learn, file):
         ("a.csv", 'userid,query,calls\n10,"SELECT a,\nb",1200\n'),
         ("a.csv", '\ufeffSlow queries\r\n\r\nQuery;Calls\r\n;\r\n"SELECT a,\nb";1.200\r\n'),
         ("a.tsv", 'DIGEST_TEXT\tCOUNT_STAR\n"SELECT a,\nb"\t1200.0\n'),
+        ("a.csv", 'query,calls\n"SELECT a,\nb",1.2E+03\n'),
+        ("a.json", '[{"query": null}, {"query": "SELECT a,\\nb", "calls": 1200.0}]'),
         ("a.jsonl", '{"sql": "SELECT a,\\nb;", "count": 1200}\n\n'),
     ],
 )
@@ -82,3 +90,44 @@ def test_a_bad_source_is_refused_with_nothing_written(learn, file, folder, text,
     done = learn("--from", file("log.csv", text), "--set", f"limits.{setting}")
     assert (done.status, folder.exists()) == (2, False)
     assert message in " ".join(done.err.split())
+
+
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [
+        ("SELECT 1; -- about the first\n", ""),
+        ("-- Where do orders stand?\n", "Where do orders stand?"),
+        ("-- Q2: How many plans are there?\n", "How many plans are there?"),
+        ("-- Author: the data team\n-- WHERE id = ?\n-- Plans in use\n", "Plans in use"),
+        ("-- 有多少用户\n", "有多少用户"),
+    ],
+)
+def test_which_comment_is_a_querys_question(file, text, title):
+    assert list(read_sql_file(file("q.sql", f"{text}SELECT 2")))[-1].title == title
+
+
+def test_with_example_values_off_no_value_of_a_query_is_written(learn, file, saas):
+    sql = "SELECT SUM(CASE WHEN name = 'Firm 7' THEN 1 END) AS firms FROM accounts"
+    path = file("q.sql", f"-- One firm\n{sql};\n-- All firms\nSELECT name FROM accounts LIMIT 5")
+    log = file("log.csv", "query,calls\nSELECT id FROM invoices WHERE amount = 103.7,900")
+    assert all(value in learn("--from", path.parent).text for value in ("Firm 7", "= 103.7"))
+    off = f"--set=databases.saas.url={saas}", "--set=databases.saas.example_values=false"
+    done = learn("--from", path, "--from", log, *off)
+    assert not any(value in done.text for value in ("Firm 7", "103.7"))
+    assert [each["question"] for each in done.known["examples"]] == ["All firms"]
+
+
+def test_no_secret_of_a_comment_or_a_table_of_settings_is_written(learn, file, tmp_path):
+    db = create(tmp_path / "app.sqlite", "CREATE TABLE options (name TEXT, value TEXT)")
+    queries = [
+        "-- Check the mail\nSELECT 1 FROM options WHERE value = 'hunter2'",
+        "-- Look at the names of options in postgresql://bob:hunter2@db/prod\nSELECT name FROM options",
+        "-- Count them\nSELECT /* sk_live_hunter2hunter2 */ COUNT(*) FROM options",
+    ]
+    done = learn("--from", file("q.sql", ";\n".join(queries)), db=db)
+    assert "hunter" not in done.text
+    assert "Skipped 2, since it may hold a secret" in done.out
+
+
+def test_its_own_questions_are_no_source(learn, folder):
+    assert learn(questions=5).text == learn("--from", folder, questions=5).text

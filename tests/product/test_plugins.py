@@ -18,6 +18,7 @@ from tests.trainer.demonstrations import COUNT, write_questions
 ONE, ALSO_ONE, TWO = giving(1), giving("0 + 1"), giving(2)
 COPIES_AGAINST_VARIETY = [[solution(sql)] for sql in (TWO, TWO, TWO, ONE, ALSO_ONE)]
 PRINTS_COUNT = shlex.join(["sh", "-c", f"cat >/dev/null; echo '{solution(COUNT)} and more'"])
+PRINTS_A_PLAN = shlex.join(["sh", "-c", f"cat >/dev/null; echo '```{COUNT}```'"])
 
 FAULTY = """
 from marsql.plugins import Completion, Engine, ModelInfo, Recipe, Selector, Tokens
@@ -170,7 +171,7 @@ def test_installed_by_pip_it_works_across_the_five_services(marsql, bookshop, ca
     subprocess.run([*install, EXAMPLE], check=True)
     (dump := tmp_path / "tiny.sql").write_text("CREATE TABLE t (n); INSERT INTO t VALUES (7);")
     flags = [f"--db={bookshop}", f"--db={dump}", f"--set=engines.default.urls={cast.url}"]
-    flags += ["--set=engines.own.kind=command", f"--set=engines.own.model={PRINTS_COUNT}"]
+    flags += ["--set=engines.own.kind=command", f"--set=engines.own.model={PRINTS_A_PLAN}"]
     flags += ["--set=agents.planner.engine=own"]
     with pytest.MonkeyPatch.context() as patch:  # this process, a client, does not have it
         patch.setenv("PYTHONPATH", str(tmp_path / "site"))

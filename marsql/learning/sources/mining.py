@@ -35,6 +35,8 @@ class QueryMiner:
     reads: Counter[str] = field(default_factory=Counter)
     joins: Counter[tuple[Place, Place]] = field(default_factory=Counter)
     filters: Counter[tuple[Place, str]] = field(default_factory=Counter)
+    filtering: Counter[tuple[Place, str]] = field(default_factory=Counter)
+    """How many different queries have each filter, however often they ran."""
     formulas: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     def most_run(self, queries: list[SavedQuery]) -> list[SavedQuery]:
@@ -53,15 +55,20 @@ class QueryMiner:
             return self._skip(query, "it is no SELECT, or it cannot be parsed")
         if names.lacks_any(tree) or not (read := names.named(tree)):
             return self._skip(query, "it reads what this database lacks or hides, or no table")
-        texts = (literal.name for literal in tree.find_all(exp.Literal))
-        named = ((self.reader.tables[table], columns) for table, columns in read.items())
-        if any(map(looks_secret, texts)) or any(
-            c.secret and c.name in columns for table, columns in named for c in table.columns
-        ):
+        tables = [self.reader.tables[name] for name in read]
+        named = [
+            (table, c) for table in tables for c in table.columns if c.name in read[table.name]
+        ]
+        texts = [query.title, query.sql, *(literal.name for literal in tree.find_all(exp.Literal))]
+        if any(map(looks_secret, texts)) or any(column.secret for _, column in named):
             return self._skip(query, "it may hold a secret")
-        self._count(tree, FREQUENT if query.calls >= OFTEN_RUN else 1, bool(query.title))
-        self.reads.update(dict.fromkeys(read, FREQUENT if query.calls >= OFTEN_RUN else 1))
-        if query.title:
+        shows_values = all(self.reader.may_show(table, column) for table, column in named)
+        weight = FREQUENT if query.calls >= OFTEN_RUN else 1
+        self._count(tree, weight, bool(query.title), shows_values)
+        self.reads.update(dict.fromkeys(read, weight))
+        if query.title and not shows_values and _has_value(tree):
+            self._skip(query, "it holds a value that may not be shown, so it makes no example")
+        elif query.title:
             await self._keep_example(query, tree)
         return None
 
@@ -80,7 +87,11 @@ class QueryMiner:
                 reason = "neither side of the join is a key that holds the other's values"
                 self.findings.skipped[reason].append(f"{child} = {key}")
         for (place, condition), count in self.filters.most_common():
-            if count >= USUAL * self.reads[place.table] and count > FREQUENT:
+            profile = finder.profiles[place.table].columns.get(place.column)
+            if profile and profile.unique:  # it looks up some rows, which teaches nothing
+                continue
+            is_usual = count >= USUAL * self.reads[place.table] and count > FREQUENT
+            if is_usual and self.filtering[place, condition] >= FREQUENT:
                 self.findings.usual_filters.setdefault(place.table, []).append(condition)
             elif count >= FREQUENT:
                 known = self.findings.frequent_filters.setdefault(place, [])
@@ -89,7 +100,7 @@ class QueryMiner:
             if count >= FREQUENT:
                 self.findings.terms.setdefault(name, formula)
 
-    def _count(self, tree: exp.Query, weight: int, is_titled: bool) -> None:
+    def _count(self, tree: exp.Query, weight: int, is_titled: bool, shows_values: bool) -> None:
         places = {
             id(each.node): Place(each.origins[0].table, each.origins[0].column)
             for each in self.reader.names.references(tree)
@@ -100,6 +111,8 @@ class QueryMiner:
             """With tables in place of aliases. None unless it means the same in any query."""
             columns = list(node.find_all(exp.Column))
             if node.find(exp.Select, *_PARAMETERS) or not all(id(c) in places for c in columns):
+                return None
+            if not shows_values and _has_value(node):
                 return None
             copy = exp.Paren(this=node.copy())
             for ours, theirs in zip(list(copy.this.find_all(exp.Column)), columns, strict=True):
@@ -113,9 +126,7 @@ class QueryMiner:
             if isinstance(term, exp.EQ) and left and right and left != right:
                 joins.add((min(left, right), max(left, right)))
             elif len(set(named)) == 1 and named[0] and (condition := plain(term)):
-                has_value = any(literal.is_string for literal in term.find_all(exp.Literal))
-                if self.reader.shows_values or not has_value:
-                    filters.add((named[0], condition))
+                filters.add((named[0], condition))
         for output in tree.find_all(exp.Alias):
             name = " ".join(words(output.alias))
             is_formula = output.this.find(exp.Binary, exp.Case, exp.AggFunc)
@@ -123,6 +134,7 @@ class QueryMiner:
                 self.formulas[name, text] += FREQUENT if is_titled else weight
         self.joins.update(dict.fromkeys(sorted(joins), weight))
         self.filters.update(dict.fromkeys(sorted(filters), weight))
+        self.filtering.update(filters)
 
     async def _keep_example(self, query: SavedQuery, tree: exp.Query) -> None:
         if tree.find(*_PARAMETERS):
@@ -136,6 +148,12 @@ class QueryMiner:
 
     def _skip(self, query: SavedQuery, reason: str) -> None:
         self.findings.skipped[reason].append(query.place)
+
+
+def _has_value(node: exp.Expr) -> bool:
+    """A text, or a number that something is compared with, may well be a stored value."""
+    literals = node.find_all(exp.Literal)
+    return any(each.is_string or each.find_ancestor(exp.Predicate) for each in literals)
 
 
 def _conditions(tree: exp.Query) -> Iterator[exp.Expr]:

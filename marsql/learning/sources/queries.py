@@ -17,10 +17,15 @@ _FIELDS = {
     "sql": "querysampletext query querytext sql sqltext statement statementtext digesttext",
     "calls": "calls count countstar executions executioncount",
     "title": "question title name queryname description comment",
+    "synthetic": "synthetic",
 }
-_NAMED = re.compile(r"\W*(?:name|title|question|description) ?: *(.+?)(?: +:\w+)?$", re.IGNORECASE)
+_NAMED = re.compile(
+    r"\W*(?:name|title|question|description|report|query|q) ?\d* ?: *(.+?)(?: +:\w+)?$",
+    re.IGNORECASE,
+)
 _TAG = re.compile(
-    r"^\W*[\w ]{1,24}[:=]|[{}]|^\W*(?:select|from|where|and|copyright)\b", re.IGNORECASE
+    r"^\W*[\w ]{1,24}[:=]|[{}]|^\W*(?:select|from|where|and|copyright)\b(?!.*[^\W\d]\?$)",
+    re.IGNORECASE,
 )
 """What a program, a file's header or a line of disused SQL puts in a comment."""
 
@@ -42,7 +47,8 @@ def read_sql_file(path: Path) -> Iterator[SavedQuery]:
     found, line = [], 1
     for start, end in pairwise([-1, *ends, len(text)]):
         part = text[start + 1 : end]
-        sql, title = _titled(part)
+        # A comment on the line where a query ends is about that query.
+        sql, title = _titled(re.sub(r"\A[ \t]*--.*", "", part) if start >= 0 else part)
         if sql:
             above = part[: part.rfind(sql)].count("\n")
             found.append(SavedQuery(sql, f"line {line + above} of {path}", title))
@@ -59,17 +65,27 @@ def read_log(path: Path) -> Iterator[SavedQuery]:
     )
     for place, cells in rows:
         fields = _fields(cells)
-        if is_json and "sql" not in fields:
+        if is_json and "sql" not in _fields((name, name) for name, _ in cells):
             raise InputError(f"{place} has no query. Put it under 'query'.")
         sql, title = _titled(fields.get("sql", ""))
-        calls = re.sub(r"\D", "", re.sub(r"[.,]0{1,2}$", "", fields.get("calls", "")))
-        if sql:
-            title = _spoken(fields.get("title", "")) or title
-            yield SavedQuery(sql, place[0].lower() + place[1:], title, int(calls[:18] or 1))
+        if sql and not fields.get("synthetic"):  # which an earlier run wrote
+            title, calls = _spoken(fields.get("title", "")) or title, fields.get("calls", "")
+            yield SavedQuery(sql, place[0].lower() + place[1:], title, _count(calls))
+
+
+def _count(text: str) -> int:
+    """As a spreadsheet may write it: 1,200, 1.200, 1200.0 or 1.2E+03."""
+    if re.fullmatch(r"\d([.,]\d+)?e\+?\d\d?", text, re.IGNORECASE):
+        return round(float(text.replace(",", ".")))
+    return int(re.sub(r"[.,]0{1,2}$|\D", "", text)[:18] or 1)
 
 
 def _fields(cells: Iterable[tuple[str, Any]]) -> dict[str, str]:
-    given = {re.sub(r"[\W_]", "", n).lower(): v for n, v in cells if isinstance(v, str | int)}
+    given = {
+        re.sub(r"[\W_]", "", name).lower(): value
+        for name, value in cells
+        if isinstance(value, str | int | float)
+    }
     return {
         field: str(given[name])
         for field, names in _FIELDS.items()
@@ -129,5 +145,6 @@ def _spoken(name: str) -> str:
     """`top_customers` as words. One word, such as `query1`, says too little to be a question."""
     text = " ".join(name.split())
     if " " not in text:
-        text = " ".join(words(text.lstrip("0123456789"))).capitalize()
+        text = text.lstrip("0123456789")
+        text = " ".join(words(text) if text.isascii() else text.split("_")).strip().capitalize()
     return text if len(re.findall(r"[^\W\d]{2,}", text)) > 1 or not text.isascii() else ""
