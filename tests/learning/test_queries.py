@@ -121,7 +121,7 @@ def test_no_secret_of_a_comment_or_a_table_of_settings_is_written(learn, file, t
     db = create(tmp_path / "app.sqlite", "CREATE TABLE options (name TEXT, value TEXT)")
     queries = [
         "-- Check the mail\nSELECT 1 FROM options WHERE value = 'hunter2'",
-        "-- Look at the names of options in postgresql://bob:hunter2@db/prod\nSELECT name FROM options",
+        "-- Which are set, in the URL mysql://bob:hunter2@db\nSELECT name FROM options",
         "-- Count them\nSELECT /* sk_live_hunter2hunter2 */ COUNT(*) FROM options",
     ]
     done = learn("--from", file("q.sql", ";\n".join(queries)), db=db)
