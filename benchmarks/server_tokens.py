@@ -1,11 +1,13 @@
 """The tokens that llama.cpp computes for a question of 16 trajectories, by its own counters.
 
-    python -m benchmarks.server_tokens LLAMA_SERVER GGUF QUESTIONS DB_DIR MARSQL... [--limit 4]
+    python -m benchmarks.server_tokens LLAMA_SERVER GGUF QUESTIONS DB_DIR MARSQL... [--fast]
 
 Each MARSQL is a `marsql` program, such as the last release's and this one, and gets a new server.
+A slow server is given fewer trajectories at a time. `--fast` has it treated as one on a GPU is.
 """
 
 import argparse
+import json
 import os
 import subprocess
 import tempfile
@@ -27,6 +29,9 @@ def per_question(marsql, options, folder):
 
         # The first run finds out what the model can do, which is no part of a question.
         before = run("probe.jsonl", "--limit", "1", "-n", "1")
+        if options.fast:
+            [probed] = (folder / "abilities").iterdir()
+            probed.write_text(json.dumps(json.loads(probed.read_text()) | {"tokens_a_second": 1e3}))
         after = run("run.jsonl", "--limit", str(options.limit), "-n", "16", "--no-early-stop")
     return [(end - start) / options.limit for start, end in zip(before, after, strict=True)]
 
@@ -36,7 +41,8 @@ def main():
     for name in "llama_server", "gguf", "questions", "databases":
         parser.add_argument(name)
     parser.add_argument("marsql", nargs="+")
-    parser.add_argument("--limit", type=int, default=4)
+    parser.add_argument("--limit", type=int, default=6)
+    parser.add_argument("--fast", action="store_true")
     options = parser.parse_args()
     for marsql in options.marsql:
         with tempfile.TemporaryDirectory() as scratch:
