@@ -17,7 +17,7 @@ from functools import partial
 from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.sources import locate
 from marsql_sandbox.worker import jobs
-from marsql_sandbox.worker.wire import QuerySpec
+from marsql_sandbox.worker.wire import QuerySpec, Rules
 from tests.databases import mariadb
 from tests.sandbox.databases import rows, sandbox_of
 
@@ -50,7 +50,11 @@ async def milliseconds(rounds: int, *works: Callable[[], Awaitable[object]]) -> 
 async def check_alone(url: str, sql: str) -> float:
     """A worker's job with the check, less the same job without it."""
     source = locate("db", DatabaseSettings(url=url), Limits())
-    arguments = source, QuerySpec(sql, False, "whole", 10, 10, 2**20), jobs.access(source, HIDE)
+    arguments = (
+        source,
+        QuerySpec(sql, False, "whole", 10, 10, 2**20),
+        jobs.access(source, Rules(HIDE, {})),
+    )
     both = jobs.execute, jobs.execute_if_unchanged
     assert all(job(*arguments) for job in both)
     works = (partial(asyncio.to_thread, job, *arguments) for job in both)

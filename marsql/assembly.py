@@ -72,7 +72,9 @@ class Assembly:
         if url := self._remote("sandbox"):
             return self.own(SandboxClient(url, self._token))
         settings = self.settings
-        return self.own(LocalSandbox(settings.databases, settings.limits, settings.home))
+        return self.own(
+            LocalSandbox(settings.databases, settings.limits, settings.home, settings.user)
+        )
 
     @cached_property
     def origins(self) -> Origins:
@@ -121,7 +123,13 @@ class Assembly:
 
         agents, settings = Agents(self.grounder, self.generator, self.validator), self.settings
         return Orchestrator(
-            self.sandbox, agents, settings.pipeline, settings.limits, self.history, self._watched
+            self.sandbox,
+            agents,
+            settings.pipeline,
+            settings.limits,
+            self.history,
+            self._watched,
+            settings.user,
         )
 
     @cached_property

@@ -65,6 +65,7 @@ def _strictest(
         url=SecretStr(url),
         schemas=schemas,
         hide=list(dict.fromkeys(rule for each in every for rule in each.hide)),
+        rows=_all_rules([each.rows for each in every]),
         example_values=all(each.example_values for each in every),
         not_secret=_in_all([each.not_secret for each in every]),
         knowledge=knowledge if knowledge and knowledge.exists() and not others else None,
@@ -72,6 +73,15 @@ def _strictest(
         unchanging=all(each.unchanging for each in every),
         max_connections=min(each.max_connections for each in every),
     )
+
+
+def _all_rules(entries: list[dict[str, str]]) -> dict[str, str]:
+    """A condition may end in a comment, so each gets a line of its own."""
+    rules: dict[str, str] = {}
+    for table, condition in (rule for entry in entries for rule in entry.items()):
+        known = rules.get(table, condition)
+        rules[table] = known if known == condition else f"({known}\n) AND ({condition}\n)"
+    return rules
 
 
 def _in_all(lists: list[list[str]]) -> list[str]:

@@ -121,6 +121,7 @@ def create_server(
                 conversation_id=conversation_id,
                 max_rows=max_rows,
             )
+            asked = caller.get().permitted(asked, "ask")
             reporting = asyncio.create_task(_report_progress(context))
             try:
                 return AskReply.model_validate(await ask_as_caller(asked), from_attributes=True)
@@ -134,7 +135,8 @@ def create_server(
         """Run one read-only query. If it fails, the result says why, and what might mend it."""
         with serving(context):
             name = await chosen(database, "execute")
-            return await pipeline.execute(Query.checked(database=name, sql=sql, max_rows=max_rows))
+            query = Query.checked(database=name, sql=sql, max_rows=max_rows)
+            return await pipeline.execute(caller.get().permitted(query, "execute"))
 
     return server
 

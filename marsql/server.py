@@ -36,9 +36,9 @@ def keys_for(service: Service, settings: Settings) -> dict[str, KeySettings]:
     internal = service not in ("all", "orchestrator")
     keys = dict(settings.keys) if public else {}
     if settings.api_key:
-        keys["default"] = KeySettings(secret=settings.api_key)
+        keys["default"] = KeySettings.for_everything(settings.api_key)
     if internal and settings.services.token:
-        keys["service"] = KeySettings(secret=settings.services.token)
+        keys["service"] = KeySettings.for_everything(settings.services.token)
     return keys
 
 

@@ -28,5 +28,5 @@ async def open_testbed(settings: Settings) -> AsyncIterator[Testbed]:
     # With a core to itself, a query gets the time that the official scripts would give it.
     workers = min(settings.limits.workers, os.cpu_count() or 1)
     limits = settings.limits.model_copy(update={"workers": workers})
-    async with aclosing(LocalSandbox(databases, limits)) as sandbox:
+    async with aclosing(LocalSandbox(databases, limits, user=settings.user)) as sandbox:
         yield Testbed(sandbox, limits, variants)

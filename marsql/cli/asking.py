@@ -99,6 +99,7 @@ def ask(
         evidence=evidence,
         conversation_id=conversation,
         memory=memory,
+        user=settings.user,
         include_trajectories=show_trajectories,
         **(pipeline.request_fields() if server else {}),
     )

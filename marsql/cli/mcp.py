@@ -33,6 +33,7 @@ def mcp(
     settings = databases.added_to(config.settings(pipeline))
     if not (server or settings.databases):
         raise InputError("There is no database to serve. Give --db NAME=DB, or --server URL.")
+    settings = settings.for_serving() if http else settings
     choices = pipeline.request_fields() if server else {}
     asyncio.run(_serve(settings, server, choices, (host, port) if http else None))
 

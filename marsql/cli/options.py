@@ -3,7 +3,9 @@
 import dataclasses
 import functools
 import inspect
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -96,20 +98,36 @@ class Config:
     assignments: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting; may be repeated.")
     ] = None
+    attribute: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="An attribute for row rules; may be repeated."),
+    ] = None
 
     def settings(self, pipeline: PipelineFlags | None = None) -> Settings:
         given: list[Config] = [*self.context.meta.get("configs", []), self]
-        assignments = {}
+        assignments: dict[str, Any] = {}
         for assignment in (text for config in given for text in config.assignments or []):
             key, equals, value = assignment.partition("=")
             if not equals:
                 raise InputError(f"--set takes KEY=VALUE, such as limits.rows=50, not {key!r}.")
             assignments[key.strip()] = value
+        attributes = [text for config in given for text in config.attribute or []]
+        assignments |= dict(map(_attribute, attributes))
         file = next((config.config for config in reversed(given) if config.config), None)
         return configure(file, assignments, **vars(pipeline or PipelineFlags()))
 
     def pass_down(self) -> None:
         self.context.meta.setdefault("configs", []).append(self)
+
+
+def _attribute(text: str) -> tuple[str, Any]:
+    """A value is text, unless it is a list in JSON."""
+    name, equals, value = text.partition("=")
+    with suppress(ValueError):
+        if equals:
+            listed = value.startswith("[")
+            return f"attributes.{name.strip().lower()}", json.loads(value) if listed else value
+    raise InputError("--attribute takes NAME=VALUE, such as tenant=7 or 'regions=[1, 2]'.")
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:

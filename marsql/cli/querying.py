@@ -29,7 +29,7 @@ def sql(
     )
 
     async def run() -> Result:
-        sandbox = LocalSandbox(settings.databases, settings.limits, settings.home)
+        sandbox = LocalSandbox(settings.databases, settings.limits, settings.home, settings.user)
         async with aclosing(sandbox):
             return await sandbox.execute(query)
 

@@ -23,5 +23,5 @@ def serve(
     """Serve the REST API, or one of the five services."""
     from marsql import server  # FastAPI is slow to import, and no other command needs it
 
-    settings = databases.added_to(config.settings(pipeline))
+    settings = databases.added_to(config.settings(pipeline)).for_serving()
     uvloop.run(server.serve(settings, service, host, port or PORTS[service]))

@@ -37,7 +37,8 @@ async def _check(name: str, settings: Settings, workers: asyncio.Semaphore) -> C
             yield Caution(f"It has no tables. Check databases.{name}.url and `schemas`.")
         if survey.can_write:
             yield Caution("Its account can write. Use a read-only one: see docs/how-to/connect.md.")
-        if database.hide:
+        if database.has_rules:
             with advising(SettingsError, "Correct the rule: see docs/reference/access.md."):
                 await sandbox.schema(name)
-            yield "Its `hide` rules apply."
+            kinds = ["`hide`"] * bool(database.hide) + ["row"] * bool(database.rows)
+            yield f"Its {' and '.join(kinds)} rules apply."

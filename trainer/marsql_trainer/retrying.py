@@ -10,7 +10,7 @@ from marsql_core.contracts.errors import Unavailable
 from marsql_core.contracts.ports import Sandbox
 from marsql_core.contracts.results import Result, SandboxQuery
 from marsql_core.contracts.schema import Database, Schema
-from marsql_core.contracts.values import FoundValues, ValueSearch
+from marsql_core.contracts.values import ExampleRequest, FoundValues, ValueSearch
 from marsql_evaluation.execution import worker_was_lost
 
 T = TypeVar("T")
@@ -55,6 +55,9 @@ class RetryingSandbox:
 
     async def find_values(self, search: ValueSearch) -> FoundValues:
         return await self._retried(lambda: self._sandbox.find_values(search))
+
+    async def examples(self, request: ExampleRequest) -> Schema:
+        return await self._retried(lambda: self._sandbox.examples(request))
 
     async def _retried(self, call: Callable[[], Awaitable[T]]) -> T:
         for pause in self._pauses:

@@ -8,6 +8,7 @@ from pydantic import Field, StringConstraints
 
 from marsql_core.contracts.data import Data, Notice, Request, Tokens
 from marsql_core.contracts.results import NO_ROWS, Result, Status
+from marsql_core.contracts.users import User
 from marsql_core.registry import names
 
 # The server checks a plug-in's name, since a client may not have that plug-in. OpenAPI lists them.
@@ -36,6 +37,8 @@ class Question(Request):
     """That of an earlier Answer, to follow it up. A new one begins a conversation."""
     memory: bool = True
     """Use what was confirmed about this database."""
+    user: User | None = None
+    """Who is asking. Only a key that may `act_for` sends this."""
 
     recipe: RecipeName | None = None
     trajectories: int | None = Field(None, ge=1)

@@ -30,7 +30,8 @@ from marsql_core.contracts.jobs import Job, Writer
 from marsql_core.contracts.models import ModelInfo
 from marsql_core.contracts.results import Query, Result, SandboxQuery
 from marsql_core.contracts.schema import Database, ForeignKey, IfAny, Schema
-from marsql_core.contracts.values import FoundValues, StoredValue, ValueSearch
+from marsql_core.contracts.users import User
+from marsql_core.contracts.values import ExampleRequest, FoundValues, StoredValue, ValueSearch
 
 
 class Readiness(Data):
@@ -52,6 +53,9 @@ class Sandbox(Catalogue, Protocol):
     async def execute_batch(self, queries: Sequence[SandboxQuery]) -> list[Result]: ...
 
     async def find_values(self, search: ValueSearch) -> FoundValues: ...
+
+    async def examples(self, request: ExampleRequest) -> Schema:
+        """Those of the tables that have a row rule, with examples from the user's own rows."""
 
 
 class Precedent(Request):
@@ -77,6 +81,8 @@ class Task(Request):
     today: date | None = None
     affinity: str = ""
     """Calls with one key go to one engine, to share its prefix cache."""
+    user: IfAny[User | None] = None
+    """For the sandbox. No prompt shows it."""
 
     @property
     def background(self) -> str:

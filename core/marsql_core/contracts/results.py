@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from marsql_core.contracts.data import Data, Notice, Request
+from marsql_core.contracts.users import User
 
 NO_ROWS = "(no rows)"
 """How a result with no rows is shown to a model."""
@@ -35,6 +36,8 @@ class Query(Request):
     """Return the query's plan and do not run it."""
     mode: Literal["whole", "preview"] = "whole"
     """`whole` reads to the end, to count and fingerprint; `preview` stops at `max_rows`."""
+    user: User | None = None
+    """Whose rows it reads. Only a key that may `act_for` sends this."""
 
 
 class SandboxQuery(Query):

@@ -54,6 +54,8 @@ class Table(Data):
     columns: list[Column]
     primary_key: list[str] = []
     foreign_keys: list[ForeignKey] = []
+    filtered: IfAny[bool] = False
+    """It has a row rule, so its description holds nothing that was read from its rows."""
 
     @property
     def path(self) -> tuple[str, ...]:
@@ -91,6 +93,8 @@ class Schema(Data):
     instructions: IfAny[list[str]] = []
     examples: IfAny[list[KnownQuery]] = []
     timezone: IfAny[str] = ""
+    row_attributes: IfAny[list[str]] = []
+    """The user's attributes that the database's row rules need."""
 
     def without_knowledge(self) -> "Schema":
         """Without what reaches a prompt by way of the question."""

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from marsql_core.contracts.data import Data, Request
+from marsql_core.contracts.users import User
 
 
 class ValueSearch(Request):
@@ -10,6 +11,15 @@ class ValueSearch(Request):
     text: str
     """A question with its evidence."""
     most: int = Field(32, ge=1, le=1000)
+    user: User | None = None
+
+
+class ExampleRequest(Request):
+    """For the example values of tables under row rules, which differ from user to user."""
+
+    database: str
+    tables: list[str]
+    user: User | None = None
 
 
 class StoredValue(Data):

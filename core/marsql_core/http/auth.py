@@ -7,11 +7,26 @@ from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from hashlib import sha256
+from typing import Any, Protocol, Self, TypeVar
 
 from marsql_core.contracts.errors import Forbidden, RateLimited, Unauthorized
+from marsql_core.contracts.users import User
 from marsql_core.settings.sections import Action, KeySettings
 
 _OWN_HOST = re.compile(r"(localhost|[0-9.]+|\[[0-9a-f:]+\])(:[0-9]+)?")
+
+
+class ForUser(Protocol):
+    @property
+    def database(self) -> str: ...
+
+    @property
+    def user(self) -> User | None: ...
+
+    def replace(self, **changes: Any) -> Self: ...
+
+
+R = TypeVar("R", bound=ForUser)
 
 
 @dataclass
@@ -34,6 +49,23 @@ class Caller:
             raise Forbidden(f"The key {self.id!r} may not {' or '.join(actions)}.")
         if database is not None and not self.sees(database):
             raise Forbidden(f"The key {self.id!r} may not use that database.")
+
+    def acting_for(self, user: User | None) -> User | None:
+        """The user that a request names, or else the key itself. A key's attributes always hold."""
+        own = self.key.attributes if self.key else {}
+        if user is None:
+            return User(id="", attributes=own) if own else None
+        self.require("act_for")
+        for name in own.keys() & user.attributes.keys():
+            if str(own[name]) != str(user.attributes[name]):
+                raise Forbidden(f"The key {self.id!r} fixes the attribute {name!r}.")
+        return user.replace(attributes=user.attributes | own)
+
+    def permitted(self, request: R, *actions: Action) -> R:
+        """A request about a database, with the user whose rows it may read."""
+        self.require(*actions, database=request.database)
+        user = self.acting_for(request.user)
+        return request.replace(user=user) if user else request
 
     def count_request(self) -> None:
         """A leaky bucket that holds a minute's requests, kept as the time when it will be empty."""

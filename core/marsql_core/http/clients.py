@@ -49,7 +49,7 @@ from marsql_core.contracts.ports import (
 )
 from marsql_core.contracts.results import Batch, BatchResults, Query, Result, SandboxQuery
 from marsql_core.contracts.schema import Database, Schema
-from marsql_core.contracts.values import FoundValues, ValueSearch
+from marsql_core.contracts.values import ExampleRequest, FoundValues, ValueSearch
 from marsql_core.http.connections import http_client, join_url
 from marsql_core.http.context import outgoing_headers
 from marsql_core.settings.sections import is_sendable
@@ -213,6 +213,9 @@ class SandboxClient(CatalogueClient):
 
     async def find_values(self, search: ValueSearch) -> FoundValues:
         return await self._call("/v1/values", search, FoundValues)
+
+    async def examples(self, request: ExampleRequest) -> Schema:
+        return await self._call("/v1/examples", request, Schema)
 
 
 class AgentClient(ServiceClient):

@@ -25,6 +25,7 @@ from marsql_core.contracts.answers import GrounderName
 from marsql_core.contracts.errors import LimitExceeded
 from marsql_core.contracts.jobs import AGENTS, RoleName
 from marsql_core.contracts.models import Precision
+from marsql_core.contracts.users import Attributes, User
 from marsql_core.registry import Kind, names
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
@@ -32,7 +33,7 @@ DEFAULT_MODEL = "Qwen/Qwen2.5-Coder-1.5B-Instruct"
 DEMO_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 STORE_FILE = "store.sqlite"
 
-Action = Literal["ask", "execute", "feedback"]
+Action = Literal["ask", "execute", "feedback", "curate", "act_for"]
 
 
 def _from_list(value: Any) -> Any:
@@ -46,6 +47,17 @@ def _from_list(value: Any) -> Any:
 
 def _from_json(value: Any) -> Any:
     return json.loads(value) if isinstance(value, str) else value
+
+
+def _row_rules(value: Any) -> Any:
+    """TOML reads an unquoted `sales.orders` as a table in a table."""
+    if not isinstance(rules := _from_json(value), dict):
+        return rules
+    flat: dict[str, Any] = {}
+    for name, rule in rules.items():
+        inner = _row_rules(rule) if isinstance(rule, dict) else {"": rule}
+        flat |= {".".join(filter(None, (name, rest))): each for rest, each in inner.items()}
+    return flat
 
 
 def _lower(value: Any) -> str:
@@ -74,6 +86,14 @@ def _time_zone(name: str) -> str:
     return zone
 
 
+def _web_origin(text: str) -> str:
+    """As a browser sends it."""
+    origin = text.strip().lower().removesuffix("/")
+    if not re.fullmatch(r"\*|https?://([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]+)?", origin):
+        raise ValueError(f"{text!r} is no origin; write one as https://app.example.com")
+    return origin.removesuffix(":443" if origin.startswith("https") else ":80")
+
+
 def _registered(kind: Kind) -> AfterValidator:
     def check(name: str) -> str:
         if name not in names(kind):
@@ -84,6 +104,7 @@ def _registered(kind: Kind) -> AfterValidator:
 
 
 Bearer = Annotated[SecretStr, AfterValidator(_sendable)]
+WebOrigin = Annotated[str, AfterValidator(_web_origin)]
 UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser())]
 
 
@@ -114,12 +135,17 @@ class DatabaseSettings(Section):
     url: SecretStr
     schemas: Annotated[list[str], BeforeValidator(_from_list)] = []
     hide: Annotated[list[str], BeforeValidator(_from_list)] = []
+    rows: Annotated[dict[str, str], BeforeValidator(_row_rules)] = {}
     example_values: bool = True
     not_secret: Annotated[list[str], BeforeValidator(_from_list)] = []
     knowledge: UserPath | None = None
     timezone: Annotated[str, AfterValidator(_time_zone)] | None = None
     unchanging: bool = False
     max_connections: PositiveInt = 8
+
+    @property
+    def has_rules(self) -> bool:
+        return bool(self.hide or self.rows)
 
 
 class BareDatabase(DatabaseSettings):
@@ -165,8 +191,17 @@ class AgentSettings(Section):
 class KeySettings(Section):
     secret: Bearer
     databases: Annotated[list[str] | None, BeforeValidator(_from_list)] = None
-    can: Annotated[list[Action], BeforeValidator(_from_list)] = list(get_args(Action))
+    can: Annotated[list[Action], BeforeValidator(_from_list)] = ["ask", "execute", "feedback"]
     rate: PositiveFloat | None = None
+    attributes: Annotated[Attributes, BeforeValidator(_from_json)] = {}
+    daily_questions: NonNegativeInt | None = None
+    daily_tokens: NonNegativeInt | None = None
+    user_daily_questions: NonNegativeInt | None = None
+    user_daily_tokens: NonNegativeInt | None = None
+
+    @classmethod
+    def for_everything(cls, secret: SecretStr) -> Self:
+        return cls(secret=secret, can=list(get_args(Action)))
 
 
 class PipelineSettings(Section):
@@ -262,12 +297,25 @@ class Limits(Section):
     index_age_s: PositiveFloat = 900
     learn_file_bytes: PositiveInt = GIB
     learn_queries: PositiveInt = 1_000_000
+    attributes: PositiveInt = 32
+    attribute_bytes: PositiveInt = 64 * KIB
+    attribute_values: PositiveInt = 1_000
 
     def enforce(self, limit: str, value: float | None, what: str) -> None:
         """Refuse a value that is past a limit, naming the setting that would raise it."""
         most = getattr(self, limit)
         if value is not None and value > most:
             raise LimitExceeded(f"{what} is {value:,}; the most is {most:,} (limits.{limit}).")
+
+    def enforce_on_user(self, user: User | None) -> None:
+        if user and (attributes := user.attributes):
+            self.enforce("attributes", len(attributes), "The number of attributes")
+            longest = max(
+                len(each) if isinstance(each, list) else 0 for each in attributes.values()
+            )
+            self.enforce("attribute_values", longest, "The number of values in an attribute")
+            size = len(json.dumps(attributes, ensure_ascii=False).encode(errors="replace"))
+            self.enforce("attribute_bytes", size, "The size of the attributes in bytes")
 
 
 class StoreSettings(Section):
@@ -280,6 +328,11 @@ class StoreSettings(Section):
 
     def location(self, home: Path) -> str:
         return self.url.get_secret_value().strip() if self.url else str(home / STORE_FILE)
+
+
+class AuditSettings(Section):
+    enabled: bool = False
+    retention_days: float = Field(365, ge=0, le=100_000)
 
 
 class Services(Section):
@@ -295,6 +348,9 @@ class Settings(Section):
     api_key: Bearer | None = None
     keys: dict[str, KeySettings] = {}
     allow_keyless: bool = False
+    cors_origins: Annotated[list[WebOrigin], BeforeValidator(_from_list)] = []
+    metrics_by_key: bool = False
+    attributes: Annotated[Attributes, BeforeValidator(_from_json)] = {}
     log_level: Annotated[Literal["info", "warning", "error"], BeforeValidator(_lower)] = "info"
     databases: dict[str, DatabaseSettings] = {}
     engines: dict[str, EngineSettings] = {}
@@ -305,12 +361,21 @@ class Settings(Section):
     limits: Limits = Limits()
     services: Services = Services()
     store: StoreSettings = StoreSettings()
+    audit: AuditSettings = AuditSettings()
     _folder: Path = PrivateAttr(Path())
 
     @property
     def folder(self) -> Path:
         """That of the settings file."""
         return self._folder
+
+    @property
+    def user(self) -> User | None:
+        """Whoever runs a command or calls `connect`. A server's callers never stand for them."""
+        return User(id="", attributes=self.attributes) if self.attributes else None
+
+    def for_serving(self) -> Self:
+        return self.model_copy(update={"attributes": {}})
 
     def read_from(self, file: Path) -> Self:
         settings = self.model_copy()

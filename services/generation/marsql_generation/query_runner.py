@@ -129,6 +129,7 @@ class QueryRunner:
             mode=mode,
             hints=self.hints and mode == "preview",
             question_id=self._rollout.task.affinity,
+            user=self._rollout.task.user,
         )
         try:
             result = self._cache.results.get(query) or await self._sandbox.execute(query)

@@ -74,4 +74,5 @@ class Assessor:
 
 
 def value_search(task: Task) -> ValueSearch:
-    return ValueSearch(database=task.database, text=f"{task.question}\n{task.evidence}".strip())
+    text = f"{task.question}\n{task.evidence}".strip()
+    return ValueSearch(database=task.database, text=text, user=task.user)

@@ -50,11 +50,9 @@ class ReceivedQuestion:
         return (now.astimezone(ZoneInfo(zone)) if zone and now.tzinfo else now).date()
 
     async def run(self, sql: str, until: Until, mode: Mode = "whole") -> Result:
-        asked = self.question
+        asked = self.question.model_dump(include={"database", "max_rows", "user"})
         async with self.deadline.allow(until):
-            return await self.sandbox.execute(
-                SandboxQuery(database=asked.database, sql=sql, max_rows=asked.max_rows, mode=mode)
-            )
+            return await self.sandbox.execute(SandboxQuery(sql=sql, mode=mode, **asked))
 
     def answer(self, spent: Tokens, count: int, result: Result | None, **fields: Any) -> Answer:
         seconds = round(self.deadline.elapsed, 3)
@@ -107,7 +105,7 @@ async def from_model(
 ) -> Answer:
     schema = received.schema.without_knowledge()
     context = QuestionStages(
-        agents, task, schema, choices, received.deadline, received.listener, model
+        agents, task, schema, choices, received.deadline, received.listener, model, received.sandbox
     )
     context.warnings = received.warnings
     context.listener(Started(id=received.id, trajectories=choices.trajectories))

@@ -49,6 +49,7 @@ def create_app(pipeline: Orchestrator, limits: Limits, auth: Authenticator) -> F
     @app.post("/v1/ask")
     async def ask(question: Question) -> Answer:
         """Answer a question with SQL that has been run and checked."""
+        question = caller.get().permitted(question, "ask")
         return await pipeline.ask(question, owner=owner_who_may("ask", database=question.database))
 
     @app.post(
@@ -58,6 +59,7 @@ def create_app(pipeline: Orchestrator, limits: Limits, auth: Authenticator) -> F
     )
     async def ask_stream(question: Question) -> Response:
         """The same, as server-sent events: `started`, `progress`, then `answer` or `error`."""
+        question = caller.get().permitted(question, "ask")
         owner = owner_who_may("ask", database=question.database)
 
         async def work(emit: Emit) -> None:
@@ -71,7 +73,6 @@ def create_app(pipeline: Orchestrator, limits: Limits, auth: Authenticator) -> F
     @app.post("/v1/execute")
     async def execute(query: Query) -> Result:
         """Run one read-only query. A query that fails is a Result too, with HTTP 200."""
-        caller.get().require("execute", database=query.database)
-        return await pipeline.execute(query)
+        return await pipeline.execute(caller.get().permitted(query, "execute"))
 
     return app

@@ -17,6 +17,7 @@ from marsql_core.contracts.ports import (
     Grounder,
     Listener,
     Rollout,
+    Sandbox,
     Task,
     Validator,
 )
@@ -51,6 +52,7 @@ class QuestionContext:
     deadline: Deadline
     listener: Listener
     writer: ModelInfo
+    sandbox: Sandbox
 
     whole_schema: Schema = field(init=False)
     grounded: Grounded = field(default_factory=lambda: Grounded(grounding=Grounding(tables={})))

@@ -29,16 +29,16 @@ def add_evaluation_routes(app: FastAPI, pipeline: Orchestrator, limits: Limits) 
     routes, admission = APIRouter(include_in_schema=False), pipeline.admission
 
     @asynccontextmanager
-    async def admitted(task: Task, candidates: int = 0) -> AsyncIterator[None]:
+    async def admitted(task: Task, candidates: int = 0) -> AsyncIterator[Task]:
         """A call to an agent needs the right, the room and the limits that a question does."""
-        caller.get().require("ask", database=task.database)
+        task = caller.get().permitted(task, "ask")
         limits.enforce("question_bytes", len(task.question.encode()), "The question's size")
         limits.enforce("max_trajectories", candidates, "The number of candidates")
         deadline = Deadline(limits.max_question_timeout_s)
         with admission.arrival(task.database), admission.place():
             try:
                 async with admission.turn(deadline), deadline.allow(Until.ANSWER):
-                    yield
+                    yield task
             except TimeoutError:
                 raise deadline.exceeded("the agent did not answer") from None
 
@@ -54,8 +54,8 @@ def add_evaluation_routes(app: FastAPI, pipeline: Orchestrator, limits: Limits) 
 
     @routes.post("/v1/ground")
     async def ground(request: GroundingRequest) -> Grounded:
-        async with admitted(request.task):
-            return await pipeline.agents.grounder.ground(request)
+        async with admitted(request.task) as task:
+            return await pipeline.agents.grounder.ground(request.replace(task=task))
 
     @routes.post("/v1/score")
     async def score(request: ScoreRequest) -> Scores:

@@ -21,6 +21,7 @@ from marsql_core.sql.text import normalise
 from marsql_orchestrator import metrics
 from marsql_orchestrator.memory.recall import Memory, Recalled
 from marsql_orchestrator.store import Owner, Store
+from marsql_orchestrator.store.jobs import JobStore
 from marsql_orchestrator.store.threads import Threads
 
 T = TypeVar("T")
@@ -92,6 +93,9 @@ class History:
 
     async def withdraw(self, owner: Owner, answer_id: str) -> None:
         await self._call(lambda: self._store.judge(owner, answer_id, None))
+
+    async def with_jobs(self, work: Callable[[JobStore], T]) -> T:
+        return await self._call(lambda: work(self._store.jobs))
 
     async def aclose(self) -> None:
         self._store.close()

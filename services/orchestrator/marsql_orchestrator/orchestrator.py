@@ -20,6 +20,7 @@ from marsql_core.contracts.jobs import AGENTS, AgentName, Job
 from marsql_core.contracts.ports import Agent, AgentSetup, Listener, Sandbox, Setup
 from marsql_core.contracts.results import Query, Result, SandboxQuery
 from marsql_core.contracts.schema import Database, Schema
+from marsql_core.contracts.users import User
 from marsql_core.methods.choices import choose, jobs_for, resolve_choices, without_default_verifier
 from marsql_core.methods.recipe import RECIPES
 from marsql_core.settings.sections import Limits, PipelineSettings
@@ -48,7 +49,10 @@ class Orchestrator:
         limits: Limits,
         history: History | None = None,
         watched: bool = False,
+        user: User | None = None,
     ) -> None:
+        """`user` is the one who asks, where a question names none."""
+        self._user = user
         self._default_timeout_s = limits.question_timeout_s or (
             None if watched else SERVER_TIMEOUT_S
         )
@@ -131,6 +135,8 @@ class Orchestrator:
         self, question: Question, listener: Listener | None = None, owner: Owner = ANYONE
     ) -> Answer:
         with metrics.counting_failures():
+            question = question.replace(user=question.user or self._user)
+            self._limits.enforce_on_user(question.user)
             chosen = resolve_choices(question, self._defaults, self._limits)
             with self.admission.arrival(question.database):
                 received = await self._receive(question, listener or _ignore)

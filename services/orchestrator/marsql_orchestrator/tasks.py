@@ -39,6 +39,7 @@ class TaskWriter:
             earlier=list(filter(usable, recalled.earlier)),
             examples=list(filter(usable, recalled.examples + known))[:MOST_EXAMPLES],
             affinity=received.id,
+            user=question.user,
         )
         if state_date is None:
             state_date = conversational or is_relative(f"{task.question}\n{task.background}")

@@ -16,6 +16,7 @@ from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox import metrics
 from marsql_sandbox.cache import ResultCache
 from marsql_sandbox.knowledge import read_knowledge, stamp
+from marsql_sandbox.own_rows import without_row_facts
 from marsql_sandbox.pool import Pool
 from marsql_sandbox.process import WorkerLost
 from marsql_sandbox.queueing import QueryQueue
@@ -31,6 +32,7 @@ from marsql_sandbox.worker.wire import (
     OutOfTime,
     QueryFailure,
     QuerySpec,
+    Rules,
     Survey,
 )
 
@@ -71,8 +73,9 @@ class RegisteredDatabase:
         self._pool = shared_pool
         if not self.source.shares_workers:
             self._pool = Pool(connections, limits.worker_memory_bytes)
-        self.can_batch = self.source.shares_workers and not settings.hide
-        self._runner = JobRunner(name, self.source, self._pool, bool(settings.hide))
+        self._rules, self.has_rules = Rules(settings.hide, settings.rows), settings.has_rules
+        self.can_batch = self.source.shares_workers and not self.has_rules
+        self._runner = JobRunner(name, self.source, self._pool, self.has_rules)
         self.settings = settings
         self._limits = limits
         self._cache = cache if settings.unchanging else None
@@ -81,7 +84,7 @@ class RegisteredDatabase:
         self._schema = VersionedCache(self._describe, self._revision, settings.unchanging)
         # Apart from the schema, so that a query never waits for example values.
         self._access = VersionedCache(
-            lambda: self._inspect(jobs.access, settings.hide), self.structure, settings.unchanging
+            lambda: self._inspect(jobs.access, self._rules), self.structure, settings.unchanging
         )
         self._probe: asyncio.Task[None] | None = None
 
@@ -122,7 +125,7 @@ class RegisteredDatabase:
                 "account is a safeguard that does not rest on marsql: see docs/how-to/connect.md.",
                 self.name,
             )
-        if self.settings.hide:
+        if self.has_rules:
             await self._access.get()
         if self.settings.knowledge or self.settings.not_secret:
             await self.schema()
@@ -161,7 +164,7 @@ class RegisteredDatabase:
 
     async def _under_rules(self, spec: QuerySpec, arrived: float) -> Fields:
         run, limit_s, access = self._runner.run, spec.timeout_s + GRACE_S, None
-        if self.settings.hide:
+        if self.has_rules:
             self._runner.check(arrived)
             rechecks = self.source.kind.rechecks_rules and not self.settings.unchanging
             if rechecks and (last := self._access.last):
@@ -197,15 +200,16 @@ class RegisteredDatabase:
 
     async def _describe(self) -> Schema:
         settings = self.settings
-        tables, lacks = await self._inspect(jobs.describe, settings.example_values, settings.hide)
+        fields, lacks = await self._inspect(jobs.describe, settings.example_values, self._rules)
         for lack in lacks:
             log.warning("Database %r: %s", self.name, lack)
         schema = Schema.model_validate(
-            {"database": self.name, "dialect": self.dialect, "version": "", "tables": tables}
+            {"database": self.name, "dialect": self.dialect, "version": "", **fields}
         )
-        schema = without_secrets(schema, settings).replace(timezone=settings.timezone or "")
+        schema = without_row_facts(without_secrets(schema, settings))
+        schema = schema.replace(timezone=settings.timezone or "")
         if settings.knowledge:
-            schema = read_knowledge(settings.knowledge).laid_over(schema, bool(settings.hide))
+            schema = read_knowledge(settings.knowledge).laid_over(schema, self.has_rules)
         digest = blake2b(schema.model_dump_json().encode(), digest_size=8)
         return schema.replace(version=digest.hexdigest())
 
@@ -221,8 +225,8 @@ class RegisteredDatabase:
             return await self._runner.run(DESCRIBE_S, job, *arguments, waiting_since=since)
         except (QueryFailure, OutOfTime, MemoryError, WorkerLost) as error:
             failure = self._as_failure(error, DESCRIBE_S)
-        if failure.code == "bad_rule":
-            raise SettingsError(f"databases.{self.name}.hide: {failure.message}")
+        if setting := {"bad_rule": "hide", "bad_row_rule": "rows"}.get(failure.code):
+            raise SettingsError(f"databases.{self.name}.{setting}: {failure.message}")
         raise DatabaseUnavailable(f"Cannot describe database {self.name!r}: {failure.message}")
 
     def _as_failure(self, error: Exception, timeout_s: float) -> QueryFailure:

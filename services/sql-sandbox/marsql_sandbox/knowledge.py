@@ -203,11 +203,14 @@ def _fold(name: str) -> str:
 
 def _described(table: Table, about: AboutTable, columns: dict[str, AboutColumn]) -> Table:
     def description(known: AboutTable | AboutColumn, own: str | None) -> str | None:
-        return one_line(known.description) or own or one_line(known.draft) or None
+        draft = "" if table.filtered else one_line(known.draft)
+        return one_line(known.description) or own or draft or None
 
     def described(column: Column) -> Column:
         if (known := columns.get(column.name)) is None:
             return column
+        if table.filtered:  # the rest was learned from rows, which may be another user's
+            known = AboutColumn(description=known.description, format=known.format)
         return column.replace(
             description=description(known, column.description),
             labels=column.labels or known.labels,

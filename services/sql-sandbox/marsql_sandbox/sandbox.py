@@ -1,6 +1,7 @@
 """The sandbox as a plain object: the only code that touches a user's database."""
 
 import asyncio
+import json
 import logging
 import time
 from collections import Counter, deque
@@ -20,22 +21,27 @@ from marsql_core.contracts.errors import (
 )
 from marsql_core.contracts.results import Result, SandboxQuery
 from marsql_core.contracts.schema import Database, Schema
-from marsql_core.contracts.values import FoundValues, ValueSearch
+from marsql_core.contracts.users import User
+from marsql_core.contracts.values import ExampleRequest, FoundValues, ValueSearch
 from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox import metrics
 from marsql_sandbox.batching import Batcher, Entry, run_batched
 from marsql_sandbox.cache import ResultCache
 from marsql_sandbox.database import RegisteredDatabase
 from marsql_sandbox.hints.finder import HintFinder
+from marsql_sandbox.own_rows import MOST_ROWS, OwnRows
 from marsql_sandbox.pool import Pool
+from marsql_sandbox.secrecy import without_secrets
 from marsql_sandbox.values.building import Builder
 from marsql_sandbox.values.folder import IndexFolder
 from marsql_sandbox.values.index import ValueIndex
+from marsql_sandbox.worker.index.search import best, candidates
 from marsql_sandbox.worker.index.search import search as search_index
 from marsql_sandbox.worker.wire import QuerySpec, Survey
 
 NAMES_SUGGESTED = 10
 PROBE_S = 2.0
+OWN_ROWS_S = 1.0
 COSTLY_S = 0.25
 COSTLY_BYTES = 2**22
 SIDE_WORKERS = 6
@@ -48,9 +54,17 @@ class LocalSandbox:
     """Describes databases and runs queries on them, read-only, in processes that can be killed."""
 
     def __init__(
-        self, databases: Mapping[str, DatabaseSettings], limits: Limits, home: Path | None = None
+        self,
+        databases: Mapping[str, DatabaseSettings],
+        limits: Limits,
+        home: Path | None = None,
+        user: User | None = None,
     ) -> None:
-        """Without a `home`, value indexes last only as long as the sandbox."""
+        """Without a `home`, value indexes last only as long as the sandbox.
+
+        `user` is the one whose rows are read, where a request names none.
+        """
+        self._user = user
         self._limits = limits
         self._pool = Pool(limits.workers, limits.worker_memory_bytes)
         self._batcher = Batcher(self._pool)
@@ -105,23 +119,27 @@ class LocalSandbox:
     async def verify_at_start(self) -> None:
         """Raise for a file that is missing or is no database. Anything down is only logged.
 
-        Servers are checked in the background, so a dead one does not hold up the start.
+        Servers are checked in the background, so a dead one does not hold up the start. One with
+        row rules is waited for, since a faulty rule should stop the start.
         """
+
+        def is_awaited(database: RegisteredDatabase) -> bool:
+            return not database.source.is_server or bool(database.settings.rows)
 
         async def check(database: RegisteredDatabase) -> None:
             try:
                 await database.verify()
             except MarsqlError as error:
                 is_fatal = isinstance(error, InputError) and not isinstance(error, BrokenPlugin)
-                if is_fatal and not database.source.is_server:
+                if is_fatal and is_awaited(database):
                     raise
                 log.warning("%s", error)
 
         for name, why in self._broken.items():
             log.warning("Database %r: %s", name, why)
         databases = self._databases.values()
-        self._checks = [asyncio.create_task(check(d)) for d in databases if d.source.is_server]
-        await all_of(check(database) for database in databases if not database.source.is_server)
+        self._checks = [asyncio.create_task(check(d)) for d in databases if not is_awaited(d)]
+        await all_of(map(check, filter(is_awaited, databases)))
 
     async def survey(self, database: str) -> Survey:
         return await self._find(database).survey()
@@ -160,8 +178,21 @@ class LocalSandbox:
         self._limits.enforce("sql_bytes", len(search.text.encode()), "The text's size in bytes")
         index = self._indexes[database.name]
         with database.queue.admit(1):
-            found, building = await index.ask(search_index, search.text, search.most)
+            if database.settings.rows:
+                matches, building = await index.ask(candidates, search.text)
+                own = await self._own_rows(database, search.user)
+                found = best(await own.confirmed(matches), search.most)
+            else:
+                found, building = await index.ask(search_index, search.text, search.most)
         return FoundValues.model_validate({"values": found, "building": building})
+
+    async def examples(self, request: ExampleRequest) -> Schema:
+        database = self._find(request.database)
+        settings = database.settings.model_copy(update={"not_secret": []})  # marked already
+        with database.queue.admit(1):
+            own = await self._own_rows(database, request.user)
+            sampled = await own.sampled(request.tables if settings.example_values else ())
+        return without_secrets(sampled, settings)
 
     async def aclose(self) -> None:
         """End every worker. Queries in flight raise `Unavailable`."""
@@ -171,6 +202,17 @@ class LocalSandbox:
         await asyncio.gather(*(database.aclose() for database in self._databases.values()))
         await asyncio.gather(self._pool.aclose(), self._side_pool.aclose())
         self._folder.close()
+
+    async def _own_rows(self, database: RegisteredDatabase, user: User | None) -> OwnRows:
+        most_bytes, attributes = self._limits.result_bytes, self._attributes(user)
+        spec = QuerySpec("", False, "preview", OWN_ROWS_S, MOST_ROWS, most_bytes, attributes)
+
+        async def run(queries: list[str]) -> list[Result]:
+            entries = [(database, spec._replace(sql=sql)) for sql in queries]
+            results = await self._run_all(entries)
+            return [results[entry] for entry in entries]
+
+        return OwnRows(await database.schema(), run)
 
     async def _run_once(
         self, database: RegisteredDatabase, spec: QuerySpec, question_id: str
@@ -232,4 +274,9 @@ class LocalSandbox:
             if query.max_rows is None
             else query.max_rows,
             result_bytes=limits.result_bytes,
+            attributes=self._attributes(query.user),
         )
+
+    def _attributes(self, user: User | None) -> str:
+        self._limits.enforce_on_user(user := user or self._user)
+        return json.dumps(user.attributes, sort_keys=True) if user else "{}"

@@ -64,7 +64,7 @@ def setting_names(table: Table, column: Column) -> Column | None:
 
 
 def _judged(table: Table, column: Column, exempt: set[tuple[str, str]]) -> Column:
-    if (table.name, column.name) in exempt:
+    if column.not_secret or (table.name, column.name) in exempt:
         return column.replace(not_secret=True)
     return column.replace(secret=True) if _is_secret(table, column) else column
 

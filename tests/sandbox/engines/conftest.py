@@ -5,7 +5,7 @@ import pytest
 
 from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.sandbox import LocalSandbox
-from tests.sandbox.engines.engines import SHOP, Duckdb, Engine, connection_to
+from tests.sandbox.engines.engines import SHOP, Duckdb, Engine, Sqlite, connection_to
 
 
 def pytest_generate_tests(metafunc):
@@ -34,6 +34,11 @@ def mysql(mysql_server):
 @pytest.fixture(scope="package")
 def duckdb(tmp_path_factory):
     return _engine(Duckdb(tmp_path_factory.mktemp("duckdb")))
+
+
+@pytest.fixture(scope="package")
+def sqlite(tmp_path_factory):
+    return Engine(Sqlite(tmp_path_factory.mktemp("sqlite")), "", count())
 
 
 @pytest.fixture

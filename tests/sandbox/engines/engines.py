@@ -12,8 +12,9 @@ from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.sources import locate
 from marsql_sandbox.worker.rows import collect
 from marsql_sandbox.worker.wire import QueryFailure, QuerySpec
+from tests.sandbox.databases import create
 
-PG, MY, DUCK = ["postgresql"], ["mysql"], ["duckdb"]
+PG, MY, DUCK, LITE = ["postgresql"], ["mysql"], ["duckdb"], ["sqlite"]
 SERVERS = PG + MY
 ALL = SERVERS + DUCK
 
@@ -57,6 +58,16 @@ class Duckdb:
 
     def busy(self):
         return []
+
+
+class Sqlite(NamedTuple):
+    """For the few tests that name it."""
+
+    folder: Any
+    dialect: str = "sqlite"
+
+    def create(self, database, script):
+        return str(create(self.folder / f"{database}.sqlite", script))
 
 
 class Engine(NamedTuple):

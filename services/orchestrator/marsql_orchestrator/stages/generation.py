@@ -14,6 +14,7 @@ from marsql_core.selection.early_stop import next_wave
 from marsql_orchestrator import metrics
 from marsql_orchestrator.context import QuestionContext, explain
 from marsql_orchestrator.pacing import SHEDDING, Pace
+from marsql_orchestrator.stages.grounding import add_own_examples
 
 
 @dataclass
@@ -27,6 +28,7 @@ class _Running:
 
 async def generate(context: QuestionContext, count: int | None = None, greedy: int = 0) -> None:
     context.begin("generation")
+    await add_own_examples(context)
     choices, done = context.choices, context.trajectories
     first, planned = len(done), choices.trajectories
     planned = planned if count is None else min(planned, first + max(count, 0))

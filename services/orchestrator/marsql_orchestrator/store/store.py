@@ -21,6 +21,7 @@ from marsql_core.sql.text import normalise
 from marsql_orchestrator.store import redaction
 from marsql_orchestrator.store.connection import Connector
 from marsql_orchestrator.store.file import Loss
+from marsql_orchestrator.store.jobs import JobStore
 from marsql_orchestrator.store.tables import answers, feedback, rejections
 
 BATCH = 200
@@ -63,6 +64,7 @@ class Store:
         self._settings = settings
         self._connector = Connector(settings, home)
         self._transaction = self._connector.transaction
+        self.jobs = JobStore(self._connector)
 
     @property
     def loss(self) -> Loss | None:

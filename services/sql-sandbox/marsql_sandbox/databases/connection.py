@@ -73,6 +73,9 @@ class DatabaseConnection(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def announce(self, attributes: str) -> None:  # noqa: B027
+        """Tell the server the user's attributes, which are JSON, for the next `read` alone."""
+
     def caveats(self, access: "Access | None") -> list[Caveat]:
         """Of the `read` that has just ended. No message names what `access` hides."""
         return []

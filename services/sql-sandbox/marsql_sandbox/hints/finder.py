@@ -84,7 +84,7 @@ class HintFinder:
             return
 
         def probe(sql: str) -> Awaitable[Result]:
-            return self._run(QuerySpec(sql, False, "preview", PROBE_S, 1, spec.result_bytes))
+            return self._run(spec._replace(sql=sql, mode="preview", timeout_s=PROBE_S, max_rows=1))
 
         literals, has_row = Literals(schema, self._index, probe), bool(result.rows)
         for each in await self._pool.run(HINTS_S, jobs.filters, *query, has_row, MOST_FILTERS):

@@ -128,7 +128,7 @@ class ValueIndex:
 
     async def _structure(self) -> str | None:
         """Visible columns can come to show hidden data: a view is replaced, two swap names."""
-        return await self._database.structure() if self._database.settings.hide else None
+        return await self._database.structure() if self._database.has_rules else None
 
     def _version_name(self, schema: Schema, structure: str | None) -> str:
         limits, settings = self._limits, self._database.settings

@@ -1,6 +1,7 @@
 """The jobs that a worker does, on the connections that it keeps warm."""
 
 import importlib
+import json
 import pickle
 import time
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from hashlib import blake2b
 from typing import TYPE_CHECKING, TypeVar
 
 from marsql_sandbox.databases.connection import DatabaseConnection
+from marsql_sandbox.worker.catalogue import ask
 from marsql_sandbox.worker.rows import collect
 from marsql_sandbox.worker.wire import (
     Caveat,
@@ -18,6 +20,7 @@ from marsql_sandbox.worker.wire import (
     OutOfTime,
     QueryFailure,
     QuerySpec,
+    Rules,
     Survey,
     Unreadable,
 )
@@ -67,12 +70,12 @@ def survey(source: DataSource) -> Survey:
     return on_connection(source, LOCK_WAIT_S, lambda connection: connection.survey())
 
 
-def describe(source: DataSource, examples: bool, hide: list[str]) -> tuple[list[Fields], list[str]]:
-    """The visible tables, and warnings for the log about what could not be described."""
+def describe(source: DataSource, examples: bool, rules: Rules) -> tuple[Fields, list[str]]:
+    """A Schema's own fields, and warnings for the log about what could not be described."""
     from marsql_sandbox.worker.descriptions import add_descriptions
 
     def read(connection: DatabaseConnection) -> list[Fields]:
-        return connection.describe(time.monotonic() + SAMPLING_S if examples else None, bool(hide))
+        return connection.describe(time.monotonic() + SAMPLING_S if examples else None, any(rules))
 
     tables = on_connection(source, LOCK_WAIT_S, read)
     homes = {table["home"].casefold() for table in tables if table["columns"]}
@@ -84,22 +87,26 @@ def describe(source: DataSource, examples: bool, hide: list[str]) -> tuple[list[
     # Ahead of the rules, since these texts can name hidden things too.
     if not source.is_server:
         warnings += add_descriptions(tables, source.address)
-    if hide:
-        from marsql_sandbox.worker.guard.rules import apply_rules
+    if not any(rules):
+        return {"tables": tables}, warnings
+    tables, allowed = _apply(source, tables, rules)
+    relations = [relation for named in allowed.relations.values() for relation in named]
+    if rules.rows and (closed := [each.name for each in relations if not each.columns]):
+        warnings.append(
+            f"The rules hide {', '.join(closed)}. What may show the rows of a table with a row "
+            "rule, such as a view of it, needs a rule of its own."
+        )
+    needed = {name for each in relations if each.condition for name in each.condition.names}
+    return {"tables": tables, "row_attributes": sorted(needed)}, warnings
 
-        tables, _ = apply_rules(tables, hide, source.kind.guard)
-    return tables, warnings
 
-
-def access(source: DataSource, hide: list[str]) -> bytes:
+def access(source: DataSource, rules: Rules) -> bytes:
     """What `execute` needs to apply the rules: a key, and a pickle that only workers open."""
-    from marsql_sandbox.worker.guard.rules import apply_rules
-
     tables = on_connection(
         source, LOCK_WAIT_S, lambda connection: connection.describe(None, for_rules=True)
     )
-    _, allowed = apply_rules(tables, hide, source.kind.guard)
-    baseline = source.kind.connection_class.baseline(tables, hide, allowed)
+    _, allowed = _apply(source, tables, rules)
+    baseline = source.kind.connection_class.baseline(tables, rules.hide, allowed)
     pickled = pickle.dumps((allowed, baseline))
     return blake2b(pickled, digest_size=KEY_BYTES).digest() + pickled
 
@@ -155,6 +162,19 @@ def run_batched(
     return replies
 
 
+def _apply(source: DataSource, tables: list[Fields], rules: Rules) -> tuple[list[Fields], "Access"]:
+    from marsql_sandbox.worker.guard.row_rules import row_conditions
+    from marsql_sandbox.worker.guard.rules import apply_rules
+
+    def attempt(sql: str) -> object:
+        return on_connection(source, LOCK_WAIT_S, lambda connection: ask(connection, sql))
+
+    guard = source.kind.guard
+    return apply_rules(
+        tables, rules.hide, guard, row_conditions(tables, rules.rows, guard, attempt)
+    )
+
+
 def _guarded(spec: QuerySpec, source: DataSource, access: "Access | None") -> QuerySpec:
     """The guard is imported late: a connection that guards itself needs it only for rules."""
     if access is not None and spec.explain:
@@ -168,7 +188,8 @@ def _guarded(spec: QuerySpec, source: DataSource, access: "Access | None") -> Qu
     if access is not None:
         from marsql_sandbox.worker.guard.access import restrict
 
-        spec = spec._replace(sql=restrict(spec.sql, source.kind.guard, access))
+        attributes = json.loads(spec.attributes)
+        spec = spec._replace(sql=restrict(spec.sql, source.kind.guard, access, attributes))
     return spec
 
 
@@ -177,6 +198,7 @@ def _run(source: DataSource, spec: QuerySpec, access: "Access | None", deadline:
     most_rows = spec.max_rows + 1 if spec.mode == "preview" and not spec.explain else None
 
     def result(connection: DatabaseConnection) -> Fields:
+        connection.announce(spec.attributes)
         with connection.read(spec.sql, spec.explain, deadline, most_rows) as (names, rows):
             fields = collect(names, rows, spec, source.memory_bytes)
         if spec.mode != "exact" and (caveats := connection.caveats(access)):

@@ -56,6 +56,15 @@ class QuerySpec(NamedTuple):
     timeout_s: float
     max_rows: int
     result_bytes: int
+    attributes: str = "{}"
+    """The user's, as JSON. Results are cached and merged by this whole tuple."""
+
+
+class Rules(NamedTuple):
+    """A database's access rules, as its settings give them."""
+
+    hide: list[str]
+    rows: dict[str, str]
 
 
 class Survey(NamedTuple):

@@ -60,6 +60,7 @@ class DuckdbGuard(PostgresLexing):
     types = vocabulary.TYPES
     system_columns = word_set("rowid")
     views_see_own_namespace = True
+    converts_strings = True
     has_struct_fields = True
     describes_all_namespaces = True
 

@@ -51,6 +51,7 @@ class MysqlGuard(Guard):
     system_columns = word_set("_rowid")
     dummy_table = "dual"
     has_row_values = False
+    converts_strings = True
     unmatched_rule_advice = (
         " The server lists only what the account may read: remove what is revoked."
     )

@@ -1,5 +1,6 @@
 """A connection to PostgreSQL: each query is a cursor in a read-only transaction, rolled back."""
 
+import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,7 @@ from psycopg.errors import (
     error_from_result,
 )
 from psycopg.pq import ExecStatus
+from psycopg.sql import quote
 
 from marsql_sandbox.databases.connection import DatabaseConnection, Reading
 from marsql_sandbox.databases.postgresql import errors, queries, types
@@ -57,6 +59,7 @@ class PostgresConnection(DatabaseConnection):
         )
         self._db = server.connect(source, driver, errors.is_full)
         self._caveats: list[Caveat] = []
+        self._announced = ""
         self._db.add_notice_handler(self._note)
         with self._translating():
             types.register(self._db)
@@ -88,9 +91,9 @@ class PostgresConnection(DatabaseConnection):
     def read(
         self, sql: str, explain: bool, deadline: float, most_rows: int | None = None
     ) -> Iterator[Reading]:
+        announced, self._announced, self._caveats = self._announced, "", []
         statement = open_statement(sql, explain)
-        self._caveats = []
-        with self._translating(deadline), self._transaction(deadline):
+        with self._translating(deadline), self._transaction(deadline, announced):
             self._admit(statement)
             if statement.explain or statement.verb == "SHOW":
                 cursor = self._run_one(statement.text)
@@ -98,6 +101,14 @@ class PostgresConnection(DatabaseConnection):
             else:
                 cursor = self._fetch(FIRST_BATCH_ROWS, deadline)
                 yield types.columns(cursor), self._rows(cursor, deadline)
+
+    def announce(self, attributes: str) -> None:
+        """As `marsql.NAME`, which the server's own row security can read."""
+        self._announced = "".join(
+            f"; SET LOCAL {catalogue.quoted('marsql', name)} = {quote(_setting(value), self._db)}"
+            for name, value in json.loads(attributes).items()
+            if value is not None
+        )
 
     def caveats(self, access: Access | None) -> list[Caveat]:
         return self._caveats
@@ -124,11 +135,11 @@ class PostgresConnection(DatabaseConnection):
         return f"; SET LOCAL {name} = {CLIENT_CHECK_MS}"
 
     @contextmanager
-    def _transaction(self, deadline: float) -> Iterator[None]:
+    def _transaction(self, deadline: float, announced: str) -> Iterator[None]:
         label = f"SET LOCAL application_name = '{self.session}'"
         try:
             limits = _time_limits(deadline)
-            self._db.execute(f"BEGIN READ ONLY; {label}; {self._settings}; {limits}")
+            self._db.execute(f"BEGIN READ ONLY; {label}; {self._settings}; {limits}{announced}")
             yield
         finally:
             self._roll_back()
@@ -188,6 +199,14 @@ class PostgresConnection(DatabaseConnection):
             if isinstance(error, QueryCanceled) and time.monotonic() >= deadline:
                 raise OutOfTime from None
             raise errors.meaning(error, lost=self._db.closed) from None
+
+
+def _setting(value: object) -> str:
+    """A list is written as an array is."""
+    if not isinstance(value, list):
+        return value if isinstance(value, str) else json.dumps(value)
+    items = (_setting(each).replace("\\", "\\\\").replace('"', '\\"') for each in value)
+    return "{" + ",".join(f'"{item}"' for item in items) + "}"
 
 
 def _time_limits(deadline: float) -> str:

@@ -18,7 +18,7 @@ WHOLE_ROW = ""
 
 def grouping_edits(query: ParsedQuery) -> Iterator[Edit]:
     for table, target in query.tables:
-        if not isinstance(target, Relation) or not target.hidden:
+        if not isinstance(target, Relation) or not target.has_stand_in:
             continue
         if implied := implied_groups(query, table, target):
             item, columns = implied

@@ -19,7 +19,7 @@ from marsql_sandbox.worker.guard.base import Macros
 from marsql_sandbox.worker.guard.edits import Edit, VisibleTable
 from marsql_sandbox.worker.guard.failures import not_read_only, restricted
 from marsql_sandbox.worker.guard.query import ParsedQuery
-from marsql_sandbox.worker.guard.relations import Access
+from marsql_sandbox.worker.guard.relations import Access, Relation
 from marsql_sandbox.worker.guard.syntax import KEYWORDS
 from marsql_sandbox.worker.guard.tokens import Token, uncommented
 from marsql_sandbox.worker.guard.types import is_guarded_table
@@ -53,6 +53,9 @@ class PostgresGuard(PostgresLexing):
     extension_types = vocabulary.EXTENSION_TYPES
     system_columns = notation.SYSTEM_COLUMNS
     names_columns_by_text = False
+    converts_strings = True
+    # Through any other subquery, the planner tries the query's tests on the table's statistics.
+    row_fence = "UNION ALL SELECT {columns} FROM {table} WHERE false OFFSET 0"
 
     def token_end(self, sql: str, found: re.Match[str]) -> int:
         return nested_comment_end(sql, found.start()) if found[0].startswith("/*") else found.end()
@@ -98,6 +101,8 @@ class PostgresGuard(PostgresLexing):
             only = query.tokens[bisect_left(query.tokens, new.start, key=attrgetter("start")) - 1]
             new = new._replace(start=only.start, table=f"ONLY {new.table}")
         if table.args.get("sample"):
+            if isinstance(target := query.target(table), Relation) and target.condition:
+                raise restricted("TABLESAMPLE on a table with a row rule")
             opening, closing = _sample_span(query.tokens, new.end)
             yield Edit(new.start, opening, f" (SELECT {new.columns} FROM {new.table} ")
             yield Edit(closing, closing, f"){new.alias} {query.sql[new.end : opening]} ")

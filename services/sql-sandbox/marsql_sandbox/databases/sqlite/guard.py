@@ -41,6 +41,7 @@ class SqliteGuard(Guard):
     on_follows_comma = True
     strings_may_be_names = True
     has_row_values = False
+    row_fence = "LIMIT -1 OFFSET 0"  # a subquery with only a LIMIT may be flattened
     orders_by_output = False
 
     def make_lexer(self) -> re.Pattern[str]:

@@ -1,5 +1,7 @@
 """A query under access rules: refused, or rewritten to read only what is visible."""
 
+from collections.abc import Mapping
+
 from sqlglot import exp
 
 from marsql_sandbox.worker.guard.base import Guard
@@ -16,12 +18,14 @@ from marsql_sandbox.worker.guard.tokens import Token
 _INSPECTING_VERBS = {"desc", "describe", "explain", "pragma", "show", "summarize", "table"}
 
 
-def restrict(sql: str, guard: Guard, access: Access) -> str:
-    """The SQL to run. A subquery of its visible columns stands in for a table with hidden ones."""
+def restrict(
+    sql: str, guard: Guard, access: Access, attributes: Mapping[str, object] | None = None
+) -> str:
+    """The SQL to run. A subquery of its visible columns and rows stands in for a guarded table."""
     sql = guard.reworded(sql, access)
     tokens = query_tokens(sql, guard)
     tree, types = parse_or_simplify(sql, tokens, guard)
-    query = ParsedQuery(sql, guard, tokens, tree, access, unparsed_types=types)
+    query = ParsedQuery(sql, guard, tokens, tree, access, "", types, attributes or {})
     check(query)
     return rewrite(query)
 

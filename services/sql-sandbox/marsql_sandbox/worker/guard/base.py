@@ -80,6 +80,14 @@ class Guard:
     views_see_own_namespace = False
     """A view's names are bound anew for each query, and in its own namespace first."""
     unmatched_rule_advice = ""
+    row_fence = f"LIMIT {2**62 - 1}"
+    """Ends the subquery of a user's rows, so that the planner moves no test of the query into it.
+
+    There, a test that fails on another user's row would tell of that row. It may use `{columns}`
+    and `{table}`.
+    """
+    converts_strings = False
+    """A string takes the type of whatever it is compared with, so any attribute can be one."""
 
     # For hints.
     has_struct_fields = False

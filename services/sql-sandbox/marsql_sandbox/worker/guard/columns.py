@@ -36,7 +36,7 @@ def _check_hidden(query: ParsedQuery, column: exp.Expr, qualifier: str) -> None:
         if has_derived and (name in query.access.columns or name in query.aliases):
             return
         is_system = name in query.guard.system_columns
-        if any(r.hidden and (is_system or name in r.hidden) for r in relations):
+        if any(r.has_stand_in and (is_system or name in r.hidden) for r in relations):
             raise restricted(f"Reading {column.name}")
         if qualifier and targets:
             return

@@ -1,8 +1,8 @@
 """A parsed query, and what each name in its FROM clauses stands for."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from sqlglot import exp
@@ -29,6 +29,7 @@ class ParsedQuery:
     """A namespace that is searched before the default one."""
     unparsed_types: tuple[str, ...] = ()
     """Those that the query names and its tree lacks."""
+    attributes: Mapping[str, object] = field(default_factory=dict)
 
     @cached_property
     def tables(self) -> list[tuple[exp.Table, Relation | exp.CTE]]:

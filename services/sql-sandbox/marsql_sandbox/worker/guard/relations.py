@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from marsql_sandbox.worker.guard.conditions import RowCondition
+
 
 @dataclass(frozen=True)
 class Relation:
@@ -16,6 +18,13 @@ class Relation:
     hidden: frozenset[str]
     """The other columns, in lower case."""
     key: tuple[str, ...] = ()
+    condition: RowCondition | None = None
+    """Which of its rows a user may read."""
+
+    @property
+    def has_stand_in(self) -> bool:
+        """A query reads a subquery in its place."""
+        return bool(self.hidden or self.condition)
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ def _table_edits(query: ParsedQuery) -> Iterator[Edit]:
         alias = "" if table.alias else f" AS {query.sql[start:end]}"
         if isinstance(target, exp.CTE):
             yield Edit(first, end, f" {renamed[id(target)]}{alias} ")
-        elif not target.hidden:
+        elif not target.has_stand_in:
             yield Edit(first, end, f" {_path(query, target)} ")
         else:
             yield from _stand_in_edits(query, table, target, alias)
@@ -61,6 +61,10 @@ def _stand_in_edits(
             raise restricted("PARTITION, which may go by a hidden column,")
         stored, end = f"{stored} {query.sql[clause[0].start : clause[-1].end]}", clause[-1].end
     columns = ", ".join(_quote(query, name) for name in relation.columns)
+    if relation.condition:
+        condition = relation.condition.written(query.attributes, query.guard)
+        fence = query.guard.row_fence.format(columns=columns, table=_path(query, relation))
+        stored = f"{stored} AS {_quote(query, relation.name)} WHERE {condition} {fence}"
     return query.guard.stand_in_edits(
         query, table, VisibleTable(first, end, columns, stored, alias)
     )
@@ -74,7 +78,7 @@ def _qualifier_edits(query: ParsedQuery) -> Iterator[Edit]:
     """A stand-in has no namespace, so `sales.orders.id` becomes `orders.id`."""
     for column in query.tree.find_all(exp.Column):
         relation = column.db and query.access.find(column.db, column.table, exact=False)
-        if relation and relation.hidden:
+        if relation and relation.has_stand_in:
             yield Edit(query.span(column.parts[0])[0], query.span(column.args["table"])[0], " ")
 
 

@@ -1,13 +1,15 @@
-"""From `[databases.NAME] hide` and a description to what stays visible."""
+"""From `[databases.NAME] hide`, the row rules and a description to what stays visible."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from marsql_sandbox.worker.catalogue import bare_name
 from marsql_sandbox.worker.guard.base import Guard
+from marsql_sandbox.worker.guard.conditions import RowCondition
 from marsql_sandbox.worker.guard.relations import Access, Relation
+from marsql_sandbox.worker.guard.row_rules import exposing
 from marsql_sandbox.worker.guard.views import visible_reads
 from marsql_sandbox.worker.wire import STORE_TABLES, Fields, QueryFailure
 
@@ -15,11 +17,14 @@ Hidden = dict[str, set[str]]
 """Each table's hidden columns. A table is hidden when all of its columns are."""
 
 # These hold SQL that may name hidden things, and are of no use past this module.
-_WORKING_FIELDS = ("definition", "generated", "home", "parents", "withheld")
+_WORKING_FIELDS = ("condition", "definition", "generated", "home", "parents", "withheld")
 
 
 def apply_rules(
-    tables: list[Fields], hide: Sequence[str], guard: Guard
+    tables: list[Fields],
+    hide: Sequence[str],
+    guard: Guard,
+    conditions: Mapping[str, RowCondition] | None = None,
 ) -> tuple[list[Fields], Access]:
     """The visible part of a description, and what `restrict` needs to hold queries to it."""
     hidden = _matched(tables, hide, guard)
@@ -30,8 +35,12 @@ def apply_rules(
     # A full-text table can index a view.
     while _spread(tables, hidden):
         _hide_views(tables, hidden, guard)
-    access = _access(tables, hidden)
-    secrets = _secret_names(tables, hidden, access)
+    secrets = _secret_names(tables, hidden, access := _access(tables, hidden))
+    if conditions:
+        closed = exposing(tables, conditions, guard, access)
+        hidden |= {table["name"]: set(_names(table)) for table in tables if table["name"] in closed}
+        tables = [table | {"condition": conditions.get(table["name"])} for table in tables]
+        access = _access(tables, hidden)
     return [_narrowed(table, hidden, secrets) for table in tables if _shown(table, hidden)], access
 
 
@@ -83,16 +92,16 @@ def _spread(tables: list[Fields], hidden: Hidden) -> bool:
 def _hide_views(tables: list[Fields], hidden: Hidden, guard: Guard) -> None:
     access = _access(tables, hidden)
     readers: defaultdict[Relation, list[Fields]] = defaultdict(list)
-    exposing = []
+    leaking = []
     for view in (table for table in tables if table.get("kind") == "view"):
         read = visible_reads(view.get("definition"), guard, access, view["home"])
         if read is None:
-            exposing.append(view)
+            leaking.append(view)
         for relation in read or ():
             readers[relation].append(view)
-    while exposing:
-        view = exposing.pop()
-        exposing += readers.pop(_relation(view, hidden), [])
+    while leaking:
+        view = leaking.pop()
+        leaking += readers.pop(_relation(view, hidden), [])
         hidden[view["name"]].update(_names(view))
 
 
@@ -109,6 +118,7 @@ def _relation(table: Fields, hidden: Hidden) -> Relation:
         columns=tuple(column["name"] for column in _shown(table, hidden)),
         hidden=frozenset(map(str.lower, hidden[table["name"]])),
         key=tuple(table.get("primary_key", ())),
+        condition=table.get("condition"),
     )
 
 
@@ -133,6 +143,7 @@ def _narrowed(table: Fields, hidden: Hidden, secrets: set[str]) -> Fields:
     key = table.get("primary_key", [])
     return discreet({name: table[name] for name in table if name not in _WORKING_FIELDS}) | {
         "columns": [discreet(column) for column in _shown(table, hidden)],
+        "filtered": bool(table.get("condition")),
         "primary_key": key if own.isdisjoint(key) else [],
         "foreign_keys": [
             link

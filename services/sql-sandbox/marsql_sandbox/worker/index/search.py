@@ -44,10 +44,19 @@ class ValueMatch(NamedTuple):
 
 
 def search(path: Path, written: str, most: int) -> list[dict[str, object]]:
+    return best(candidates(path, written), most)
+
+
+def candidates(path: Path, written: str) -> list[ValueMatch]:
+    found = (match for match in _matches(path, Text(written)) if match.score >= LEAST_SCORE)
+    return sorted(found, key=lambda match: -match.score)
+
+
+def best(matches: list[ValueMatch], most: int) -> list[dict[str, object]]:
     """The fields of each `StoredValue`, best first."""
     return [
         match._asdict() | {"mention": match.mention.text, "score": round(match.score, 3)}
-        for match in _ranked(_contested(_matches(path, Text(written))))[:most]
+        for match in _ranked(_contested(matches))[:most]
     ]
 
 
@@ -123,10 +132,10 @@ def _loose(
             if mention.ordinary or (last.ordinary and not (last.capital or mention.quoted)):
                 continue
             alike |= {new: variants(index, new) for new in mention.folded if new not in alike}
-            if not (candidates := _having(index, mention, alike)):
+            if not (having := _having(index, mention, alike)):
                 break
-            is_full = len({value for *_, value in candidates}) >= CANDIDATES
-            for table, column, value in candidates:
+            is_full = len({value for *_, value in having}) >= CANDIDATES
+            for table, column, value in having:
                 if (own := value_words(value)) != mention.folded:
                     score = scoring.loose(mention, value, alike, names)
                     score *= CROWDED if is_full and len(own) > len(mention.words) else 1
@@ -148,12 +157,11 @@ def _having(
 
 def _contested(matches: list[ValueMatch]) -> Iterator[ValueMatch]:
     """`York` counts for less inside `New York`, and `Austria` where `Australia` is stored."""
-    matches = [match for match in matches if match.score >= LEAST_SCORE]
-    best: defaultdict[Mention, float] = defaultdict(float)
+    highest: defaultdict[Mention, float] = defaultdict(float)
     for match in matches:
-        best[match.mention] = max(best[match.mention], match.score)
+        highest[match.mention] = max(highest[match.mention], match.score)
     over = defaultdict(list)
-    for mention, score in best.items():
+    for mention, score in highest.items():
         for place in range(mention.start, mention.end):
             over[place].append((mention, score))
     for match in matches:
