@@ -16,11 +16,14 @@ import marsql_orchestrator.app
 import marsql_sandbox.app
 import marsql_validation.app
 from marsql.assembly import Assembly, Service
+from marsql.reloading import Reloader, SettingsSource
 from marsql_core.contracts.errors import InputError
 from marsql_core.http.auth import Authenticator
 from marsql_core.http.logs import log_as_json
+from marsql_core.http.service import allow_origins
 from marsql_core.settings.sections import KeySettings, Settings
 from marsql_sandbox.origin_routes import add_origin_route
+from marsql_sandbox.origins import LocalOrigins
 from marsql_sandbox.sandbox import LocalSandbox
 
 SOCKET_COPIES = 16
@@ -46,7 +49,9 @@ def create_app(assembly: Assembly, service: Service, auth: Authenticator) -> Fas
     limits = assembly.settings.limits
     match service:
         case "all" | "orchestrator":
-            return marsql_orchestrator.app.create_app(assembly.pipeline, limits, auth)
+            app = marsql_orchestrator.app.create_app(assembly.pipeline, limits, auth)
+            allow_origins(app, assembly.settings.cors_origins)
+            return app
         case "grounding":
             return marsql_grounding.app.create_app(assembly.grounder, limits, auth)
         case "generation":
@@ -59,7 +64,11 @@ def create_app(assembly: Assembly, service: Service, auth: Authenticator) -> Fas
             return app
 
 
-async def serve(settings: Settings, service: Service, host: str, port: int) -> None:
+async def serve(
+    settings: Settings, service: Service, host: str, port: int, source: SettingsSource | None = None
+) -> None:
+    """With a `source`, the settings are reloaded when it changes."""
+    signal.signal(signal.SIGHUP, lambda *_: None)  # until there is something to reload
     if service in ("all", "sandbox") and not settings.databases:
         raise InputError("There is no database to serve. Give --db NAME=DB or --db-dir DIR.")
     auth = authenticator_for(service, settings, host)
@@ -73,12 +82,36 @@ async def serve(settings: Settings, service: Service, host: str, port: int) -> N
                 await assembly.verify_store()
             await assembly.load_models()
             assembly.probe_ahead()
-            await run(app, listener, settings.limits.drain_s)
+            source = source or SettingsSource(lambda: settings, list)
+            reloader = reloader_for(assembly, service, auth, source)
+            app.state.problems = reloader.problems
+            async with reloader.running():
+                await run(app, listener, settings.limits.drain_s)
         log.info("stopped")
 
 
+def reloader_for(
+    assembly: Assembly, service: Service, auth: Authenticator, source: SettingsSource
+) -> Reloader:
+    first = assembly.settings
+    # The services go on calling each other with the token that they started with.
+    services = first.services.model_copy(update={"token": first.services.token or first.api_key})
+
+    def keys_in(settings: Settings) -> dict[str, KeySettings]:
+        return keys_for(service, settings.model_copy(update={"services": services}))
+
+    async def take_databases(settings: Settings) -> None:
+        sandbox, origins = assembly.sandbox, assembly.origins
+        if isinstance(sandbox, LocalSandbox) and isinstance(origins, LocalOrigins):
+            await sandbox.reconfigure(settings.databases)
+            origins.update(settings.databases)
+
+    return Reloader(service, source, first, auth, keys_in, take_databases)
+
+
 def authenticator_for(service: Service, settings: Settings, host: str) -> Authenticator:
-    auth = Authenticator(keys_for(service, settings), local=not settings.allow_keyless)
+    keys = keys_for(service, settings)
+    auth = Authenticator(keys, local=not settings.allow_keyless, origins=settings.cors_origins)
     if auth.is_open and not settings.allow_keyless and not _is_loopback(host):
         secret = (
             "MARSQL_API_KEY" if service in ("all", "orchestrator") else "MARSQL_SERVICES__TOKEN"

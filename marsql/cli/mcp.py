@@ -9,6 +9,7 @@ from typer import Option
 
 from marsql.assembly import Assembly
 from marsql.cli import options
+from marsql.reloading import SettingsSource
 from marsql_core.contracts.answers import Answer, Question
 from marsql_core.contracts.errors import InputError
 from marsql_core.contracts.ports import Pipeline
@@ -30,16 +31,25 @@ def mcp(
     """Offer the databases to an assistant, over the Model Context Protocol."""
     if find_spec("mcp") is None:
         raise InputError('This needs the `mcp` extra: pip install ".[mcp]"')
-    settings = databases.added_to(config.settings(pipeline))
+
+    def read() -> Settings:
+        settings = databases.added_to(config.settings(pipeline))
+        return settings.for_serving() if http else settings
+
+    settings = read()
     if not (server or settings.databases):
         raise InputError("There is no database to serve. Give --db NAME=DB, or --server URL.")
-    settings = settings.for_serving() if http else settings
     choices = pipeline.request_fields() if server else {}
-    asyncio.run(_serve(settings, server, choices, (host, port) if http else None))
+    source = SettingsSource(read, config.files)
+    asyncio.run(_serve(settings, source, server, choices, (host, port) if http else None))
 
 
 async def _serve(
-    settings: Settings, url: str | None, choices: dict[str, object], address: tuple[str, int] | None
+    settings: Settings,
+    source: SettingsSource,
+    url: str | None,
+    choices: dict[str, object],
+    address: tuple[str, int] | None,
 ) -> None:
     from marsql import mcp_server, server
     from marsql_orchestrator.history_routes import owner_who_may
@@ -67,4 +77,5 @@ async def _serve(
         listener = stack.enter_context(server.listen(*address))
         log_as_json("mcp", settings.log_level)
         app = mcp_server.create_app(mcp_server.create_server(pipeline, ask, auth), auth, limits)
-        return await server.run(app, listener, limits.drain_s)
+        async with server.reloader_for(assembly, "all", auth, source).running():
+            return await server.run(app, listener, limits.drain_s)

@@ -15,7 +15,8 @@ from typer import Option
 
 from marsql.configuration import configure, with_databases
 from marsql_core.contracts.answers import GrounderName
-from marsql_core.contracts.errors import InputError
+from marsql_core.contracts.errors import InputError, SettingsError
+from marsql_core.settings.loading import read_settings, secret_files, settings_file
 from marsql_core.settings.sections import DEFAULT_MODEL, Settings
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
@@ -104,6 +105,17 @@ class Config:
     ] = None
 
     def settings(self, pipeline: PipelineFlags | None = None) -> Settings:
+        return configure(*self._layers(), **vars(pipeline or PipelineFlags()))
+
+    def files(self) -> list[Path]:
+        """All that the settings are read from."""
+        file, assignments = self._layers()
+        files = [settings_file(file), *secret_files(assignments)]
+        with suppress(SettingsError):
+            files += secret_files(read_settings(file))
+        return files
+
+    def _layers(self) -> tuple[Path | None, dict[str, Any]]:
         given: list[Config] = [*self.context.meta.get("configs", []), self]
         assignments: dict[str, Any] = {}
         for assignment in (text for config in given for text in config.assignments or []):
@@ -114,7 +126,7 @@ class Config:
         attributes = [text for config in given for text in config.attribute or []]
         assignments |= dict(map(_attribute, attributes))
         file = next((config.config for config in reversed(given) if config.config), None)
-        return configure(file, assignments, **vars(pipeline or PipelineFlags()))
+        return file, assignments
 
     def pass_down(self) -> None:
         self.context.meta.setdefault("configs", []).append(self)

@@ -22,6 +22,9 @@ def serve(
 ) -> None:
     """Serve the REST API, or one of the five services."""
     from marsql import server  # FastAPI is slow to import, and no other command needs it
+    from marsql.reloading import SettingsSource
 
-    settings = databases.added_to(config.settings(pipeline)).for_serving()
-    uvloop.run(server.serve(settings, service, host, port or PORTS[service]))
+    source = SettingsSource(
+        lambda: databases.added_to(config.settings(pipeline)).for_serving(), config.files
+    )
+    uvloop.run(server.serve(source.read(), service, host, port or PORTS[service], source))

@@ -3,9 +3,9 @@
 import math
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any, Protocol, Self, TypeVar
 
@@ -34,7 +34,7 @@ class Caller:
     id: str | None = None
     key: KeySettings | None = None
     """None for a caller that may do anything."""
-    _bucket_empty_at: float = field(default=0.0, init=False)
+    bucket_empty_at: float = 0.0
 
     @property
     def restricted(self) -> bool:
@@ -72,11 +72,11 @@ class Caller:
         if self.key is None or self.key.rate is None:
             return
         now, interval = time.monotonic(), 60 / self.key.rate
-        backlog = max(self._bucket_empty_at - now, 0)
+        backlog = max(self.bucket_empty_at - now, 0)
         if (wait := backlog + interval - max(60, interval)) > 1e-6:
             most = f"The key {self.id!r} may make {self.key.rate:g} requests a minute."
             raise RateLimited(most, retry_after=math.ceil(wait))
-        self._bucket_empty_at = now + backlog + interval
+        self.bucket_empty_at = now + backlog + interval
 
 
 caller: ContextVar[Caller] = ContextVar("caller")
@@ -85,18 +85,31 @@ caller: ContextVar[Caller] = ContextVar("caller")
 class Authenticator:
     """With no keys it lets everyone in."""
 
-    def __init__(self, keys: Mapping[str, KeySettings], local: bool = False) -> None:
-        """With `local` and no keys, it answers only requests that name this machine."""
+    def __init__(
+        self, keys: Mapping[str, KeySettings], local: bool = False, origins: Collection[str] = ()
+    ) -> None:
+        """With `local` and no keys, it answers only requests that name this machine.
+
+        `origins` are those of the pages that may call it though it has no keys.
+        """
         self._local = local
+        self._origins = origins
+        self._callers: dict[bytes, Caller] = {}
+        self.is_open = True
+        self.replace(keys)
+
+    def replace(self, keys: Mapping[str, KeySettings]) -> None:
+        """Once it has had keys, the loss of the last one lets no one in, and not everyone."""
+        backlogs = {known.id: known.bucket_empty_at for known in self._callers.values()}
         # Looked up by digest, so that the time taken tells nothing about a secret.
         self._callers = {
-            sha256(key.secret.get_secret_value().encode()).digest(): Caller(name, key)
+            sha256(key.secret.get_secret_value().encode()).digest(): Caller(
+                name, key, backlogs.get(name, 0.0)
+            )
             for name, key in keys.items()
         }
-
-    @property
-    def is_open(self) -> bool:
-        return not self._callers
+        self.keys = keys
+        self.is_open &= not keys
 
     def identify(self, authorization: str) -> Caller | None:
         if self.is_open:
@@ -119,7 +132,8 @@ class Authenticator:
         """With no key to lack, any page in the user's browser could otherwise call us."""
         host, origin = headers.get("Host", "").lower(), headers.get("Origin")
         foreign = origin is not None and origin.lower().partition("://")[2] != host
-        if foreign or headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
+        foreign |= headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")
+        if foreign and origin not in self._origins:
             raise Forbidden("A server with no key takes no calls from a page of another origin.")
         # A page can point its own name at 127.0.0.1, and is then of the same origin.
         if self._local and not _OWN_HOST.fullmatch(host):

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
 from prometheus_client import CONTENT_TYPE_LATEST, Gauge, generate_latest
 from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.exceptions import HTTPException
@@ -45,6 +46,7 @@ def create_service(
         redoc_url=None,
         redirect_slashes=False,
     )
+    app.state.problems = []  # of the process, and not of the service's own work
     body_bytes = limits.body_bytes if name == "orchestrator" else limits.service_body_bytes
     app.add_middleware(RequestMiddleware, name, auth, body_bytes, limits.requests, precheck)
     for kind in (MarsqlError, RequestValidationError, HTTPException):
@@ -64,7 +66,7 @@ def create_service(
             raise Unauthorized("That key is not valid here.")
         trusted = asker is not None and not asker.restricted
         try:
-            problems = await ready()
+            problems = await ready() + app.state.problems
         except MarsqlError as error:
             READY.labels(name).set(0)
             kind = type(error) if error.status == Unavailable.status else Unavailable
@@ -93,6 +95,15 @@ def create_agent_service(name: str, agent: Agent, limits: Limits, auth: Authenti
         return await agent.setup(job)
 
     return app
+
+
+def allow_origins(app: FastAPI, origins: list[str]) -> None:
+    """Outside the check of keys: a browser sends none when it asks, and may read a refusal."""
+    if origins:
+        shown = ["ETag", "Location", "Preference-Applied", "Retry-After", "X-Request-ID"]
+        app.add_middleware(
+            CORSMiddleware, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=shown
+        )
 
 
 def add_catalogue_routes(app: FastAPI, catalogue: Catalogue) -> None:

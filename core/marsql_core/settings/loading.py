@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +50,15 @@ def read_settings(config: Path | None = None) -> dict[str, Any]:
         if name.startswith("MARSQL_") and name != "MARSQL_CONFIG" and value
     ]
     return merge(file, *variables)
+
+
+def secret_files(settings: Mapping[str, Any]) -> Iterator[Path]:
+    """Those that settings name which are not yet checked."""
+    for name, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from secret_files(value)
+        elif name.endswith("_file") and isinstance(value, str):
+            yield Path(os.path.expanduser(value))  # noqa: PTH111
 
 
 def check_settings(*layers: Mapping[str, Any]) -> Settings:

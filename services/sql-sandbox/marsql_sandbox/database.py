@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from hashlib import blake2b
+from itertools import count
 from typing import NamedTuple, TypeVar, TypeVarTuple
 
 from marsql_core.contracts.errors import DatabaseUnavailable, MarsqlError, SettingsError
@@ -43,6 +44,7 @@ GRACE_S = 0.5
 """How long past its limit a query has to stop by itself, before its worker is killed."""
 DESCRIBE_S = 120.0
 REST_S, TABLES_A_REST = 60.0, 100
+_SERIALS = count()
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +66,8 @@ class RegisteredDatabase:
         cache: ResultCache,
     ) -> None:
         self.name = name
+        self.cache_key = str(next(_SERIALS))
+        """Not its name, which a reload may give to other data or other rules."""
         self.source = locate(name, settings, limits)
         self.dialect = self.source.reference.name
         connections = settings.max_connections
@@ -89,7 +93,7 @@ class RegisteredDatabase:
         self._probe: asyncio.Task[None] | None = None
 
     def cached(self, spec: QuerySpec) -> Result | None:
-        known = self._cache.get((self.name, spec)) if self._cache else None
+        known = self._cache.get((self.cache_key, spec)) if self._cache else None
         if known:
             metrics.CACHED.inc()
         return known
@@ -99,7 +103,7 @@ class RegisteredDatabase:
         result = Result.model_validate(fields)
         metrics.QUERIES[result.status].inc()
         if self._cache:
-            self._cache.put((self.name, spec), result)
+            self._cache.put((self.cache_key, spec), result)
         return result
 
     async def execute(self, spec: QuerySpec, question_id: str = "") -> Result:

@@ -9,7 +9,12 @@ from marsql_sandbox.addresses import address_of
 
 class LocalOrigins:
     def __init__(self, databases: Mapping[str, DatabaseSettings]) -> None:
-        self._origins = {name: origin_of(database) for name, database in databases.items()}
+        self._origins: dict[str, Origin] = {}
+        self.update(databases)
+
+    def update(self, databases: Mapping[str, DatabaseSettings]) -> None:
+        """One that was removed is still known, for the answers that are on their way."""
+        self._origins |= {name: origin_of(database) for name, database in databases.items()}
 
     async def origin(self, database: str) -> Origin:
         return self._origins.get(database, ANYWHERE)

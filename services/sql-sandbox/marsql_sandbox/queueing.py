@@ -31,21 +31,21 @@ class QueryQueue:
         """Held by whatever reads the database: a query, a batch, a step of its index."""
         self._capacity = connections + queue
         self._unchanging = unchanging
-        self._admitted = 0
+        self.admitted = 0
         self._executions: dict[QuerySpec, _Execution] = {}
 
     @contextmanager
     def admit(self, queries: int) -> Iterator[None]:
         """A batch is let in whole if there is any room, so that even a large one gets its turn."""
-        if self._admitted >= self._capacity:
+        if self.admitted >= self._capacity:
             full = f"The queue of database {self._name!r} is full (limits.queued_queries)."
             raise Overloaded(f"{full} Try again shortly.")
-        self._admitted += queries
+        self.admitted += queries
         metrics.PENDING.inc(queries)
         try:
             yield
         finally:
-            self._admitted -= queries
+            self.admitted -= queries
             metrics.PENDING.dec(queries)
 
     async def share(

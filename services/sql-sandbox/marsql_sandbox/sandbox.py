@@ -2,22 +2,16 @@
 
 import asyncio
 import json
-import logging
 import time
 from collections import Counter, deque
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
-from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 
 from marsql_core.concurrency import all_of
 from marsql_core.contracts.errors import (
-    BrokenPlugin,
     DatabaseUnavailable,
-    InputError,
-    MarsqlError,
-    UnknownDatabase,
 )
 from marsql_core.contracts.results import Result, SandboxQuery
 from marsql_core.contracts.schema import Database, Schema
@@ -32,6 +26,7 @@ from marsql_sandbox.hints.finder import HintFinder
 from marsql_sandbox.own_rows import MOST_ROWS, OwnRows
 from marsql_sandbox.pool import Pool
 from marsql_sandbox.secrecy import without_secrets
+from marsql_sandbox.served import NAMES_SUGGESTED, ServedDatabase, ServedDatabases
 from marsql_sandbox.values.building import Builder
 from marsql_sandbox.values.folder import IndexFolder
 from marsql_sandbox.values.index import ValueIndex
@@ -39,15 +34,12 @@ from marsql_sandbox.worker.index.search import best, candidates
 from marsql_sandbox.worker.index.search import search as search_index
 from marsql_sandbox.worker.wire import QuerySpec, Survey
 
-NAMES_SUGGESTED = 10
 PROBE_S = 2.0
 OWN_ROWS_S = 1.0
 COSTLY_S = 0.25
 COSTLY_BYTES = 2**22
 SIDE_WORKERS = 6
 """The most workers that build and search value indexes, and make hints."""
-
-log = logging.getLogger(__name__)
 
 
 class LocalSandbox:
@@ -68,48 +60,30 @@ class LocalSandbox:
         self._limits = limits
         self._pool = Pool(limits.workers, limits.worker_memory_bytes)
         self._batcher = Batcher(self._pool)
-        cache = ResultCache(limits.cache_bytes)
-        self._costly = ResultCache(COSTLY_BYTES)
-        self._databases: dict[str, RegisteredDatabase] = {}
-        self._broken: dict[str, str] = {}
-        """The databases whose plug-ins are broken, and how. The others are served all the same."""
-        for name, each in sorted(databases.items()):
-            try:
-                self._databases[name] = RegisteredDatabase(name, each, limits, self._pool, cache)
-            except BrokenPlugin as error:
-                self._broken[name] = str(error)
+        self._cache, self._costly = ResultCache(limits.cache_bytes), ResultCache(COSTLY_BYTES)
         # Apart from the workers that run queries, so that neither waits for the other.
         self._side_pool = Pool(SIDE_WORKERS, limits.worker_memory_bytes)
         self._folder = IndexFolder(home)
-        builder = Builder(self._side_pool, limits)
-        self._indexes = {
-            name: ValueIndex(database, limits, self._side_pool, self._folder, builder)
-            for name, database in self._databases.items()
-        }
-        self._hint_finders = {
-            name: HintFinder(each, self._indexes[name], self._side_pool, partial(self._run, each))
-            for name, each in self._databases.items()
-        }
-        self._checks: list[asyncio.Task[None]] = []
-        known = self._databases.values()
-        metrics.DATABASES_DOWN.set_function(lambda: sum(bool(each.outage) for each in known))
+        self._builder = Builder(self._side_pool, limits)
+        served = self._served = ServedDatabases(databases, limits, self._open)
+        metrics.DATABASES_DOWN.set_function(lambda: sum(bool(d.outage) for d in served.databases))
 
     async def ready(self) -> list[str]:
         """Ready while any database is. One that is slow to say may be only busy."""
         await self._pool.ready()
-        databases = self._databases.values()
+        databases = self._served.databases
         if probes := {database.probe(): database for database in databases}:
             await asyncio.wait(probes, timeout=PROBE_S)
         down = [database.outage for database in databases if database.outage]
-        down += self._broken.values()
-        if down and len(down) == len(databases) + len(self._broken):
+        down += self._served.broken.values()
+        if down and len(down) == len(databases) + len(self._served.broken):
             raise DatabaseUnavailable(" ".join(down[:NAMES_SUGGESTED]))
         slow = [each.name for probe, each in probes.items() if not (probe.done() or each.outage)]
         return down + [f"Database {name!r} did not answer in {PROBE_S:g} s." for name in slow]
 
     async def databases(self) -> list[Database]:
-        dialects = {name: each.dialect for name, each in self._databases.items()}
-        dialects |= dict.fromkeys(self._broken, "unknown")
+        dialects = {each.name: each.dialect for each in self._served.databases}
+        dialects |= dict.fromkeys(self._served.broken, "unknown")
         return [Database(name=name, dialect=dialects[name]) for name in sorted(dialects)]
 
     async def verify(self, database: str) -> None:
@@ -117,56 +91,38 @@ class LocalSandbox:
         await self._find(database).verify()
 
     async def verify_at_start(self) -> None:
-        """Raise for a file that is missing or is no database. Anything down is only logged.
+        """Raise for a file that is missing or is no database. Anything down is only logged."""
+        await self._served.verify()
 
-        Servers are checked in the background, so a dead one does not hold up the start. One with
-        row rules is waited for, since a faulty rule should stop the start.
-        """
-
-        def is_awaited(database: RegisteredDatabase) -> bool:
-            return not database.source.is_server or bool(database.settings.rows)
-
-        async def check(database: RegisteredDatabase) -> None:
-            try:
-                await database.verify()
-            except MarsqlError as error:
-                is_fatal = isinstance(error, InputError) and not isinstance(error, BrokenPlugin)
-                if is_fatal and is_awaited(database):
-                    raise
-                log.warning("%s", error)
-
-        for name, why in self._broken.items():
-            log.warning("Database %r: %s", name, why)
-        databases = self._databases.values()
-        self._checks = [asyncio.create_task(check(d)) for d in databases if not is_awaited(d)]
-        await all_of(map(check, filter(is_awaited, databases)))
+    async def reconfigure(self, databases: Mapping[str, DatabaseSettings]) -> None:
+        """Serve these from now on, or raise as `verify_at_start` does and change nothing."""
+        await self._served.replace(databases)
 
     async def survey(self, database: str) -> Survey:
         return await self._find(database).survey()
 
     async def schema(self, database: str) -> Schema:
-        return await self._find(database).schema()
+        return await self._served.begin(database).database.schema()
 
     async def execute(self, query: SandboxQuery) -> Result:
-        database, spec = self._find(query.database), self._spec(query)
+        (database, _, hints), spec = self._served.find(query.database), self._spec(query)
         with database.queue.admit(1):
             with metrics.QUERY_SECONDS.time():
                 result = await self._run_once(database, spec, query.question_id)
             if query.hints:
-                return await self._hint_finders[database.name].hinted(spec, result)
+                return await hints.hinted(spec, result)
             return result
 
     async def execute_batch(self, queries: Sequence[SandboxQuery]) -> list[Result]:
         self._limits.enforce("batch_queries", len(queries), "The number of queries in the batch")
         entries = [(self._find(query.database), self._spec(query)) for query in queries]
+        hints = {database: self._served.find(database.name).hints for database, _ in entries}
         with ExitStack() as admitted:
             for database, count in Counter(database for database, _ in entries).items():
                 admitted.enter_context(database.queue.admit(count))
             results = await self._run_all(dict.fromkeys(entries))
             asking = {entry for entry, query in zip(entries, queries, strict=True) if query.hints}
-            advice = (
-                self._hint_finders[d.name].hinted(spec, results[d, spec]) for d, spec in asking
-            )
+            advice = (hints[d].hinted(spec, results[d, spec]) for d, spec in asking)
             hinted = dict(zip(asking, await all_of(advice), strict=True))
         return [
             (hinted if query.hints else results)[entry]
@@ -174,9 +130,8 @@ class LocalSandbox:
         ]
 
     async def find_values(self, search: ValueSearch) -> FoundValues:
-        database = self._find(search.database)
+        database, index, _ = self._served.find(search.database)
         self._limits.enforce("sql_bytes", len(search.text.encode()), "The text's size in bytes")
-        index = self._indexes[database.name]
         with database.queue.admit(1):
             if database.settings.rows:
                 matches, building = await index.ask(candidates, search.text)
@@ -196,10 +151,7 @@ class LocalSandbox:
 
     async def aclose(self) -> None:
         """End every worker. Queries in flight raise `Unavailable`."""
-        for check in self._checks:
-            check.cancel()
-        await asyncio.gather(*(index.aclose() for index in self._indexes.values()))
-        await asyncio.gather(*(database.aclose() for database in self._databases.values()))
+        await self._served.aclose()
         await asyncio.gather(self._pool.aclose(), self._side_pool.aclose())
         self._folder.close()
 
@@ -218,7 +170,7 @@ class LocalSandbox:
         self, database: RegisteredDatabase, spec: QuerySpec, question_id: str
     ) -> Result:
         """A question's trajectories often end in the same query, each in its own time."""
-        key, began = (f"{database.name}\0{question_id}", spec), time.monotonic()
+        key, began = (f"{database.cache_key} {question_id}", spec), time.monotonic()
         if known := self._costly.get(key):
             metrics.MERGED.inc()
             return known
@@ -251,14 +203,14 @@ class LocalSandbox:
         return results
 
     def _find(self, name: str) -> RegisteredDatabase:
-        if name in self._databases:
-            return self._databases[name]
-        if name in self._broken:
-            raise BrokenPlugin(self._broken[name])
-        nearest = get_close_matches(name[:100], self._databases, NAMES_SUGGESTED, cutoff=0)
-        others = len(self._databases) - len(nearest)
-        known = ", ".join(nearest) + (f" and {others:,} more" if others else "")
-        raise UnknownDatabase(f"No database is named {name[:100]!r}. Known: {known or 'none'}.")
+        return self._served.find(name).database
+
+    def _open(self, name: str, settings: DatabaseSettings) -> ServedDatabase:
+        limits, pool = self._limits, self._side_pool
+        database = RegisteredDatabase(name, settings, limits, self._pool, self._cache)
+        index = ValueIndex(database, limits, pool, self._folder, self._builder)
+        hints = HintFinder(database, index, pool, partial(self._run, database))
+        return ServedDatabase(database, index, hints)
 
     def _spec(self, query: SandboxQuery) -> QuerySpec:
         limits = self._limits
