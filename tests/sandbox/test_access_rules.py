@@ -212,7 +212,7 @@ async def test_description_files_are_held_to_the_rules(people, open_sandbox):
     assert [column.description for column in described.columns] == [None, "as in the passport"]
 
 
-async def test_new_rows_cost_queries_under_rules_only_a_shared_survey(
+async def test_new_rows_cost_queries_under_rules_no_reading_of_the_schema(
     people, open_sandbox, monkeypatch
 ):
     sandbox, done, call = open_sandbox(people, hide=["*.ssn"]), Counter(), WorkerProcess.call
@@ -225,7 +225,7 @@ async def test_new_rows_cost_queries_under_rules_only_a_shared_survey(
     create(people, "INSERT INTO people VALUES (1, 'Ann', 2)")
     monkeypatch.setattr(WorkerProcess, "call", counted)
     await asyncio.gather(*(rows(sandbox, f"SELECT {n}") for n in range(4)))
-    assert (done["survey"], done["access"], done["describe"]) == (1, 0, 0)
+    assert (done["survey"], done["access"], done["describe"]) == (0, 0, 0)
 
 
 @pytest.mark.parametrize("replaced", [False, True])

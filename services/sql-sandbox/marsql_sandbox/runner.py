@@ -142,7 +142,8 @@ class JobRunner:
         waiting_since: float,
     ) -> T:
         self.check(waiting_since)
-        session = await self._prepare(worker)
+        is_ready = self._source.shares_workers and worker in self._connected
+        session = None if is_ready else await self._prepare(worker)
         self._require_open()
         if session is not None:
             self._sessions[worker] = session

@@ -69,6 +69,8 @@ class Sqlite(NamedTuple):
     def create(self, database, script):
         return str(create(self.folder / f"{database}.sqlite", script))
 
+    run = create
+
 
 class Engine(NamedTuple):
     server: Any

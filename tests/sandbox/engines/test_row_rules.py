@@ -303,3 +303,24 @@ async def test_the_servers_own_row_security_sees_the_attributes(engine, open_san
     assert await rows(sandbox, sql) == []
     named = user(user=['o\'x\\", "Oslo Mills 4', "Oslo Mills 2", "100%"])
     assert await rows(sandbox, "SELECT id FROM customers", user=named) == [[2]]
+
+
+@cases(
+    "change",
+    (FOUR, "DROP VIEW plan_names; CREATE VIEW plan_names AS SELECT note AS name FROM orders"),
+    (FOUR, "DROP TABLE plans; CREATE VIEW plans AS SELECT note AS name FROM orders"),
+    (PG, "CREATE OR REPLACE VIEW plan_names AS SELECT note AS name FROM orders"),
+    (PG, "ALTER TABLE customers INHERIT plans"),
+)
+async def test_the_next_query_sees_a_change_that_would_show_ruled_rows(
+    engine, open_sandbox, change
+):
+    name, url = engine.create(script(7, 8) + VIEWS)
+    sandbox, sql = open_sandbox(url, rows=RULES), "SELECT count(name) FROM plan_names"
+    for _ in range(2):
+        assert await rows(sandbox, sql, user=SEVEN) == [[2]]
+    cascading = change.replace("TABLE plans;", "TABLE plans CASCADE;")
+    if engine.dialect == "postgresql" and cascading != change:
+        change = f"{cascading}; CREATE VIEW plan_names AS SELECT name FROM plans"
+    engine.server.run(name, change)
+    assert outcome(await run(sandbox, sql, user=SEVEN)) == DENIED

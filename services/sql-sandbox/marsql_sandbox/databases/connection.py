@@ -91,14 +91,18 @@ class DatabaseConnection(ABC):
         """The database's own table functions, which the guard trusts as it does its views."""
         return set()
 
-    @staticmethod
-    def baseline(tables: list[Fields], hide: list[str], access: "Access") -> object:
-        """What `is_still` compares with, for a kind that `rechecks_rules`. It is pickled."""
+    def stamp(self) -> Any:
+        """For a kind that `rechecks_rules`: the schema's version, taken before it is described."""
         return None
+
+    @staticmethod
+    def baseline(stamp: Any, tables: list[Fields], hide: list[str], access: "Access") -> object:
+        """What `is_still` compares with. It is pickled."""
+        return stamp
 
     def is_still(self, baseline: Any, sql: str, deadline: float) -> bool:
         """Whether all that bears on a query under the access rules is as it was."""
-        return False
+        return baseline is not None and bool(baseline == self.stamp())
 
     def quoted(self, *names: str) -> str:
         return ".".join(self.source.kind.quote(name, always=True) for name in names)

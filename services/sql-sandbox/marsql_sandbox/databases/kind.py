@@ -39,7 +39,7 @@ class DatabaseKind(Dialect):
     opens_instantly = False
     """Hundreds of such databases can share one pool of workers, and their queries one batch."""
     rechecks_rules = False
-    """A survey is slow, so a query under access rules asks the connection `is_still` instead."""
+    """A query under access rules asks the connection `is_still`, in place of a whole survey."""
 
     def opens(self, path: Path) -> bool:
         """Whether a file or a folder that is given with no scheme is of this kind."""

@@ -102,11 +102,11 @@ def describe(source: DataSource, examples: bool, rules: Rules) -> tuple[Fields, 
 
 def access(source: DataSource, rules: Rules) -> bytes:
     """What `execute` needs to apply the rules: a key, and a pickle that only workers open."""
-    tables = on_connection(
-        source, LOCK_WAIT_S, lambda connection: connection.describe(None, for_rules=True)
+    stamp, tables = on_connection(
+        source, LOCK_WAIT_S, lambda each: (each.stamp(), each.describe(None, for_rules=True))
     )
     _, allowed = _apply(source, tables, rules)
-    baseline = source.kind.connection_class.baseline(tables, rules.hide, allowed)
+    baseline = source.kind.connection_class.baseline(stamp, tables, rules.hide, allowed)
     pickled = pickle.dumps((allowed, baseline))
     return blake2b(pickled, digest_size=KEY_BYTES).digest() + pickled
 
@@ -114,7 +114,12 @@ def access(source: DataSource, rules: Rules) -> bytes:
 def execute(source: DataSource, spec: QuerySpec, access: bytes | None) -> Fields:
     deadline = time.monotonic() + spec.timeout_s
     allowed = None if access is None else _unpickled(access)[0]
-    return _run(source, _guarded(spec, source, allowed), allowed, deadline)
+    guarded = _guarded(spec, source, allowed)
+    return on_connection(
+        source,
+        min(LOCK_WAIT_S, spec.timeout_s),
+        lambda each: _run(each, guarded, allowed, deadline),
+    )
 
 
 def execute_if_unchanged(source: DataSource, spec: QuerySpec, access: bytes) -> Fields | None:
@@ -135,12 +140,11 @@ def execute_if_unchanged(source: DataSource, spec: QuerySpec, access: bytes) -> 
             return None
         raise
 
-    def is_unchanged(connection: DatabaseConnection) -> bool:
-        return connection.is_still(baseline, guarded.sql, deadline)
+    def result(connection: DatabaseConnection) -> Fields | None:
+        is_still = connection.is_still(baseline, guarded.sql, deadline)
+        return _run(connection, guarded, allowed, deadline) if is_still else None
 
-    if not on_connection(source, LOCK_WAIT_S, is_unchanged):
-        return None
-    return _run(source, guarded, allowed, deadline)
+    return on_connection(source, min(LOCK_WAIT_S, spec.timeout_s), result)
 
 
 def run_batched(
@@ -193,19 +197,17 @@ def _guarded(spec: QuerySpec, source: DataSource, access: "Access | None") -> Qu
     return spec
 
 
-def _run(source: DataSource, spec: QuerySpec, access: "Access | None", deadline: float) -> Fields:
+def _run(
+    connection: DatabaseConnection, spec: QuerySpec, access: "Access | None", deadline: float
+) -> Fields:
     # One more than is shown tells whether there are more.
     most_rows = spec.max_rows + 1 if spec.mode == "preview" and not spec.explain else None
-
-    def result(connection: DatabaseConnection) -> Fields:
-        connection.announce(spec.attributes)
-        with connection.read(spec.sql, spec.explain, deadline, most_rows) as (names, rows):
-            fields = collect(names, rows, spec, source.memory_bytes)
-        if spec.mode != "exact" and (caveats := connection.caveats(access)):
-            fields["warnings"] = [_warning(each, has_rules=access is not None) for each in caveats]
-        return fields
-
-    return on_connection(source, min(LOCK_WAIT_S, spec.timeout_s), result)
+    connection.announce(spec.attributes)
+    with connection.read(spec.sql, spec.explain, deadline, most_rows) as (names, rows):
+        fields = collect(names, rows, spec, connection.source.memory_bytes)
+    if spec.mode != "exact" and (caveats := connection.caveats(access)):
+        fields["warnings"] = [_warning(each, has_rules=access is not None) for each in caveats]
+    return fields
 
 
 def _warning(caveat: Caveat, has_rules: bool) -> Fields:

@@ -20,6 +20,7 @@ class Duckdb(DatabaseKind):
     guard_class = f"{__name__}.guard:DuckdbGuard"
     suffixes = (".duckdb", ".ddb")
     driver = extra = "duckdb"
+    rechecks_rules = True
 
 
 DUCKDB = Duckdb()

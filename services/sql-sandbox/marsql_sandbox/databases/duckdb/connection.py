@@ -51,6 +51,9 @@ class DuckdbConnection(DatabaseConnection):
         [(tables,)] = catalogue.ask(self, f"SELECT count(*) FROM ({relations})")
         return Survey(self._stamp, tables)
 
+    def stamp(self) -> str:
+        return self._stamp
+
     def describe(self, examples_until: float | None, for_rules: bool) -> list[Fields]:
         tables = catalogue.describe(self, queries.catalogue(self.source.schemas), examples_until)
         return [table for table in tables if table["kind"] == "table" or self._binds(table)]

@@ -18,9 +18,9 @@ import pymysql
 from marsql_sandbox.databases.mysql import MYSQL, queries
 from marsql_sandbox.databases.mysql.driver import MysqlDriver
 from marsql_sandbox.worker.catalogue import Path, bare_name
+from marsql_sandbox.worker.guard.reach import names_in, reached
 from marsql_sandbox.worker.guard.relations import Access
-from marsql_sandbox.worker.guard.tokens import tokenize
-from marsql_sandbox.worker.wire import Fields, QueryFailure
+from marsql_sandbox.worker.wire import Fields
 
 _NAMES_A_PARTITION = re.compile(r"\bpartition\b(?!\s+by\b)", re.IGNORECASE)
 
@@ -54,30 +54,17 @@ class Baseline:
         """Takes a query that the guard has passed, and so has no way to data but by a name."""
         if _NAMES_A_PARTITION.search(sql):  # which is allowed by the table's key, not compared here
             return False
-        reached = self._reached(sql)
+        known = reached(names_in(sql, MYSQL.guard), self.relations)
         with suppress(pymysql.Error):
             db.count_columns(self.rules_probe)
-            return _digests(db, reached) == [known.digest for known in reached]
+            return _digests(db, known) == [each.digest for each in known]
         return False
-
-    def _reached(self, sql: str) -> list[_Known]:
-        """All that any word of the query may name, and all that those read."""
-        reached, names = [], list(_names(sql))
-        seen = set(names)
-        while names:
-            for known in self.relations.get(names.pop(), ()):
-                reached.append(known)
-                names += known.mentions - seen
-                seen |= known.mentions
-        return reached
 
 
 def _known(table: Fields) -> _Known:
     generated, definition = table.get("generated", {}), table.get("definition") or ""
     columns = [(each["name"], generated.get(each["name"], "")) for each in table["columns"]]
-    mentions = frozenset[str]()
-    with suppress(QueryFailure):  # a view that the guard cannot read is hidden
-        mentions = _names(definition)
+    mentions = names_in(definition, MYSQL.guard)
     digest = _digest(columns, [definition] if table["kind"] == "view" else [])
     return _Known(table["home"], bare_name(table), digest, mentions)
 
@@ -114,11 +101,6 @@ def _hidden_columns(access: Access) -> Iterator[tuple[Path, str]]:
     for relations in access.relations.values():
         for relation in relations:
             yield from (((relation.home, relation.name), column) for column in relation.hidden)
-
-
-def _names(sql: str) -> frozenset[str]:
-    named = (token for token in tokenize(sql, MYSQL.guard) if token.kind in ("word", "quoted"))
-    return frozenset(token.name.replace("``", "`") for token in named)
 
 
 def _text(sent: bytes | None) -> str:

@@ -104,7 +104,7 @@ class MysqlConnection(DatabaseConnection):
         return self._caveats
 
     @staticmethod
-    def baseline(tables: list[Fields], hide: list[str], access: Access) -> Baseline:
+    def baseline(stamp: None, tables: list[Fields], hide: list[str], access: Access) -> Baseline:
         return Baseline.of(tables, hide, access)
 
     def is_still(self, baseline: Baseline, sql: str, deadline: float) -> bool:

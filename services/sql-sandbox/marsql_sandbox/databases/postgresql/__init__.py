@@ -27,6 +27,7 @@ class Postgresql(DatabaseKind):
     schemes = ("postgres",)
     is_server = True
     driver, extra, driver_scheme = "psycopg", "postgres", "postgresql+psycopg"
+    rechecks_rules = True
 
     def endpoints(self, url: str, schemas: tuple[str, ...]) -> Endpoints:
         from marsql_sandbox.worker.server import driver_options

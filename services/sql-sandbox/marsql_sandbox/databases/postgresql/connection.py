@@ -21,6 +21,7 @@ from psycopg.sql import quote
 
 from marsql_sandbox.databases.connection import DatabaseConnection, Reading
 from marsql_sandbox.databases.postgresql import errors, queries, types
+from marsql_sandbox.databases.postgresql.baseline import PostgresBaseline
 from marsql_sandbox.worker import catalogue, server
 from marsql_sandbox.worker.guard.failures import not_a_read
 from marsql_sandbox.worker.guard.relations import Access
@@ -112,6 +113,20 @@ class PostgresConnection(DatabaseConnection):
 
     def caveats(self, access: Access | None) -> list[Caveat]:
         return self._caveats
+
+    def stamp(self) -> list[Row]:
+        return catalogue.ask(self, queries.stamps(self.source.schemas))
+
+    @staticmethod
+    def baseline(
+        stamp: list[Row], tables: list[Fields], hide: list[str], access: Access
+    ) -> PostgresBaseline:
+        return PostgresBaseline.of(stamp, tables, hide, access)
+
+    def is_still(self, baseline: PostgresBaseline, sql: str, deadline: float) -> bool:
+        with suppress(psycopg.Error):
+            return self._db.execute(baseline.check(sql)).fetchall() == [(True,)]
+        return False
 
     def close(self) -> None:
         self._db.close()

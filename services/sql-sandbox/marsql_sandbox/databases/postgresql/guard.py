@@ -84,7 +84,7 @@ class PostgresGuard(PostgresLexing):
     def check_access(self, query: ParsedQuery) -> None:
         _check_row_types(query)
         _check_operators(query)
-        for dot in query.tree.find_all(exp.Dot):
+        for dot in query.nodes(exp.Dot):
             is_field = not isinstance(dot.expression, exp.Func | exp.Star)
             if is_field and not notation.is_harmless(dot.name, query.access):
                 raise restricted(f"The field or function .{dot.name}")
@@ -116,7 +116,7 @@ class PostgresGuard(PostgresLexing):
 def _check_row_types(query: ParsedQuery) -> None:
     """Every table is also a type, and some types look names up in the catalogue."""
     # sqlglot takes other engines' types, such as `image`, for built in, and keeps no spelling.
-    names = {name.meta.get("start") for name in query.tree.find_all(exp.Identifier)}
+    names = {name.meta.get("start") for name in query.nodes(exp.Identifier)}
     for before, token, after in query.neighbours():
         is_declared = token.start not in names and after.bare in (")", ",", "[", "array")
         is_type = before.bare == ":" or is_declared or after.kind == "string"

@@ -68,7 +68,7 @@ def _is_column(query: ParsedQuery, column: exp.Column) -> bool:
     if not 0 < len(qualifier.encode()) <= _LONGEST_QUALIFIER:
         return False
     safe = set()
-    for identifier in query.tree.find_all(exp.Identifier):
+    for identifier in query.nodes(exp.Identifier):
         owner = identifier.parent
         source = owner.parent if isinstance(owner, exp.TableAlias) else owner
         if identifier.name.lower() == qualifier and source:
@@ -91,7 +91,7 @@ def _is_row(query: ParsedQuery, source: exp.Expr, name: str, depth: int = 8) -> 
         is_listed = any(query.key(column) == name for column in alias.columns)
         return is_listed and isinstance(source, exp.CTE | exp.Subquery | exp.Values)
     if isinstance(source, exp.Table):
-        ctes = query.tree.find_all(exp.CTE)
+        ctes = query.nodes(exp.CTE)
         namesakes = [cte for cte in ctes if cte.alias.lower() == source.name.lower()]
         are_safe = (depth and _is_row(query, cte, name, depth - 1) for cte in namesakes)
         return _is_named(source) and all(are_safe)

@@ -7,6 +7,17 @@ TERMINATE = """
     WHERE application_name = {} AND pid <> pg_backend_pid()
 """
 
+CHANGES = """
+    SELECT oid, xmin FROM pg_catalog.pg_class WHERE oid {0}
+    UNION ALL SELECT attrelid, xmin FROM pg_catalog.pg_attribute WHERE attrelid {0} AND attnum > 0
+    UNION ALL SELECT ev_class, xmin FROM pg_catalog.pg_rewrite WHERE ev_class {0}
+    UNION ALL SELECT inhparent, xmin FROM pg_catalog.pg_inherits WHERE inhparent {0}
+    UNION ALL SELECT inhrelid, xmin FROM pg_catalog.pg_inherits WHERE inhrelid {0}
+"""
+_STAMPS = """
+    SELECT nspname, relname, r.oid::int8, count(*), sum(c.changed::text::int8)
+    FROM relations r JOIN ({}) c (oid, changed) ON c.oid = r.oid GROUP BY 1, 2, 3
+"""
 _RELATIONS = """
     SELECT nspname, relname, nspname = current_schema(), relkind IN ('v', 'm'),
         relkind IN ('r', 'p', 'm'), d.description,
@@ -121,6 +132,11 @@ def catalogue(schemas: tuple[str, ...], for_rules: bool) -> CatalogueQueries:
 def survey(schemas: tuple[str, ...]) -> str:
     """The fields of a Survey."""
     return _relations(schemas) + _SURVEY
+
+
+def stamps(schemas: tuple[str, ...]) -> str:
+    """Each relation's oid, and the count and the sum of its `CHANGES`."""
+    return _relations(schemas, unreadable_too=True) + _STAMPS.format(CHANGES.format("> 0"))
 
 
 def _relations(schemas: tuple[str, ...], unreadable_too: bool = False) -> str:

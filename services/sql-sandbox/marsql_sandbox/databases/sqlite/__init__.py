@@ -21,6 +21,7 @@ class Sqlite(DatabaseKind):
     guard_class = f"{__name__}.guard:SqliteGuard"
     suffixes: tuple[str, ...] = (".sqlite", ".sqlite3", ".db")
     opens_instantly = True
+    rechecks_rules = True
 
 
 SQLITE = Sqlite()

@@ -65,6 +65,7 @@ class SqliteConnection(DatabaseConnection):
         super().__init__(source)
         self._path = Path(source.address)
         self._stamp = stamp(self._path)
+        self._structure: tuple[int | None, str] = None, ""
         self._authorizer = Authorizer()
         with self._translating():
             self._db, wal = self._open()
@@ -80,13 +81,19 @@ class SqliteConnection(DatabaseConnection):
         return has_changed(self._path, self._stamp)
 
     def survey(self) -> Survey:
+        structure = self.stamp()
+        with self._until(math.inf):
+            revision = repr((self._structure[0], self._stamp, wal_stamp(self._path)))
+            return Survey(revision, len(catalogue.relations(self._db)), structure=structure)
+
+    def stamp(self) -> str:
+        """The version alone would not do: a file that replaces this one can have the same."""
         with self._until(math.inf):
             [(version,)] = self._db.execute("PRAGMA schema_version")
-            revision = repr((version, self._stamp, wal_stamp(self._path)))
-            # The version alone would not do: a file that replaces this one can have the same.
-            created = self._db.execute("SELECT sql FROM sqlite_master").fetchall()
-            structure = blake2b(repr((version, created)).encode()).hexdigest()
-            return Survey(revision, len(catalogue.relations(self._db)), structure=structure)
+            if version != self._structure[0]:
+                created = self._db.execute("SELECT sql FROM sqlite_master").fetchall()
+                self._structure = version, blake2b(repr((version, created)).encode()).hexdigest()
+        return self._structure[1]
 
     def describe(self, examples_until: float | None, for_rules: bool) -> list[Fields]:
         with self._until(math.inf):

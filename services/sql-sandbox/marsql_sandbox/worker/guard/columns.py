@@ -13,12 +13,12 @@ from marsql_sandbox.worker.guard.relations import Relation
 
 
 def check_columns(query: ParsedQuery) -> None:
-    for column in query.tree.find_all(exp.Column):
+    for column in query.nodes(exp.Column):
         if column.is_star:
             continue
         _check_hidden(query, column, column.table.lower())
         query.guard.check_column(query, column)
-    for join in query.tree.find_all(exp.Join):
+    for join in query.nodes(exp.Join):
         for name in join.args.get("using") or ():
             _check_hidden(query, name, "")
 

@@ -45,7 +45,7 @@ def _check_sources(query: ParsedQuery) -> None:
 
 def _check_tables(query: ParsedQuery) -> None:
     """And whatever sqlglot takes for a table must be a name or a known function."""
-    for table in query.tree.find_all(exp.Table):
+    for table in query.nodes(exp.Table):
         if isinstance(table.this, exp.Func) and "start" in table.this.meta:
             written = query.sql[slice(*query.span(table.this))]
             if written.lower() not in query.guard.table_functions:
@@ -75,7 +75,7 @@ def _before_other_parentheses(query: ParsedQuery) -> set[int | None]:
     starts: set[int | None] = {phrase[0].start for phrase in found}
     marks = keywords(query.tokens)
     starts.update(t.start for mark, t in zip(marks, query.tokens[1:], strict=False) if mark == "as")
-    aliases = query.tree.find_all(exp.TableAlias)
+    aliases = query.nodes(exp.TableAlias)
     starts.update(alias.this.meta.get("start") for alias in aliases if alias.this and alias.columns)
     if query.guard.searches_tables:
         starts.update(table.this.meta.get("start") for table, _ in query.tables)

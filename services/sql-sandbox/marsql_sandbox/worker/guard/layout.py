@@ -6,6 +6,7 @@ None of it rests on sqlglot, so it holds for SQL that sqlglot cannot parse, or m
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate
 
 from marsql_sandbox.worker.guard.base import Guard
@@ -26,11 +27,17 @@ def phrases(pattern: str, tokens: list[Token]) -> Iterator[list[Token]]:
     The pattern sees a blank after each token, words in lower case, and `"`, `'` or `0` for a quoted
     name, a string or a number.
     """
-    marks = [f"{_PLACEHOLDERS.get(token.kind, token.bare)} " for token in tokens]
-    places = {at: place for place, at in enumerate(accumulate(map(len, marks), initial=0))}
-    for found in re.finditer(rf"(?<![^ ])(?:{pattern})", "".join(marks)):
+    text, places = _marked(tuple(tokens))
+    for found in re.finditer(rf"(?<![^ ])(?:{pattern})", text):
         start, end = found.span("it" if found.groupdict().get("it") else 0)
         yield tokens[places[start] : places[end]]
+
+
+@lru_cache(maxsize=2)  # one query is searched for many phrases
+def _marked(tokens: tuple[Token, ...]) -> tuple[str, dict[int, int]]:
+    marks = [f"{_PLACEHOLDERS.get(token.kind, token.bare)} " for token in tokens]
+    starts = accumulate(map(len, marks), initial=0)
+    return "".join(marks), {at: place for place, at in enumerate(starts)}
 
 
 def keywords(tokens: list[Token]) -> list[str]:

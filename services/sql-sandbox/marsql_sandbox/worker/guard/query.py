@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar
 
 from sqlglot import exp
 
@@ -12,6 +13,8 @@ from marsql_sandbox.worker.guard.failures import restricted
 from marsql_sandbox.worker.guard.relations import Access, Relation
 from marsql_sandbox.worker.guard.tokens import Token
 from marsql_sandbox.worker.wire import QueryFailure
+
+N = TypeVar("N", bound=exp.Expr)
 
 CATALOGUE = re.compile(
     r"(pg_|sqlite_|duckdb_|pragma_|dbstat$|(information_schema|performance_schema|mysql|sys)\.).*"
@@ -36,16 +39,20 @@ class ParsedQuery:
         """Each table's name with what it stands for. Raises unless that is visible."""
         return [
             (table, self.cte(table) or self._relation(table))
-            for table in self.tree.find_all(exp.Table)
+            for table in self.nodes(exp.Table)
             if isinstance(table.this, exp.Identifier) and not self._is_dummy(table)
         ]
 
     @cached_property
     def aliases(self) -> set[str]:
         """The column names that the query coins, in lower case."""
-        coined = {alias.alias for alias in self.tree.find_all(exp.Alias)}
-        listed = (alias.columns for alias in self.tree.find_all(exp.TableAlias))
+        coined = {alias.alias for alias in self.nodes(exp.Alias)}
+        listed = (alias.columns for alias in self.nodes(exp.TableAlias))
         return {name.lower() for name in coined.union(c.name for cs in listed for c in cs)}
+
+    def nodes(self, kind: type[N]) -> list[N]:
+        """As `find_all` gives them. The checks ask some twenty times, so it is walked once."""
+        return [node for node in self._nodes if isinstance(node, kind)]
 
     def neighbours(self) -> Iterator[tuple[Token, Token, Token]]:
         """Each token, between the one before it and the one after."""
@@ -69,6 +76,10 @@ class ParsedQuery:
         if "start" not in name.meta:
             raise restricted(f"This way of naming {name.name!r}")
         return name.meta["start"], name.meta["end"] + 1
+
+    @cached_property
+    def _nodes(self) -> list[exp.Expr]:
+        return list(self.tree.walk())
 
     @cached_property
     def _targets(self) -> dict[int, Relation | exp.CTE]:

@@ -32,7 +32,7 @@ def rewrite(query: ParsedQuery) -> str:
 def _table_edits(query: ParsedQuery) -> Iterator[Edit]:
     # With a name that no table has, a CTE that the server does not see in reach is an error.
     renamed = {}
-    for number, cte in enumerate(query.tree.find_all(exp.CTE), 1):
+    for number, cte in enumerate(query.nodes(exp.CTE), 1):
         renamed[id(cte)] = _quote(query, f"#{number} {cte.alias[:40]}".rstrip())
         yield Edit(*query.span(cte.args["alias"].this), f" {renamed[id(cte)]}")
     for table, target in query.tables:
@@ -76,7 +76,7 @@ def _path(query: ParsedQuery, relation: Relation) -> str:
 
 def _qualifier_edits(query: ParsedQuery) -> Iterator[Edit]:
     """A stand-in has no namespace, so `sales.orders.id` becomes `orders.id`."""
-    for column in query.tree.find_all(exp.Column):
+    for column in query.nodes(exp.Column):
         relation = column.db and query.access.find(column.db, column.table, exact=False)
         if relation and relation.has_stand_in:
             yield Edit(query.span(column.parts[0])[0], query.span(column.args["table"])[0], " ")

@@ -6,6 +6,7 @@ guard finds those itself, and turns down the spellings on which servers or their
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 
 from marsql_sandbox.worker.guard.failures import bad_syntax, unclear
@@ -62,6 +63,11 @@ def lexer(comment: str, string: str, quoted: str) -> re.Pattern[str]:
 
 def tokenize(sql: str, guard: "Guard") -> list[Token]:
     """The tokens, without blanks and comments."""
+    return list(_tokens(sql, guard))
+
+
+@lru_cache(maxsize=2)  # each layer of the guard asks for the same query's
+def _tokens(sql: str, guard: "Guard") -> list[Token]:
     if "\0" in sql:
         raise bad_syntax("The query holds a NUL character.")
     tokens: list[Token] = []

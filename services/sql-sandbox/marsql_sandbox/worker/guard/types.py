@@ -14,7 +14,7 @@ from marsql_sandbox.worker.guard.trees import grammar
 def check_types(query: ParsedQuery) -> None:
     if (builtin := query.guard.types) is None:
         return
-    kinds = query.tree.find_all(exp.DataType)
+    kinds = query.nodes(exp.DataType)
     named = [_name(query, kind) for kind in kinds if not isinstance(kind, exp.IntervalSpan)]
     named += [*_of_literals(query), *query.guard.more_types(query)]
     for name in (*named, *query.unparsed_types):
@@ -32,7 +32,7 @@ def _name(query: ParsedQuery, kind: exp.DataType) -> str:
 
 def _of_literals(query: ParsedQuery) -> Iterator[str]:
     """sqlglot may take `mood 'glad'` for a column with an alias."""
-    columns = {column.this.meta.get("start") for column in query.tree.find_all(exp.Column)}
+    columns = {column.this.meta.get("start") for column in query.nodes(exp.Column)}
     for _, token, after in query.neighbours():
         if token.start in columns and after.kind == "string" and token.bare not in BEFORE_STRINGS:
             yield token.name

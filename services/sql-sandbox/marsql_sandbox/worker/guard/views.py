@@ -95,10 +95,8 @@ def _out_of_reach(query: ParsedQuery, relation: Relation) -> frozenset[str]:
 
 def _names(query: ParsedQuery, alias: str, column: str) -> bool:
     """The name occurs other than as an alias, or as a column of some other table."""
-    innocent = [item.args["alias"] for item in query.tree.find_all(exp.Alias)]
-    innocent += [
-        c.this for c in query.tree.find_all(exp.Column) if c.table.lower() not in ("", alias)
-    ]
+    innocent = [item.args["alias"] for item in query.nodes(exp.Alias)]
+    innocent += [c.this for c in query.nodes(exp.Column) if c.table.lower() not in ("", alias)]
     excused = {name.meta.get("start") for name in innocent}
     return any(
         token.start not in excused and _spelling(token, query.guard) == column
