@@ -146,6 +146,7 @@ services:
     environment:
       <<: *settings
       MARSQL_API_KEY_FILE: /secrets/api-key/value
+      MARSQL_AUDIT__ENABLED: ${AUDIT:-true}
       MARSQL_SERVICES__GROUNDING: http://grounding:8400
       MARSQL_SERVICES__GENERATION: http://generation:8400
       MARSQL_SERVICES__VALIDATION: http://validation:8400

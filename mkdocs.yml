@@ -23,8 +23,12 @@ nav:
       - how-to/web-page.md
       - how-to/correct-answers.md
       - how-to/serve.md
+      - how-to/tenants.md
+      - how-to/embed.md
+      - how-to/audit.md
       - how-to/mcp.md
       - how-to/deploy.md
+      - how-to/kubernetes.md
       - how-to/size.md
       - how-to/monitor.md
       - how-to/evaluate.md
