@@ -71,12 +71,18 @@ def helm(*arguments, values=None, kubeconfig=os.devnull):
         )
 
 
+@cache
+def _manifests(release, values):
+    done = helm("template", release, CHART, "--namespace=sql", values=json.loads(values))
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
 def render(*values, release="marsql"):
     """The objects of a release, by kind and name."""
-    done = helm("template", release, CHART, "--namespace=sql", values=values)
-    assert done.returncode == 0, done.stderr
+    text = _manifests(release, json.dumps(values))
     objects = {}
-    for each in filter(None, yaml.load_all(done.stdout, yaml.CSafeLoader)):
+    for each in filter(None, yaml.load_all(text, yaml.CSafeLoader)):
         objects.setdefault(each["kind"], {})[each["metadata"]["name"]] = each
     return objects
 

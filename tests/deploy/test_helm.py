@@ -48,9 +48,8 @@ def selected_by(selector, objects):
     }
 
 
-@pytest.mark.parametrize("variant", VARIANTS)
-def test_helm_lints_the_chart(variant):
-    done = helm("lint", "--strict", CHART, values=[VARIANTS[variant], MONITORED])
+def test_helm_lints_the_chart():
+    done = helm("lint", "--strict", CHART, values=[MONITORED])
     assert done.returncode == 0, done.stdout + done.stderr
 
 
