@@ -105,7 +105,7 @@ async def main(questions, folder, work, sample=40, each=15):
     settings = with_databases(settings, [], folder)
     pairs = paraphrases(e for e in read_questions(questions) if e.database in settings.databases)
     with closing(Store(settings.store, work)) as store:
-        if not store.pairs():
+        if not store.feedback.pairs():
             for first, _ in pairs:
                 confirm(store, first.database, first.question, first.sql)
     journal = work / "verdicts.jsonl"

@@ -40,8 +40,8 @@ def confirm(store, database, question, sql):
         candidates=[],
         **{"grounding": {"tables": {}}, "usage": {"trajectories": 0, "seconds": 0}, **unknown},
     )
-    store.keep(Owner().id, answer, [])
-    store.judge(Owner(), answer.id, Feedback(correct=True))
+    store.answers.keep(Owner(), answer, [])
+    store.feedback.judge(Owner(), answer.id, Feedback(correct=True))
 
 
 def report(name, look_up, questions):
@@ -60,8 +60,12 @@ def main(known, asked):
     pairs = [(f"{example.question} {number}", example.sql) for number, example in examples]
     questions = [example.question for example in read_questions(asked)][::5][: ASKED + 1]
     with tempfile.TemporaryDirectory() as home:
-        with closing(Store(StoreSettings(), Path(home))) as loader, loader._transaction() as one:
-            loader._transaction = lambda alone=False: nullcontext(one)  # one commit for them all
+        with (
+            closing(Store(StoreSettings(), Path(home))) as loader,
+            loader._connector.transaction() as one,
+        ):
+            # One commit for them all.
+            loader._connector.transaction = lambda alone=False: nullcontext(one)
             for pair in pairs:
                 confirm(loader, "db", *pair)
         with closing(Store(StoreSettings(), Path(home))) as store:

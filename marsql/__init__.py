@@ -3,9 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from marsql_core.contracts.answers import Answer
+from marsql_core.contracts.answers import Answer, Progress, Started
 from marsql_core.contracts.errors import InputError, MarsqlError, Unavailable
 from marsql_core.contracts.results import Result
+from marsql_core.contracts.users import User
 
 __all__ = [
     "Answer",
@@ -13,8 +14,11 @@ __all__ = [
     "Connection",
     "InputError",
     "MarsqlError",
+    "Progress",
     "Result",
+    "Started",
     "Unavailable",
+    "User",
     "connect",
 ]
 

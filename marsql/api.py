@@ -6,20 +6,31 @@ import os
 import weakref
 from collections.abc import Callable, Coroutine, Mapping
 from datetime import date
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar, cast
 
 from marsql.assembly import Assembly
 from marsql.background import BackgroundLoop
 from marsql.configuration import configure, with_one_database
-from marsql_core.contracts.answers import Answer, Feedback, GrounderName, KeptFeedback, Question
-from marsql_core.contracts.data import Request
+from marsql.local_api import LocalApi
+from marsql_core.contracts.answers import (
+    Answer,
+    Feedback,
+    GrounderName,
+    KeptFeedback,
+    Progress,
+    Question,
+    Started,
+)
+from marsql_core.contracts.data import Page, Request
 from marsql_core.contracts.errors import InputError, SettingsError
-from marsql_core.contracts.ports import Pipeline
+from marsql_core.contracts.ports import HistoryQuery, Listener, PublicApi
+from marsql_core.contracts.question_jobs import checked_idempotency_key
 from marsql_core.contracts.results import Query, Result
 from marsql_core.contracts.schema import Schema
-from marsql_core.http.clients import PipelineClient
+from marsql_core.contracts.users import User
+from marsql_core.http.public_client import PipelineClient
 from marsql_core.settings.sections import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -47,16 +58,34 @@ def _unknown_arguments_raise(error: type[InputError]) -> Callable[[F], F]:
     return decorate
 
 
+def _fields(kind: type[Request], arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if name in kind.model_fields}
+
+
+def _id(answer: Answer | str) -> str:
+    if not (answer_id := answer if isinstance(answer, str) else answer.id):
+        raise InputError("An answer's id cannot be empty.")
+    return answer_id
+
+
+def _user_id(user: User | None) -> str | None:
+    return None if user is None else User.checked(**dict(user)).id
+
+
+def _ignore(_: object) -> None:
+    pass
+
+
 class _BaseClient:
     """Every call has a blocking form and an `_async` one, and both work inside a running loop."""
 
     def __init__(
         self,
-        pipeline: Pipeline,
+        api: PublicApi,
         database: str | None,
         release: Callable[[], Coroutine[Any, Any, None]],
     ) -> None:
-        self._pipeline = pipeline
+        self._api = api
         self._database = database
         self._loop = BackgroundLoop(release)
         self._stop = weakref.finalize(self, self._loop.stop)
@@ -83,6 +112,9 @@ class _BaseClient:
         early_stop: bool | None = None,
         seed: int | None = None,
         state_date: bool | None = None,
+        user: User | None = None,
+        on_progress: Callable[[Started | Progress], object] | None = None,
+        idempotency_key: str | None = None,
     ) -> Answer:
         """Answer a question with SQL that has been run and checked.
 
@@ -96,11 +128,14 @@ class _BaseClient:
             conversation_id: That of an earlier Answer, to follow it up.
             memory: Use what `feedback` has confirmed about this database.
             state_date: Whether the prompt gives today's date, where `now` does not.
+            user: Who is asking: their attributes fill the row rules, and the answer is theirs.
+            on_progress: Called with `Started`, and then with each `Progress`.
+            idempotency_key: A later call with the same one gets this call's Answer.
 
         The rest are as in `connect`, for this question alone. A question that finds no answer
         does not raise: its Answer has the status `no_answer`, and a `reason`.
         """
-        return self._loop.wait(self._ask(locals()))
+        return self._loop.follow(partial(self._ask, locals()), on_progress or _ignore)
 
     @_unknown_arguments_raise(InputError)
     async def ask_async(
@@ -123,9 +158,12 @@ class _BaseClient:
         early_stop: bool | None = None,
         seed: int | None = None,
         state_date: bool | None = None,
+        user: User | None = None,
+        on_progress: Callable[[Started | Progress], object] | None = None,
+        idempotency_key: str | None = None,
     ) -> Answer:
-        """The async form of `ask`. Cancelling it stops the work."""
-        return await self._loop.wait_async(self._ask(locals()))
+        """The async form of `ask`. Cancelling it stops work that has no idempotency key."""
+        return await self._loop.follow_async(partial(self._ask, locals()), on_progress or _ignore)
 
     @_unknown_arguments_raise(InputError)
     def execute(
@@ -137,6 +175,7 @@ class _BaseClient:
         max_rows: int | None = None,
         explain: bool = False,
         mode: Literal["whole", "preview"] = "whole",
+        user: User | None = None,
     ) -> Result:
         """Run one read-only query. One that fails does not raise: see the Result's `status`.
 
@@ -155,26 +194,86 @@ class _BaseClient:
         max_rows: int | None = None,
         explain: bool = False,
         mode: Literal["whole", "preview"] = "whole",
+        user: User | None = None,
     ) -> Result:
         """The async form of `execute`."""
         return await self._loop.wait_async(self._execute(locals()))
 
     @_unknown_arguments_raise(InputError)
     def feedback(
-        self, answer: Answer | str, correct: bool, sql: str | None = None, note: str | None = None
+        self,
+        answer: Answer | str,
+        correct: bool,
+        sql: str | None = None,
+        note: str | None = None,
+        *,
+        user: User | None = None,
     ) -> KeptFeedback:
         """Say whether an Answer, or the one with that id, is right, for later questions to use.
 
         `sql` is the right query where the Answer's is not, and `note` tells the model why.
         """
-        return self._loop.wait(self._feedback(answer, correct, sql, note))
+        return self._loop.wait(self._feedback(answer, correct, sql, note, user))
 
     @_unknown_arguments_raise(InputError)
     async def feedback_async(
-        self, answer: Answer | str, correct: bool, sql: str | None = None, note: str | None = None
+        self,
+        answer: Answer | str,
+        correct: bool,
+        sql: str | None = None,
+        note: str | None = None,
+        *,
+        user: User | None = None,
     ) -> KeptFeedback:
         """The async form of `feedback`."""
-        return await self._loop.wait_async(self._feedback(answer, correct, sql, note))
+        return await self._loop.wait_async(self._feedback(answer, correct, sql, note, user))
+
+    def answers(
+        self,
+        *,
+        database: str | None = None,
+        conversation_id: str | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+        user: User | None = None,
+    ) -> Page[Answer]:
+        """Past answers, newest first, without their rows. Pass `next_cursor` for the next page."""
+        return self._loop.wait(self._answers(locals()))
+
+    async def answers_async(
+        self,
+        *,
+        database: str | None = None,
+        conversation_id: str | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+        user: User | None = None,
+    ) -> Page[Answer]:
+        """The async form of `answers`."""
+        return await self._loop.wait_async(self._answers(locals()))
+
+    def answer(
+        self, answer_id: str, *, include_trajectories: bool = False, user: User | None = None
+    ) -> Answer:
+        """A past answer as it was kept, with its rows and any feedback."""
+        return self._loop.wait(
+            self._api.answer(_id(answer_id), include_trajectories, _user_id(user))
+        )
+
+    async def answer_async(
+        self, answer_id: str, *, include_trajectories: bool = False, user: User | None = None
+    ) -> Answer:
+        """The async form of `answer`."""
+        reading = self._api.answer(_id(answer_id), include_trajectories, _user_id(user))
+        return await self._loop.wait_async(reading)
+
+    def delete_answer(self, answer: Answer | str, *, user: User | None = None) -> None:
+        """Delete an Answer, or the one with that id, and what was learned from it."""
+        self._loop.wait(self._api.delete_answer(_id(answer), _user_id(user)))
+
+    async def delete_answer_async(self, answer: Answer | str, *, user: User | None = None) -> None:
+        """The async form of `delete_answer`."""
+        await self._loop.wait_async(self._api.delete_answer(_id(answer), _user_id(user)))
 
     def schema(self, *, database: str | None = None) -> Schema:
         """Describe the database: its tables, columns, keys and example values."""
@@ -203,34 +302,41 @@ class _BaseClient:
 
     async def _request(self, kind: type[R], arguments: dict[str, Any]) -> R:
         """A request from a public method's arguments, which are named as its fields are."""
-        fields = {name: value for name, value in arguments.items() if name != "self"}
-        return kind.checked(**fields | {"database": await self._pick(fields["database"])})
+        return kind.checked(
+            **_fields(kind, arguments) | {"database": await self._pick(arguments["database"])}
+        )
 
-    async def _ask(self, arguments: dict[str, Any]) -> Answer:
-        question = await self._request(Question, arguments)
-        await self._prepare()
-        return await self._pipeline.ask(question)
+    async def _ask(self, arguments: dict[str, Any], listener: Listener) -> Answer:
+        question, key = await self._request(Question, arguments), arguments["idempotency_key"]
+        key = None if key is None else checked_idempotency_key(key)
+        return await self._api.ask(question, listener if arguments["on_progress"] else None, key)
 
     async def _execute(self, arguments: dict[str, Any]) -> Result:
-        return await self._pipeline.execute(await self._request(Query, arguments))
+        return await self._api.execute(await self._request(Query, arguments))
 
     async def _feedback(
-        self, answer: Answer | str, correct: bool, sql: str | None, note: str | None
+        self,
+        answer: Answer | str,
+        correct: bool,
+        sql: str | None,
+        note: str | None,
+        user: User | None,
     ) -> KeptFeedback:
         given = Feedback.checked(correct=correct, sql=sql, note=note)
-        answer_id = answer if isinstance(answer, str) else answer.id
-        return await self._pipeline.feedback(answer_id, given)
+        return await self._api.feedback(_id(answer), given, _user_id(user))
+
+    async def _answers(self, arguments: dict[str, Any]) -> Page[Answer]:
+        database = {"database": arguments["database"] or self._database}
+        query = HistoryQuery.checked(**_fields(HistoryQuery, arguments) | database)
+        return await self._api.answers(query, _user_id(arguments["user"]))
 
     async def _schema(self, database: str | None) -> Schema:
-        return await self._pipeline.schema(await self._pick(database))
-
-    async def _prepare(self) -> None:
-        """What must happen before a question's clock starts."""
+        return await self._api.schema(await self._pick(database))
 
     async def _pick(self, database: str | None) -> str:
         if chosen := database or self._database:
             return chosen
-        names = [known.name for known in await self._pipeline.databases()]
+        names = [known.name for known in await self._api.databases()]
         if len(names) != 1:
             raise InputError(f"Say which database, with database=. The server has {names}.")
         return names[0]
@@ -241,15 +347,12 @@ class Connection(_BaseClient):
 
     def __init__(self, settings: Settings, database: str) -> None:
         self._assembly = Assembly(settings)
-        super().__init__(self._assembly.pipeline, database, self._assembly.aclose)
+        super().__init__(LocalApi(self._assembly), database, self._assembly.aclose)
         try:
             self._loop.wait(self._assembly.verify_databases())
         except BaseException:
             self.close()
             raise
-
-    async def _prepare(self) -> None:
-        await self._assembly.load_models()
 
 
 class Client(_BaseClient):

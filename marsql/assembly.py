@@ -31,7 +31,10 @@ from marsql_validation.agent import ValidationAgent
 
 if TYPE_CHECKING:  # SQLAlchemy is slow to import, and most commands do without it
     from marsql_orchestrator.history import History
+    from marsql_orchestrator.jobs import Jobs
+    from marsql_orchestrator.ledger import Ledger
     from marsql_orchestrator.orchestrator import Orchestrator
+    from marsql_orchestrator.store.awaited import AwaitedStore
 
 Service = Literal["all", "orchestrator", "grounding", "generation", "validation", "sandbox"]
 PORTS: dict[Service, int] = {
@@ -108,14 +111,31 @@ class Assembly:
         return ValidationAgent(roles["validation"], roles, needed)
 
     @cached_property
-    def history(self) -> "History | None":
-        if not (store := self.settings.store).enabled:
+    def store(self) -> "AwaitedStore | None":
+        if not (settings := self.settings).store.enabled:
             return None
-        from marsql_orchestrator.history import History
         from marsql_orchestrator.store import Store
+        from marsql_orchestrator.store.awaited import AwaitedStore
 
-        opened = Store(store, self.settings.home)
-        return self.own(History(opened, self.sandbox, self.origins, store.timeout_s))
+        return self.own(AwaitedStore(Store(settings.store, settings.home, settings.audit)))
+
+    @cached_property
+    def ledger(self) -> "Ledger":
+        from marsql_orchestrator.ledger import Ledger
+
+        return Ledger(self.store, self.settings.audit, self.settings.metrics_by_key)
+
+    @cached_property
+    def history(self) -> "History | None":
+        from marsql_orchestrator.history import History
+
+        return History(self.store, self.ledger, self.sandbox, self.origins) if self.store else None
+
+    @cached_property
+    def jobs(self) -> "Jobs":
+        from marsql_orchestrator.jobs import Jobs
+
+        return self.own(Jobs(self.pipeline))
 
     @cached_property
     def pipeline(self) -> "Orchestrator":
@@ -130,6 +150,7 @@ class Assembly:
             self.history,
             self._watched,
             settings.user,
+            self.ledger,
         )
 
     @cached_property
@@ -147,8 +168,8 @@ class Assembly:
     async def verify_store(self) -> None:
         """Refuse a store from a newer release. One that is down is only logged."""
         try:
-            if self.history:
-                await self.history.check()
+            if self.store:
+                await self.store.check()
         except StoreTooNew:
             raise
         except StoreUnavailable as error:

@@ -38,6 +38,7 @@ HEARTBEAT_S = 5
 Name = Annotated[str | None, Field(description="May be left out if there is only one.")]
 Rows = Annotated[int, Field(ge=0, description="The most rows to return.")]
 Ask = Callable[[Question], Awaitable[Answer]]
+Execute = Callable[[Query], Awaitable[Result]]
 
 
 class AskReply(Data):
@@ -57,11 +58,15 @@ class AskReply(Data):
 
 
 def create_server(
-    pipeline: Pipeline, ask_as_caller: Ask, auth: Authenticator = OPEN
+    pipeline: Pipeline,
+    ask_as_caller: Ask,
+    auth: Authenticator = OPEN,
+    execute_as_caller: Execute | None = None,
 ) -> MCPServer[Any]:
     server = MCPServer[Any](
         "marsql", instructions=INSTRUCTIONS, version=version("marsql"), log_level=None
     )
+    execute = execute_as_caller or pipeline.execute
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
 
     @contextmanager
@@ -136,7 +141,7 @@ def create_server(
         with serving(context):
             name = await chosen(database, "execute")
             query = Query.checked(database=name, sql=sql, max_rows=max_rows)
-            return await pipeline.execute(caller.get().permitted(query, "execute"))
+            return await execute(caller.get().permitted(query, "execute"))
 
     return server
 

@@ -49,7 +49,7 @@ def create_app(assembly: Assembly, service: Service, auth: Authenticator) -> Fas
     limits = assembly.settings.limits
     match service:
         case "all" | "orchestrator":
-            app = marsql_orchestrator.app.create_app(assembly.pipeline, limits, auth)
+            app = marsql_orchestrator.app.create_app(assembly.pipeline, assembly.jobs, limits, auth)
             allow_origins(app, assembly.settings.cors_origins)
             return app
         case "grounding":
@@ -87,6 +87,8 @@ async def serve(
             app.state.problems = reloader.problems
             async with reloader.running():
                 await run(app, listener, settings.limits.drain_s)
+                if service in ("all", "orchestrator"):
+                    await assembly.jobs.drain(settings.limits.drain_s)
         log.info("stopped")
 
 

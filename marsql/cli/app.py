@@ -27,6 +27,8 @@ COMMANDS = {
     "learn": "learning",
     "eval": "evaluating",
     "feedback": "feedback",
+    "audit": "records",
+    "usage": "records",
     "train": "training",
 }
 """Each one's module, which has a function of its name, or else an `app` of subcommands."""

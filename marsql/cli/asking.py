@@ -17,7 +17,7 @@ from marsql.configuration import with_one_database
 from marsql_core.contracts.answers import Answer, Question
 from marsql_core.contracts.errors import InputError
 from marsql_core.contracts.ports import Grounder, Pipeline
-from marsql_core.http.clients import PipelineClient
+from marsql_core.http.public_client import PipelineClient
 from marsql_core.methods.choices import resolve_choices
 from marsql_core.settings.sections import DEMO_MODEL, EngineSettings, Settings
 
@@ -29,7 +29,7 @@ async def open_pipeline(
     """A server's pipeline, or one in this process with its databases checked and models loaded."""
     if server:
         key = settings.api_key.get_secret_value() if settings.api_key else None
-        async with aclosing(PipelineClient(server, key)) as client:
+        async with aclosing(PipelineClient(server, key, settings.user)) as client:
             yield client
         return
     async with Assembly(settings, watched=err.is_terminal) as assembly:

@@ -10,7 +10,7 @@ from rich.syntax import Syntax
 from rich.table import Column, Table
 from rich.text import Text
 
-from marsql_core.contracts.answers import Answer, Candidate
+from marsql_core.contracts.answers import Answer, Author, Candidate
 from marsql_core.contracts.results import Result
 
 out = Console(highlight=False)
@@ -32,6 +32,11 @@ def complain(label: str, message: str, style: str = "bold red") -> None:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def signature(author: Author) -> str:
+    who = f"{author.user!r} (key {author.key})" if author.user else f"key {author.key}"
+    return f"{who} at {author.at:%Y-%m-%d %H:%M} UTC"
 
 
 def _cell(value: Any) -> Text:
@@ -112,7 +117,10 @@ def show_answer(answer: Answer) -> None:
         out.print(sql, soft_wrap=True)
         _show_rows(answer.result)
         if answer.source == "memory":
-            out.print("From memory: this query was confirmed before.", style="green")
+            by = f"by {signature(answer.confirmed_by)}" if answer.confirmed_by else "before"
+            out.print(
+                plain(f"From memory: this query was confirmed {by}.", "green"), soft_wrap=True
+            )
             return
         usage = answer.usage
         votes = answer.candidates[0].votes

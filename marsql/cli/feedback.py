@@ -1,4 +1,4 @@
-"""`marsql feedback export`."""
+"""`marsql feedback`: its commands for curators, and `export`."""
 
 import json
 from collections import defaultdict
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from marsql.cli import options
+from marsql.cli import curating, options
 from marsql.cli.display import counted, err, plain
 from marsql.configuration import with_one_database
 from marsql_core.contracts.errors import InputError
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from marsql_orchestrator.store import Pair, Store
 
 app = typer.Typer(help="What users have confirmed and corrected.")
+for _name, _command in curating.COMMANDS.items():
+    app.command(_name)(options.grouped(_command))
 
 
 @app.command()
@@ -32,6 +34,9 @@ def export(
     database: Annotated[
         str | None, typer.Option(metavar="DB", help="Only this one's: a name, a path or a URL.")
     ] = None,
+    tenants: Annotated[
+        bool, typer.Option("--tenants", help="Also those that serve one tenant only.")
+    ] = False,
 ) -> None:
     """Write the confirmed pairs of every key as a questions file, for `eval` and `train`."""
     from marsql_core.knowledge.wording import is_timeless
@@ -39,7 +44,11 @@ def export(
 
     settings = config.settings()
     with closing(Store(settings.store, settings.home)) as store:
-        pairs = _chosen(store, settings, database)
+        every = _chosen(store, settings, database)
+    pairs = [pair for pair in every if tenants or pair.shared or not pair.tenant]
+    if private := len(every) - len(pairs):
+        note = "that a tenant confirmed and no curator shared. --tenants includes them."
+        err.print(f"Left out {counted(private, 'question')} {note}", soft_wrap=True)
     if not pairs:
         raise InputError("The store has nothing confirmed. Check store.url and --database.")
     _warn_of_namesakes(pairs)
@@ -61,12 +70,19 @@ def export(
 
 def _chosen(store: "Store", settings: Settings, db: str | None) -> "list[Pair]":
     """A configured name, a path and a URL get the pairs that would answer questions there."""
-    by_name = [pair for pair in store.pairs() if db in (None, pair.database)]
+    from marsql_orchestrator.store import Audience
+
+    by_name = [pair for pair in store.feedback.pairs() if db in (None, pair.database)]
     if db is None or (by_name and db not in settings.databases):
         return by_name
     settings, name = with_one_database(settings, db)
-    origin = origin_of(settings.databases[name])
-    return [pair for pair in store.pairs(origin=origin) if pair.database == name]
+    origin = origin_of(settings.databases[name]).model_dump()
+    return [
+        pair
+        for tenant in sorted({pair.tenant for pair in store.feedback.pairs()} | {""})
+        for pair in store.feedback.pairs(audience=Audience(**origin, tenant=tenant))
+        if (pair.database, pair.tenant) == (name, tenant)
+    ]
 
 
 def _warn_of_namesakes(pairs: "list[Pair]") -> None:

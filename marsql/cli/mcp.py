@@ -13,8 +13,9 @@ from marsql.reloading import SettingsSource
 from marsql_core.contracts.answers import Answer, Question
 from marsql_core.contracts.errors import InputError
 from marsql_core.contracts.ports import Pipeline
-from marsql_core.http.clients import PipelineClient
+from marsql_core.contracts.results import Query, Result
 from marsql_core.http.logs import log_as_json
+from marsql_core.http.public_client import PipelineClient
 from marsql_core.settings.sections import Settings
 
 
@@ -52,14 +53,14 @@ async def _serve(
     address: tuple[str, int] | None,
 ) -> None:
     from marsql import mcp_server, server
-    from marsql_orchestrator.history_routes import owner_who_may
+    from marsql_orchestrator.routes.callers import owner_who_may
 
     async with AsyncExitStack() as stack:
         assembly = await stack.enter_async_context(Assembly(settings))
         pipeline: Pipeline
         if url:
             key = settings.api_key and settings.api_key.get_secret_value()
-            pipeline = assembly.own(PipelineClient(url, key or None))
+            pipeline = assembly.own(PipelineClient(url, key or None, settings.user))
         else:
             pipeline = assembly.pipeline
             await assembly.verify_databases()
@@ -71,11 +72,17 @@ async def _serve(
             await assembly.load_models()  # not at the start, where a client would time out
             return await assembly.pipeline.ask(question, owner=owner_who_may("ask"))
 
+        async def execute(query: Query) -> Result:
+            if url:
+                return await pipeline.execute(query)
+            return await assembly.pipeline.execute(query, owner_who_may("execute"))
+
         if address is None:
             return await mcp_server.create_server(pipeline, ask).run_stdio_async()
         auth, limits = server.authenticator_for("all", settings, address[0]), settings.limits
         listener = stack.enter_context(server.listen(*address))
         log_as_json("mcp", settings.log_level)
-        app = mcp_server.create_app(mcp_server.create_server(pipeline, ask, auth), auth, limits)
+        tools = mcp_server.create_server(pipeline, ask, auth, execute)
+        app = mcp_server.create_app(tools, auth, limits)
         async with server.reloader_for(assembly, "all", auth, source).running():
             return await server.run(app, listener, limits.drain_s)

@@ -15,7 +15,8 @@ from marsql.testbed import open_testbed
 from marsql_core.contracts.choices import Choices, Method
 from marsql_core.contracts.errors import InputError
 from marsql_core.contracts.jobs import Job
-from marsql_core.http.clients import PipelineClient, ServedAgentsClient
+from marsql_core.http.clients import ServedAgentsClient
+from marsql_core.http.public_client import PipelineClient
 from marsql_core.methods.choices import choose
 from marsql_core.selection.selectors import SELECTORS
 from marsql_evaluation import scoring, selecting

@@ -12,10 +12,10 @@ from marsql_core.http.clients import (
     CatalogueClient,
     GeneratorClient,
     GrounderClient,
-    PipelineClient,
     SandboxClient,
     ValidatorClient,
 )
+from marsql_core.http.public_client import PipelineClient
 from marsql_core.settings.sections import Settings
 
 _CLIENTS: dict[str, type[AgentClient | CatalogueClient]] = {

@@ -4,9 +4,9 @@ import uuid
 from datetime import UTC, datetime
 
 from marsql_core.contracts.answers import Answer, Feedback, Trajectory, Turn
-from marsql_core.contracts.origins import ANYWHERE
 from marsql_core.contracts.results import Result
 from marsql_orchestrator.store import Owner
+from marsql_orchestrator.store.owners import NO_TENANT
 
 ME = Owner()
 RIGHT, WRONG = Feedback(correct=True), Feedback(correct=False)
@@ -37,8 +37,8 @@ def an_answer(question="How many books?", sql="SELECT COUNT(*) FROM books", **fi
     return Answer(question=question, sql=sql, **defaults | fields)
 
 
-def keep(store, *arguments, feedback=None, owner=ME, earlier=(), origin=ANYWHERE, **fields):
-    store.keep(owner.id, answer := an_answer(*arguments, **fields), list(earlier), origin)
+def keep(store, *arguments, feedback=None, owner=ME, earlier=(), origin=NO_TENANT, **fields):
+    store.answers.keep(owner, answer := an_answer(*arguments, **fields), list(earlier), origin)
     if feedback:
-        store.judge(owner, answer.id, feedback)
+        store.feedback.judge(owner, answer.id, feedback)
     return answer

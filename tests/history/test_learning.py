@@ -109,7 +109,7 @@ async def test_a_store_that_is_deleted_is_reported_and_begun_anew(desk, tmp_path
     assert (answer["source"], answer["warnings"]) == ("model", [])
     with closing(sqlite3.connect(tmp_path / "store.sqlite")) as store:
         assert store.execute("SELECT id FROM marsql_answers").fetchall() == [(answer["id"],)]
-    monkeypatch.setattr("marsql_orchestrator.history.LOSS_REPORTED", timedelta())
+    monkeypatch.setattr("marsql_orchestrator.store.awaited.LOSS_REPORTED", timedelta())
     assert (await desk.http.get("/readyz")).json()["status"] == "ok"
 
 

@@ -94,25 +94,25 @@ def test_a_question_has_the_identity_that_the_release_stored_for_it():
 def test_a_question_in_the_same_words_but_other_letters_is_only_an_example(store):
     keep(store, "Books by Søren?", sql="SELECT 1", feedback=RIGHT)
     same, other = (
-        Memory(store).recall(Question(database="bookshop", question=text), ME.id)
+        Memory(store).recall(Question(database="bookshop", question=text), ME)
         for text in ("books by SØREN?", "Books by Soren?")
     )
-    assert (same.sql, other.sql) == ("SELECT 1", None)
+    assert (same.same.sql, other.same) == ("SELECT 1", None)
     assert [example.sql for example in other.examples] == ["SELECT 1"]
 
 
 @pytest.mark.parametrize("first_sql", [None, "SELECT 1"])
 def test_a_follow_up_that_saw_no_earlier_query_is_still_a_follow_up(store, first_sql):
     memory, first = Memory(store), keep(store, sql=first_sql, candidates=[])
-    memory.keep(ME.id, second := an_answer("And in Porto?", conversation_id=first.id), [])
-    store.judge(ME, second.id, RIGHT)
+    memory.keep(ME, second := an_answer("And in Porto?", conversation_id=first.id), [])
+    store.feedback.judge(ME, second.id, RIGHT)
     asked = Question(database="bookshop", question=second.question)
-    assert memory.recall(asked, ME.id).sql is None
-    assert [turn.question for turn in store.pairs()[0].earlier] == [first.question]
+    assert memory.recall(asked, ME).same is None
+    assert [turn.question for turn in store.feedback.pairs()[0].earlier] == [first.question]
 
     keep(store, second.question, feedback=RIGHT)
     other = keep(store, sql=first_sql, candidates=[])
-    assert memory.recall(asked.replace(conversation_id=other.id), ME.id).sql is None
+    assert memory.recall(asked.replace(conversation_id=other.id), ME).same is None
 
 
 def test_a_restored_store_gives_no_example_from_another_database(tmp_path):

@@ -11,6 +11,7 @@ from marsql.configuration import configure, with_databases
 from marsql.server import authenticator_for, create_app
 from marsql_core.contracts.answers import Feedback, Question
 from marsql_core.contracts.errors import InvalidCorrection
+from marsql_core.contracts.ports import HistoryQuery
 from tests.history.answers import ME, an_answer
 from tests.servers import free_port, serving
 
@@ -60,14 +61,23 @@ async def test_an_orchestrator_notices_that_its_sandbox_has_another_file(files, 
 
     async with Assembly(settings, "orchestrator") as orchestrator:
         history, asked = orchestrator.history, Question(database="data", question=QUESTION)
+        listed = HistoryQuery(database="data")
+
+        async def keep(answer):
+            await history.keep(ME, answer, [], await history.audience("data", None, []))
+            return answer
+
+        async def recalled():
+            return (await history.recall(asked, ME, await history.audience("data", None, []))).same
+
         async with sandbox_on(files[0]):
-            await history.keep(ME, answer := an_answer(QUESTION, "SELECT 1", database="data"), [])
+            answer = await keep(an_answer(QUESTION, "SELECT 1", database="data"))
             await history.feedback(ME, answer.id, CORRECTION)
         async with sandbox_on(files[1]):
-            assert (await history.recall(asked, ME)).sql is None
-            assert (await history.answers(ME, 10, None, "data", None)).items == []
+            assert await recalled() is None
+            assert (await history.answers(ME, listed)).items == []
         async with sandbox_on(f"data={files[0]}"):
-            assert (await history.recall(asked, ME)).sql == COUNT
+            assert (await recalled()).sql == COUNT
         # An answer is kept though the sandbox has gone since the question began.
-        await history.keep(ME, late := an_answer(database="data"), [])
-        assert (await history.answers(ME, 1, None, "data", None)).items[0].id == late.id
+        late = await keep(an_answer(database="data"))
+        assert (await history.answers(ME, listed)).items[0].id == late.id

@@ -13,17 +13,18 @@ from alembic.migration import MigrationContext
 
 from marsql_core.contracts.answers import Feedback, Question
 from marsql_core.contracts.errors import SettingsError, StoreTooNew, StoreUnavailable, UnknownAnswer
-from marsql_core.contracts.origins import ANYWHERE, Origin
+from marsql_core.contracts.ports import HistoryQuery
 from marsql_core.contracts.results import Result
 from marsql_core.settings.sections import STORE_FILE, StoreSettings
 from marsql_orchestrator.memory.recall import Memory, Recalled
-from marsql_orchestrator.store import Owner, Store
+from marsql_orchestrator.store import Audience, Owner, Store
+from marsql_orchestrator.store.owners import NO_TENANT
 from marsql_orchestrator.store.tables import metadata
 from tests.history.answers import ME, RIGHT, SECRET, WRONG, keep
 from tests.needs import ROOT
 
 FORMAT_1 = Path(__file__).parent / "v1"
-HERE, THERE = Origin(location="file:///a/data.sqlite"), Origin(location="file:///b/data.sqlite")
+HERE, THERE = Audience(location="file:///a/data.sqlite"), Audience(location="file:///b/data.sqlite")
 
 
 def opened(url, **settings):
@@ -41,26 +42,26 @@ def everything_in(url):
         return str([connection.execute(table.select()).all() for table in metadata.sorted_tables])
 
 
-def recalled(memory, origin=ANYWHERE, question="how many BOOKS?", **fields):
-    return memory.recall(Question(database="bookshop", question=question, **fields), ME.id, origin)
+def recalled(memory, origin=NO_TENANT, question="how many BOOKS?", **fields):
+    return memory.recall(Question(database="bookshop", question=question, **fields), ME, origin)
 
 
 def test_an_answer_comes_back_as_it_was(store):
     answer = keep(store, "Wie viele Bücher?\0 '; --")
-    assert store.answer(ME, answer.id) == answer
+    assert store.answers.one(ME, answer.id) == answer
 
 
 def test_a_large_result_is_kept_in_part(store):
     answer = keep(store, result=Result(status="ok", rows=[["x" * 2000]] * 3000, total_rows=3000))
-    result = store.answer(ME, answer.id).result
+    result = store.answers.one(ME, answer.id).result
     assert (len(result.rows), result.truncated, result.total_rows) == (500, True, 3000)
 
 
 def test_history_is_paged_newest_first(store):
     ids = [keep(store).id for _ in range(4)]
-    first = store.answers(ME, 2, None)
+    first = store.answers.page(ME, HistoryQuery(limit=2))
     keep(store)
-    second = store.answers(ME, 2, int(first.next_cursor))
+    second = store.answers.page(ME, HistoryQuery(limit=2, cursor=first.next_cursor))
     assert [answer.id for answer in first.items + second.items] == ids[::-1]
     assert second.next_cursor is None
 
@@ -68,11 +69,15 @@ def test_history_is_paged_newest_first(store):
 @pytest.mark.parametrize("other", [Owner("other"), Owner("default", ["zoo"])])
 def test_a_key_reaches_only_its_own_answers_on_its_own_databases(store, other):
     answer = keep(store)
-    assert store.answers(other, 10, None).items == []
-    for call in (store.answer, store.delete, lambda *which: store.judge(*which, RIGHT)):
+    assert store.answers.page(other, HistoryQuery()).items == []
+    for call in (
+        store.answers.one,
+        store.answers.delete,
+        lambda *which: store.feedback.judge(*which, RIGHT),
+    ):
         with pytest.raises(UnknownAnswer):
             call(other, answer.id)
-    assert store.answer(ME, answer.id) == answer
+    assert store.answers.one(ME, answer.id) == answer
 
 
 def test_deleting_an_answer_deletes_what_every_replica_learned(store, store_url):
@@ -80,7 +85,7 @@ def test_deleting_an_answer_deletes_what_every_replica_learned(store, store_url)
     with opened(store_url) as replica:
         memory = Memory(replica)
         assert memory.similar("bookshop", "Count the books.")
-        store.delete(ME, answer.id)
+        store.answers.delete(ME, answer.id)
         assert memory.similar("bookshop", "Count the books.") == []
         keep(store, "How many shops?", feedback=RIGHT)
         assert memory.similar("bookshop", "Count the shops.")[0].question == "How many shops?"
@@ -89,7 +94,7 @@ def test_deleting_an_answer_deletes_what_every_replica_learned(store, store_url)
 
 def test_the_latest_feedback_on_a_question_decides(store):
     def standing():
-        return [pair.sql for pair in store.pairs()]
+        return [pair.sql for pair in store.feedback.pairs()]
 
     keep(store, sql="SELECT 1", feedback=RIGHT)
     keep(store, sql="SELECT 3", feedback=WRONG)
@@ -98,9 +103,9 @@ def test_the_latest_feedback_on_a_question_decides(store):
         store, "how many  BOOKS?", "SELECT 1", feedback=Feedback(correct=False, sql="SELECT 2")
     )
     assert standing() == ["SELECT 2"]
-    store.judge(ME, later.id, WRONG)
+    store.feedback.judge(ME, later.id, WRONG)
     assert standing() == []
-    store.judge(ME, later.id, None)
+    store.feedback.judge(ME, later.id, None)
     assert standing() == ["SELECT 1"]
     keep(store, sql="select  1;", feedback=WRONG)
     assert standing() == []
@@ -110,14 +115,14 @@ def test_the_latest_feedback_on_a_question_decides(store):
 def test_a_rejection_outlasts_its_answer_on_every_replica(store, store_url, verdict):
     first = keep(store, sql="SELECT 1", feedback=RIGHT)
     with opened(store_url) as replica:
-        assert recalled(memory := Memory(replica)).sql == "SELECT 1"
+        assert recalled(memory := Memory(replica)).same.sql == "SELECT 1"
         later = keep(store, "HOW many books?", "SELECT 1", feedback=verdict)
-        store.delete(ME, later.id)
+        store.answers.delete(ME, later.id)
         assert recalled(memory) == Recalled()
         assert "HOW many" not in everything_in(store_url)
         assert "SELECT 2" not in everything_in(store_url)
-        store.judge(ME, first.id, RIGHT)
-        assert recalled(memory).sql == "SELECT 1"
+        store.feedback.judge(ME, first.id, RIGHT)
+        assert recalled(memory).same.sql == "SELECT 1"
 
 
 def test_a_rejection_outlasts_whatever_replaced_its_query(store):
@@ -125,23 +130,23 @@ def test_a_rejection_outlasts_whatever_replaced_its_query(store):
     keep(store, sql="select  1;", feedback=RIGHT)
     other = keep(store, sql="SELECT 2", feedback=RIGHT)
     keep(store, sql="select 1", feedback=WRONG)
-    store.delete(ME, other.id)
-    assert store.pairs() == []
+    store.answers.delete(ME, other.id)
+    assert store.feedback.pairs() == []
 
 
 def test_withdrawing_one_rejection_leaves_another(store):
     keep(store, feedback=RIGHT)
     deleted, withdrawn = keep(store, feedback=WRONG), keep(store, feedback=WRONG)
-    store.delete(ME, deleted.id)
-    store.judge(ME, withdrawn.id, None)
-    assert store.pairs() == []
+    store.answers.delete(ME, deleted.id)
+    store.feedback.judge(ME, withdrawn.id, None)
+    assert store.feedback.pairs() == []
 
 
 def test_a_rejection_does_not_expire(store):
     keep(store, feedback=RIGHT)
     keep(store, feedback=WRONG, created_at=datetime(2000, 1, 1, tzinfo=UTC))
     store.expire()
-    assert store.pairs() == []
+    assert store.feedback.pairs() == []
 
 
 @pytest.mark.parametrize(
@@ -157,18 +162,18 @@ def test_a_rejection_does_not_expire(store):
 )
 def test_a_name_is_one_database_in_one_place_or_if_it_was_chosen(store, taught, asked, shared):
     answer, memory = keep(store, feedback=RIGHT, origin=taught), Memory(store)
-    assert recalled(memory, taught).sql == answer.sql
+    assert recalled(memory, taught).same.sql == answer.sql
     found = recalled(memory, asked)
     earlier = recalled(memory, asked, conversation_id=answer.id).earlier
-    listed = store.answers(ME, 10, None, asked).items
-    assert list(map(bool, (found.sql, found.examples, earlier, listed))) == [shared] * 4
+    listed = store.answers.page(ME, HistoryQuery(), asked).items
+    assert list(map(bool, (found.same, found.examples, earlier, listed))) == [shared] * 4
 
 
 def test_feedback_on_a_namesake_changes_nothing(store):
     keep(store, sql="SELECT 1", feedback=RIGHT, origin=HERE)
     keep(store, sql="SELECT 1", feedback=Feedback(correct=False, sql="SELECT 2"), origin=THERE)
-    assert recalled(Memory(store), HERE).sql == "SELECT 1"
-    assert [pair.sql for pair in store.pairs()] == ["SELECT 1", "SELECT 2"]
+    assert recalled(Memory(store), HERE).same.sql == "SELECT 1"
+    assert [pair.sql for pair in store.feedback.pairs()] == ["SELECT 1", "SELECT 2"]
 
 
 def test_a_statement_may_be_repeated_on_any_of_a_servers_sessions(store, store_url):
@@ -176,12 +181,12 @@ def test_a_statement_may_be_repeated_on_any_of_a_servers_sessions(store, store_u
     with opened(store_url) as replica:
         for each in (store, replica) * 8:
             keep(each, feedback=RIGHT)
-    assert len(store.answers(ME, 50, None).items) == 16
+    assert len(store.answers.page(ME, HistoryQuery()).items) == 16
 
 
 def test_rows_and_observations_can_be_kept_out(store_url):
     with opened(store_url, keep_rows=False) as store:
-        answer = store.answer(ME, keep(store).id)
+        answer = store.answers.one(ME, keep(store).id)
     assert SECRET not in everything_in(store_url)
     assert answer.trajectories[0].turns[0].sql == answer.sql
     assert answer.result.truncated
@@ -194,25 +199,25 @@ def test_old_answers_expire_but_not_what_was_learned(store_url, days, left):
         keep(store, created_at=old)
         learned, fresh = keep(store, created_at=old, feedback=RIGHT), keep(store)
         store.expire()
-        assert len(store.answers(ME, 10, None).items) == left
-        assert bool(store.answer(ME, learned.id).result.rows) == (days == 0)
-        assert (store.answer(ME, fresh.id), len(store.pairs())) == (fresh, 1)
+        assert len(store.answers.page(ME, HistoryQuery()).items) == left
+        assert bool(store.answers.one(ME, learned.id).result.rows) == (days == 0)
+        assert (store.answers.one(ME, fresh.id), len(store.feedback.pairs())) == (fresh, 1)
 
 
 def test_a_backlog_expires_in_batches(store, monkeypatch):
-    monkeypatch.setattr("marsql_orchestrator.store.store.BATCH", 2)
+    monkeypatch.setattr("marsql_orchestrator.store.connection.BATCH", 2)
     for feedback in (None, RIGHT) * 3:
         keep(store, created_at=datetime(2000, 1, 1, tzinfo=UTC), feedback=feedback)
     store.expire()
-    left = store.answers(ME, 10, None).items
-    assert [store.answer(ME, answer.id).result.rows for answer in left] == [[]] * 3
+    left = store.answers.page(ME, HistoryQuery()).items
+    assert [store.answers.one(ME, answer.id).result.rows for answer in left] == [[]] * 3
 
 
 def test_a_writer_gives_up_on_a_lock_that_is_never_released(store, store_url):
     with opened(store_url, timeout_s=0.2) as replica:
         answer = keep(replica)
-        with store._transaction(alone=True), pytest.raises(StoreUnavailable):
-            replica.judge(ME, answer.id, RIGHT)
+        with store._connector.transaction(alone=True), pytest.raises(StoreUnavailable):
+            replica.feedback.judge(ME, answer.id, RIGHT)
 
 
 FROZEN = """
@@ -285,7 +290,7 @@ def test_what_was_acknowledged_survives_a_kill(store, store_url):
         acknowledged = [writer.stdout.readline() for _ in range(20)]
         writer.kill()
         acknowledged += writer.stdout.readlines()
-    assert all(store.answer(ME, line.strip()).feedback.correct for line in acknowledged)
+    assert all(store.answers.one(ME, line.strip()).feedback.correct for line in acknowledged)
 
 
 @pytest.mark.parametrize("url", ["mysql://u:hunter2@h/d", "sqlite://", "postgresql:/oops"])
@@ -309,11 +314,11 @@ def format_1(store_url, tmp_path):
 def test_format_1_opens_whole(format_1):
     with opened(format_1, retention_days=0) as store:
         for stored in json.loads((FORMAT_1 / "answers.json").read_text()):
-            found = store.answer(ME, stored["id"]).model_dump(mode="json")
+            found = store.answers.one(ME, stored["id"]).model_dump(mode="json")
             assert within(stored, found)
         asked = Question(database="bookshop", question="how many BOOKS?")
-        assert Memory(store).recall(asked, ME.id).sql == "SELECT COUNT(id) FROM books"
-        assert [len(pair.earlier) for pair in store.pairs()] == [0, 1]
+        assert Memory(store).recall(asked, ME).same.sql == "SELECT COUNT(id) FROM books"
+        assert [len(pair.earlier) for pair in store.feedback.pairs()] == [0, 1]
         keep(store, feedback=RIGHT)
 
 
@@ -321,10 +326,10 @@ def test_format_1_serves_every_database_of_a_name_until_one_rejects_it(format_1)
     with opened(format_1) as store:
         memory, confirmed = Memory(store), "SELECT COUNT(id) FROM books"
         for origin in (HERE, THERE, HERE.replace(named=True)):
-            assert recalled(memory, origin).sql == confirmed
+            assert recalled(memory, origin).same.sql == confirmed
             assert len(recalled(memory, origin, conversation_id="a").earlier) == 2
-        store.delete(ME, keep(store, sql=confirmed, feedback=WRONG, origin=THERE).id)
-        assert (recalled(memory, HERE).sql, recalled(memory, THERE).sql) == (confirmed, None)
+        store.answers.delete(ME, keep(store, sql=confirmed, feedback=WRONG, origin=THERE).id)
+        assert (recalled(memory, HERE).same.sql, recalled(memory, THERE).same) == (confirmed, None)
 
 
 def test_a_rejection_of_format_1_outlasts_its_answer(format_1):
@@ -336,9 +341,9 @@ def test_a_rejection_of_format_1_outlasts_its_answer(format_1):
     with directly(format_1) as connection:
         connection.execute(sa.text(reject_a_on_d))
     with opened(format_1) as store:
-        assert recalled(Memory(store)).sql is None
-        store.delete(ME, "d")
-        assert recalled(Memory(store)).sql is None
+        assert recalled(Memory(store)).same is None
+        store.answers.delete(ME, "d")
+        assert recalled(Memory(store)).same is None
 
 
 def within(old, new):

@@ -76,7 +76,7 @@ def test_a_write_that_was_under_way_is_not_acknowledged_and_spoils_no_backup(sto
     backup = shutil.copy(file, tmp_path)
 
     def restore_during_a_write():
-        with store._transaction() as connection:
+        with store._connector.transaction() as connection:
             connection.execute(answers.update().values(question="Lost?"))
             shutil.move(backup, file)
 

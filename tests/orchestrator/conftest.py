@@ -2,7 +2,7 @@ import pytest
 
 from marsql.assembly import Assembly
 from marsql.configuration import configure
-from marsql_core.http.clients import PipelineClient
+from marsql_core.http.public_client import PipelineClient
 from tests.stack import five_services
 
 

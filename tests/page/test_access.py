@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 from playwright.async_api import expect
 
 from marsql_orchestrator.page import add_page
-from tests.page.browsing import marsql_serving
+from tests.page.browsing import Visitor, marsql_serving
 from tests.servers import serving
 
 
@@ -62,14 +62,36 @@ async def test_a_key_is_asked_for_kept_and_forgotten_under_a_prefix(visit, guard
     await expect(visitor.cells).to_have_text(["1"])
     assert await page.evaluate("localStorage.getItem(`marsql key ${location.pathname}`)") is None
 
-    await visitor.press("Run")
-    await visitor.press("Right")
-    await expect(page.get_by_role("alert")).to_contain_text(["not execute", "not feedback"])
+    for unoffered in "Run", "Plan", "Right", "Curate":
+        await expect(visitor.find("button", unoffered)).to_have_count(0)
+    await expect(visitor.editor).not_to_be_editable()
     await visitor.press("Key")
-    await visitor.press("Forget key")
+    await visitor.press("Sign out")
     await expect(dialog).to_contain_text("needs a key")
     await expect(visitor.answer).to_have_count(0)
-    visitor.was_refused(401, 401, 403, 403, 401)
+    visitor.was_refused(401, 401, 401)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("remembered", [False, True])
+async def test_signing_out_clears_every_tab(browser, guarded, remembered):
+    async with await browser.new_context() as window:
+        tabs = [Visitor(await window.new_page()) for _ in range(2)]
+        for tab in tabs:
+            await tab.page.goto(guarded)
+            if tab is tabs[0] or not remembered:
+                await tab.page.get_by_label("Remember").set_checked(remembered)
+                await tab.page.get_by_label("Key", exact=True).fill("open-sesame")
+                await tab.press("Use key")
+            await tab.ask("May I?")
+            await expect(tab.cells).to_have_text(["1"])
+        await tabs[0].press("Key")
+        await tabs[0].press("Sign out")
+        for tab in tabs:
+            await expect(tab.find("dialog", "API key")).to_contain_text("needs a key")
+            await expect(tab.cells).to_have_count(0)
+            stored = await tab.page.evaluate("JSON.stringify([localStorage, sessionStorage])")
+            assert "open-sesame" not in stored + await tab.page.content()
 
 
 @pytest.mark.slow

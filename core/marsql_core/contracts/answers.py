@@ -204,6 +204,14 @@ class KeptFeedback(Data):
     created_at: datetime
 
 
+class Author(Data):
+    """Who did something, and when."""
+
+    key: str
+    user: str | None = None
+    at: datetime
+
+
 class Answer(Data):
     """The reply to a question: the chosen `sql`, its `result`, and how it was chosen.
 
@@ -221,6 +229,8 @@ class Answer(Data):
     model: str
     status: Literal["answered", "no_answer"]
     source: Literal["model", "memory"] = "model"
+    confirmed_by: Author | None = None
+    """For an answer from memory: who confirmed its query, or the curator who last changed that."""
     sql: str | None
     result: Result | None
     explanation: str | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Generic, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from marsql_core.contracts.errors import InputError, explain_invalid
 
@@ -43,8 +43,17 @@ class Notice(Data):
 
 
 class Page(Data, Generic[T]):
+    # Pydantic would look for them wherever `Page[X]` is written, and can fail there.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     items: list[T]
     next_cursor: str | None = None
+
+
+class PageQuery(Request):
+    limit: int = Field(50, ge=1, le=200)
+    cursor: str | None = Field(None, pattern=r"^[0-9]{1,18}$")
+    """The `next_cursor` of the page before."""
 
 
 class Tokens(Data):

@@ -54,6 +54,27 @@ class UnknownAnswer(InputError):
     status = 404
 
 
+class UnknownConfirmation(InputError):
+    code = "unknown_confirmation"
+    status = 404
+
+
+class UnknownJob(InputError):
+    code = "unknown_job"
+    status = 404
+
+
+class JobCancelled(InputError):
+    """The job that a request was waiting for was cancelled."""
+
+    code = "job_cancelled"
+    status = 409
+
+
+class IdempotencyConflict(InputError):
+    code = "idempotency_conflict"
+
+
 class InvalidCorrection(InputError):
     """A query that does not run is not learned."""
 
@@ -110,6 +131,10 @@ class StoreTooNew(StoreUnavailable):
     code = "store_too_new"
 
 
+class JobLost(Unavailable):
+    code = "job_lost"
+
+
 class Overloaded(Unavailable):
     code = "overloaded"
     status = 429
@@ -121,6 +146,10 @@ class Overloaded(Unavailable):
 
 class RateLimited(Overloaded):
     code = "rate_limited"
+
+
+class BudgetExceeded(Overloaded):
+    code = "budget_exceeded"
 
 
 class DeadlineExceeded(Unavailable):
@@ -137,8 +166,13 @@ def error_classes(root: type[MarsqlError] = MarsqlError) -> Iterator[type[Marsql
 def from_problem(problem: Mapping[str, Any]) -> MarsqlError:
     """The exception that a problem object stands for, so that errors cross HTTP unchanged."""
     fallback = InputError if problem.get("status", 500) < 500 else Unavailable
-    kind = next((cls for cls in error_classes() if cls.code == problem.get("code")), fallback)
-    return kind(problem.get("detail") or problem.get("title"))
+    return error_for(problem.get("code"), problem.get("detail") or problem.get("title"), fallback)
+
+
+def error_for(
+    code: object, message: object, fallback: type[MarsqlError] = Unavailable
+) -> MarsqlError:
+    return next((cls for cls in error_classes() if cls.code == code), fallback)(message)
 
 
 def explain_invalid(errors: Iterable[Mapping[str, Any]]) -> str:

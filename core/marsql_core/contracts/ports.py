@@ -25,7 +25,7 @@ from marsql_core.contracts.answers import (
     Turn,
 )
 from marsql_core.contracts.choices import Choices, Method
-from marsql_core.contracts.data import Data, Notice, Request, Tokens
+from marsql_core.contracts.data import Data, Notice, Page, PageQuery, Request, Tokens
 from marsql_core.contracts.jobs import Job, Writer
 from marsql_core.contracts.models import ModelInfo
 from marsql_core.contracts.results import Query, Result, SandboxQuery
@@ -250,3 +250,36 @@ class Pipeline(Catalogue, Protocol):
     async def execute(self, query: Query) -> Result: ...
 
     async def feedback(self, answer_id: str, feedback: Feedback) -> KeptFeedback: ...
+
+
+class HistoryQuery(PageQuery):
+    """Which past answers to list."""
+
+    database: str | None = None
+    conversation_id: str | None = None
+
+
+class PublicApi(Protocol):
+    """What `marsql.Client` and `marsql.connect` are both built on. `user` is a user's id."""
+
+    async def databases(self) -> list[Database]: ...
+
+    async def schema(self, database: str) -> Schema: ...
+
+    async def ask(
+        self, question: Question, listener: Listener | None, idempotency_key: str | None
+    ) -> Answer: ...
+
+    async def execute(self, query: Query) -> Result: ...
+
+    async def feedback(
+        self, answer_id: str, feedback: Feedback, user: str | None
+    ) -> KeptFeedback: ...
+
+    async def answers(self, query: HistoryQuery, user: str | None) -> Page[Answer]: ...
+
+    async def answer(
+        self, answer_id: str, include_trajectories: bool, user: str | None
+    ) -> Answer: ...
+
+    async def delete_answer(self, answer_id: str, user: str | None) -> None: ...

@@ -11,6 +11,7 @@ from marsql_core.contracts.data import Request
 
 Scalar = StrictBool | StrictInt | StrictFloat | StrictStr
 Attribute = Scalar | list[Scalar] | None
+USER_ID = r"^[^\x00]{0,256}$"
 ATTRIBUTE_NAME = "[A-Za-z_][A-Za-z0-9_]{0,62}"
 
 
@@ -32,7 +33,7 @@ Attributes = Annotated[dict[str, Attribute], AfterValidator(_checked)]
 class User(Request):
     """The person for whom a key that may `act_for` is calling."""
 
-    id: str = Field(max_length=256, pattern=r"^[^\x00]*$")
+    id: str = Field(pattern=USER_ID)
     """History and conversations belong to it. Empty stands for the key itself."""
     attributes: Attributes = {}
     """The values of the `:names` in row rules."""
@@ -40,11 +41,11 @@ class User(Request):
     def __hash__(self) -> int:
         return hash((self.id, *sorted(self.attributes)))
 
-    def tenant(self, names: Collection[str]) -> str:
+    def tenant(self, names: Collection[str] = ()) -> str:
         """Equal for users who see the same rows; empty for one who has none of the attributes.
 
         `names` are those that a database's rules use. With none, any attribute may matter to the
-        server's own row security.
+        server's own row security. The store holds this text, so a change needs a migration.
         """
         own = {
             name: sorted(map(str, value)) if isinstance(value, list) else str(value)

@@ -6,23 +6,16 @@ import random
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from typing import TypeVar
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
 import httpx
 from httpx_sse import EventSource, SSEError
 from pydantic import HttpUrl, ValidationError
 
 from marsql_core.contracts.answers import (
-    Answer,
-    Feedback,
-    KeptFeedback,
-    Progress,
-    Question,
-    Started,
     Trajectory,
     Turn,
 )
-from marsql_core.contracts.choices import Method
 from marsql_core.contracts.data import Data, Page
 from marsql_core.contracts.errors import (
     InputError,
@@ -38,20 +31,20 @@ from marsql_core.contracts.ports import (
     Critiques,
     Grounded,
     GroundingRequest,
-    Listener,
     Pick,
     PickRequest,
     Readiness,
     Rollout,
     ScoreRequest,
     Scores,
-    Setup,
 )
+from marsql_core.contracts.records import SentQuery
 from marsql_core.contracts.results import Batch, BatchResults, Query, Result, SandboxQuery
 from marsql_core.contracts.schema import Database, Schema
 from marsql_core.contracts.values import ExampleRequest, FoundValues, ValueSearch
 from marsql_core.http.connections import http_client, join_url
 from marsql_core.http.context import outgoing_headers
+from marsql_core.http.sent_queries import on_query
 from marsql_core.settings.sections import is_sendable
 
 D = TypeVar("D", bound=Data)
@@ -105,12 +98,13 @@ class ServiceClient:
         headers: dict[str, str] | None = None,
         silence_s: float = LONGEST_WAIT_S,
         retry: bool = True,
+        method: str | None = None,
     ) -> AsyncIterator[httpx.Response]:
         request = self._http.build_request(
-            "POST" if body else "GET",
+            method or ("POST" if body else "GET"),
             join_url(self._http.base_url, path),
             content=body.model_dump_json(exclude_defaults=True) if body else None,
-            headers={"Content-Type": "application/json"} if body else headers,
+            headers=({"Content-Type": "application/json"} if body else {}) | (headers or {}),
             timeout=httpx.Timeout(silence_s, connect=CONNECT_S),
         )
         try:
@@ -166,11 +160,17 @@ class ServiceClient:
             return reply_type.model_validate_json(await reply.aread())
 
     async def _stream(
-        self, path: str, body: Data, on_event: Callable[[str, str], None], last: str, kind: type[D]
+        self,
+        path: str,
+        body: Data,
+        on_event: Callable[[str, str], None],
+        last: str,
+        kind: type[D],
+        headers: dict[str, str] | None = None,
     ) -> D:
         """Pass on each server-sent event, and return the data of the one named `last`."""
         outcome = None
-        async with self._send(path, body, silence_s=LONGEST_SILENCE_S) as reply:
+        async with self._send(path, body, headers, silence_s=LONGEST_SILENCE_S) as reply:
             async for event in EventSource(reply).aiter_sse():
                 if event.event == "error":
                     raise from_problem(event.json())
@@ -194,7 +194,9 @@ class CatalogueClient(ServiceClient):
     async def schema(self, database: str) -> Schema:
         known = self._schemas.get(database)
         headers = {"If-None-Match": f'"{known.version}"'} if known else None
-        async with self._send(f"/v1/databases/{_segment(database)}/schema", None, headers) as reply:
+        async with self._send(
+            f"/v1/databases/{path_segment(database)}/schema", None, headers
+        ) as reply:
             body = await reply.aread()
             if known is None or reply.status_code != httpx.codes.NOT_MODIFIED:
                 known = self._schemas[database] = Schema.model_validate_json(body)
@@ -234,10 +236,16 @@ class GeneratorClient(AgentClient):
     service = "generation agent"
 
     async def generate(self, rollout: Rollout, on_turn: Callable[[Turn], None]) -> Trajectory:
-        def on_event(_: str, data: str) -> None:
-            on_turn(Turn.model_validate_json(data))
+        report = on_query.get()
 
-        return await self._stream("/v1/generate", rollout, on_event, "trajectory", Trajectory)
+        def on_event(name: str, data: str) -> None:
+            if name == "turn":
+                on_turn(Turn.model_validate_json(data))
+            elif report:
+                report(SentQuery.model_validate_json(data))
+
+        path = "/v1/generate?audited=true" if report else "/v1/generate"
+        return await self._stream(path, rollout, on_event, "trajectory", Trajectory)
 
 
 class ValidatorClient(AgentClient):
@@ -260,27 +268,5 @@ class ServedAgentsClient(ValidatorClient, GrounderClient):
     internal = False
 
 
-class PipelineClient(CatalogueClient):
-    internal = False
-
-    async def setup(self, method: Method) -> Setup:
-        query = urlencode(method.model_dump(exclude_none=True))
-        return await self._call(f"/v1/setup?{query}", None, Setup)
-
-    async def ask(self, question: Question, listener: Listener | None = None) -> Answer:
-        def on_event(name: str, data: str) -> None:
-            if listener and name == "started":
-                listener(Started.model_validate_json(data))
-            elif listener and name == "progress":
-                listener(Progress.model_validate_json(data))
-
-        # Always the stream: its heartbeats keep proxies from dropping a long question.
-        return await self._stream("/v1/ask/stream", question, on_event, "answer", Answer)
-
-    async def feedback(self, answer_id: str, feedback: Feedback) -> KeptFeedback:
-        path = f"/v1/answers/{_segment(answer_id)}/feedback"
-        return await self._call(path, feedback, KeptFeedback)
-
-
-def _segment(name: str) -> str:
+def path_segment(name: str) -> str:
     return quote(name, safe="").replace(".", "%2E")  # or `..` would be a step up

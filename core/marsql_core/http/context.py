@@ -4,7 +4,7 @@ import asyncio
 import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from contextvars import ContextVar
+from contextvars import Context, ContextVar, copy_context
 
 ID_HEADER = "X-Request-ID"
 TIMEOUT_HEADER = "Marsql-Timeout"
@@ -26,6 +26,13 @@ async def deadline_at(when: float | None) -> AsyncIterator[asyncio.Timeout]:
             yield timeout
     finally:
         _deadline.reset(token)
+
+
+def without_deadline() -> Context:
+    """For work that goes on after its request has ended."""
+    context = copy_context()
+    context.run(_deadline.set, None)
+    return context
 
 
 def seconds_left() -> float:

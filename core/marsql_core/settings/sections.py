@@ -188,16 +188,25 @@ class AgentSettings(Section):
     top_k: int | None = Field(None, ge=0)
 
 
-class KeySettings(Section):
+class Budget(Section):
+    """For a day in UTC: of a key as a whole, and of each user that it acts for."""
+
+    daily_questions: NonNegativeInt | None = None
+    daily_tokens: NonNegativeInt | None = None
+    user_daily_questions: NonNegativeInt | None = None
+    user_daily_tokens: NonNegativeInt | None = None
+
+    @property
+    def has_budget(self) -> bool:
+        return any(getattr(self, name) is not None for name in Budget.model_fields)
+
+
+class KeySettings(Budget):
     secret: Bearer
     databases: Annotated[list[str] | None, BeforeValidator(_from_list)] = None
     can: Annotated[list[Action], BeforeValidator(_from_list)] = ["ask", "execute", "feedback"]
     rate: PositiveFloat | None = None
     attributes: Annotated[Attributes, BeforeValidator(_from_json)] = {}
-    daily_questions: NonNegativeInt | None = None
-    daily_tokens: NonNegativeInt | None = None
-    user_daily_questions: NonNegativeInt | None = None
-    user_daily_tokens: NonNegativeInt | None = None
 
     @classmethod
     def for_everything(cls, secret: SecretStr) -> Self:
@@ -332,6 +341,7 @@ class StoreSettings(Section):
 
 class AuditSettings(Section):
     enabled: bool = False
+    required: bool = False
     retention_days: float = Field(365, ge=0, le=100_000)
 
 
@@ -402,6 +412,15 @@ class Settings(Section):
         for role, agent in self.agents.items():
             if agent.engine not in ("default", *self.engines):
                 raise ValueError(f"agents.{role}.engine: there is no [engines.{agent.engine}]")
+        return self
+
+    @model_validator(mode="after")
+    def _what_needs_the_store_has_it(self) -> Self:
+        if self.audit.required and not (self.audit.enabled and self.store.enabled):
+            raise ValueError("audit.required needs audit.enabled and store.enabled")
+        for name, key in self.keys.items():
+            if key.has_budget and not self.store.enabled:
+                raise ValueError(f"keys.{name}: a daily budget needs store.enabled")
         return self
 
     @model_validator(mode="after")

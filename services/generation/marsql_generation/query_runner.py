@@ -11,6 +11,7 @@ from marsql_core.contracts.errors import LimitExceeded
 from marsql_core.contracts.ports import Rollout, Sandbox
 from marsql_core.contracts.results import Mode, Result, SandboxQuery, Status, finds_nothing
 from marsql_core.contracts.schema import Schema
+from marsql_core.http.sent_queries import execute_reported
 from marsql_core.prompting.result_text import with_short_cells
 from marsql_generation import revision
 
@@ -132,7 +133,7 @@ class QueryRunner:
             user=self._rollout.task.user,
         )
         try:
-            result = self._cache.results.get(query) or await self._sandbox.execute(query)
+            result = self._cache.results.get(query) or await execute_reported(self._sandbox, query)
         except LimitExceeded as error:
             return Result(status="too_large", error=Notice(code=error.code, message=str(error)))
         if result.ok:

@@ -1,6 +1,5 @@
 """The two ways to an Answer: from memory, and from a recipe."""
 
-import uuid
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from typing import Any
@@ -14,6 +13,7 @@ from marsql_core.contracts.models import ModelInfo
 from marsql_core.contracts.ports import Listener, Precedent, Sandbox, Task
 from marsql_core.contracts.results import Mode, Result, SandboxQuery
 from marsql_core.contracts.schema import Schema
+from marsql_core.http.sent_queries import execute_reported
 from marsql_core.methods.recipe import RECIPES
 from marsql_core.selection.reasons import remark
 from marsql_orchestrator.context import Agents
@@ -30,13 +30,15 @@ RECOUNTED_ROWS = 10_000
 class ReceivedQuestion:
     """A question that was let in, and what is known before any model is asked."""
 
+    id: str
     question: Question
     schema: Schema
     sandbox: Sandbox
     deadline: Deadline
     listener: Listener
+    spent: list[Tokens]
+    """Added to as the work goes on, so that it is known even if there is no Answer."""
 
-    id: str = field(default_factory=lambda: uuid.uuid4().hex)
     created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     recalled: Recalled = field(default_factory=Recalled)
     warnings: list[Notice] = field(default_factory=list)
@@ -52,10 +54,10 @@ class ReceivedQuestion:
     async def run(self, sql: str, until: Until, mode: Mode = "whole") -> Result:
         asked = self.question.model_dump(include={"database", "max_rows", "user"})
         async with self.deadline.allow(until):
-            return await self.sandbox.execute(SandboxQuery(sql=sql, mode=mode, **asked))
+            return await execute_reported(self.sandbox, SandboxQuery(sql=sql, mode=mode, **asked))
 
-    def answer(self, spent: Tokens, count: int, result: Result | None, **fields: Any) -> Answer:
-        seconds = round(self.deadline.elapsed, 3)
+    def answer(self, count: int, result: Result | None, **fields: Any) -> Answer:
+        spent, seconds = Tokens.total(self.spent), round(self.deadline.elapsed, 3)
         return Answer(
             id=self.id,
             created_at=self.created_at,
@@ -71,8 +73,9 @@ class ReceivedQuestion:
 
 async def from_memory(received: ReceivedQuestion) -> Answer | None:
     """The query that was confirmed for this very question, run afresh, if it still runs."""
-    if (sql := received.recalled.sql) is None:
+    if (pair := received.recalled.same) is None:
         return None
+    sql = pair.sql
     try:
         result = await received.run(sql, Until.QUEUE)
     except TimeoutError:
@@ -81,16 +84,16 @@ async def from_memory(received: ReceivedQuestion) -> Answer | None:
         message = f"The confirmed query no longer runs ({result.status}), so the model answered."
         received.warnings.append(Notice(code="memory_stale", message=message))
         examples = [example for example in received.recalled.examples if example.sql != sql]
-        received.recalled = replace(received.recalled, examples=examples, sql=None)
+        received.recalled = replace(received.recalled, examples=examples, same=None)
         return None
     received.listener(Started(id=received.id, trajectories=0))
     named = needs(Precedent(question="", sql=sql), received.schema) or {}
     return received.answer(
-        Tokens(),
         0,
         model="memory",
         status="answered",
         source="memory",
+        confirmed_by=pair.author,
         sql=sql,
         result=result,
         confidence=None,
@@ -107,7 +110,7 @@ async def from_model(
     context = QuestionStages(
         agents, task, schema, choices, received.deadline, received.listener, model, received.sandbox
     )
-    context.warnings = received.warnings
+    context.warnings, context.spent = received.warnings, received.spent
     context.listener(Started(id=received.id, trajectories=choices.trajectories))
     with RECIPES.blaming(choices.recipe):
         decision = await RECIPES[choices.recipe].run(context)
@@ -119,7 +122,6 @@ async def from_model(
         context.warn("repaired", f"The model's query was changed: {'; '.join(winner.repairs)}.")
     result = await _fetch(received, winner) if winner else None
     return received.answer(
-        Tokens.total(context.spent),
         len(context.trajectories),
         model=model.name,
         status="answered" if winner else "no_answer",

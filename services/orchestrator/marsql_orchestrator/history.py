@@ -1,10 +1,6 @@
-"""The store as the orchestrator uses it: off the event loop, and never waited for long."""
+"""Past answers, the feedback on them, and what is recalled of both."""
 
-import logging
-import time
-from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
-from typing import TypeVar
+from collections.abc import Collection
 
 from marsql_core.contracts.answers import Answer, Feedback, KeptFeedback, Question
 from marsql_core.contracts.data import Page
@@ -15,76 +11,70 @@ from marsql_core.contracts.errors import (
     StoreUnavailable,
 )
 from marsql_core.contracts.origins import ANYWHERE, Origin, Origins
-from marsql_core.contracts.ports import Precedent, Sandbox
-from marsql_core.contracts.results import SandboxQuery
+from marsql_core.contracts.ports import HistoryQuery, Precedent, Sandbox
+from marsql_core.contracts.results import Result, SandboxQuery
+from marsql_core.contracts.users import User
+from marsql_core.http.sent_queries import execute_reported
 from marsql_core.sql.text import normalise
 from marsql_orchestrator import metrics
+from marsql_orchestrator.ledger import Ledger
 from marsql_orchestrator.memory.recall import Memory, Recalled
-from marsql_orchestrator.store import Owner, Store
-from marsql_orchestrator.store.jobs import JobStore
-from marsql_orchestrator.store.threads import Threads
-
-T = TypeVar("T")
-
-EXPIRE_EVERY_S = 3600
-LOSS_REPORTED = timedelta(minutes=15)
-
-log = logging.getLogger(__name__)
+from marsql_orchestrator.store import Audience, Owner
+from marsql_orchestrator.store.awaited import AwaitedStore
 
 
 class History:
-    def __init__(self, store: Store, sandbox: Sandbox, origins: Origins, timeout_s: float) -> None:
-        self._store = store
-        self._memory = Memory(store)
+    def __init__(
+        self, store: AwaitedStore, ledger: Ledger, sandbox: Sandbox, origins: Origins
+    ) -> None:
+        self.store = store
+        self._ledger = ledger
+        self._memory = Memory(store.blocking)
         self._sandbox = sandbox
         self._origins = origins
-        self._threads = Threads(timeout_s)
-        self._next_expiry = 0.0
 
-    async def check(self) -> list[str]:
-        """Raises while the store is down. One that works again tells of its loss for a while."""
-        await self._call(self._store.check)
-        loss = self._store.loss
-        recent = loss and datetime.now(UTC) - loss.noticed_at < LOSS_REPORTED
-        return [loss.message] if loss and recent else []
+    async def audience(self, database: str, user: User | None, names: Collection[str]) -> Audience:
+        """`names` are the attributes that the database's rules use."""
+        origin = await self._origin(database)
+        return Audience(**origin.model_dump(), tenant=user.tenant(names) if user else "")
 
-    async def recall(self, question: Question, owner: Owner) -> Recalled:
-        origin = await self._origin(question.database)
-        return await self._call(lambda: self._memory.recall(question, owner.id, origin))
+    async def recall(self, question: Question, owner: Owner, audience: Audience) -> Recalled:
+        return await self.store.call(lambda _: self._memory.recall(question, owner, audience))
 
-    async def keep(self, owner: Owner, answer: Answer, earlier: list[Precedent]) -> None:
-        origin = await self._origin(answer.database)
-        await self._call(lambda: self._memory.keep(owner.id, answer, earlier, origin))
+    async def keep(
+        self, owner: Owner, answer: Answer, earlier: list[Precedent], audience: Audience
+    ) -> None:
+        await self.store.call(lambda _: self._memory.keep(owner, answer, earlier, audience))
 
-    async def answer(self, owner: Owner, answer_id: str) -> Answer:
-        return await self._call(lambda: self._store.answer(owner, answer_id))
+    async def answer(self, owner: Owner, answer_id: str, trajectories: bool = False) -> Answer:
+        kept = await self.store.call(lambda store: store.answers.one(owner, answer_id))
+        return kept if trajectories else kept.replace(trajectories=None)
 
-    async def answers(
-        self,
-        owner: Owner,
-        most: int,
-        before: int | None,
-        database: str | None,
-        conversation: str | None,
-    ) -> Page[Answer]:
-        origin = await self._origin(database) if database else ANYWHERE
-        equal = {"database": database, "conversation": conversation}
-        return await self._call(lambda: self._store.answers(owner, most, before, origin, **equal))
+    async def answers(self, owner: Owner, query: HistoryQuery) -> Page[Answer]:
+        origin = await self._origin(query.database) if query.database else ANYWHERE
+        return await self.store.call(lambda store: store.answers.page(owner, query, origin))
 
     async def delete(self, owner: Owner, answer_id: str) -> None:
-        await self._call(lambda: self._store.delete(owner, answer_id))
+        await self.store.call(lambda store: store.answers.delete(owner, answer_id))
 
     async def feedback(self, owner: Owner, answer_id: str, given: Feedback) -> KeptFeedback:
         answer = await self.answer(owner, answer_id)
         if given.sql is None and given.correct and answer.sql is None:
             raise InputError("That answer has no query to confirm. Give the right one as `sql`.")
-        if given.sql is not None:
-            same = normalise(given.sql) == normalise(answer.sql or "")
-            if same and not given.correct:
-                raise InputError("`sql` is the answer's own query. Change it, or call it correct.")
-            await self._require_it_runs(answer, given.sql)
-            given = given.replace(correct=same)
-        await self._call(lambda: self._store.judge(owner, answer_id, given))
+        asker = await self.store.call(lambda store: store.answers.asker(answer_id))
+        about = {"answer_id": answer_id, "question": answer.question}
+        async with self._ledger.entry(
+            owner.acting_for(asker), "feedback", answer.database, **about
+        ):
+            if given.sql is not None:
+                same = normalise(given.sql) == normalise(answer.sql or "")
+                if same and not given.correct:
+                    raise InputError(
+                        "`sql` is the answer's own query. Change it, or call it correct."
+                    )
+                await self.require_it_runs(answer.database, answer_id, given.sql)
+                given = given.replace(correct=same)
+            await self.store.call(lambda store: store.feedback.judge(owner, answer_id, given))
         metrics.count_feedback(given)
         kept = (await self.answer(owner, answer_id)).feedback
         if kept is None:
@@ -92,13 +82,27 @@ class History:
         return kept
 
     async def withdraw(self, owner: Owner, answer_id: str) -> None:
-        await self._call(lambda: self._store.judge(owner, answer_id, None))
+        await self.store.call(lambda store: store.feedback.judge(owner, answer_id, None))
 
-    async def with_jobs(self, work: Callable[[JobStore], T]) -> T:
-        return await self._call(lambda: work(self._store.jobs))
+    async def require_it_runs(self, database: str, answer_id: str, sql: str) -> None:
+        query = SandboxQuery(database=database, sql=sql, max_rows=0, hints=True)
+        if (result := await self.run_as_asker(answer_id, query)) is None:
+            raise InvalidCorrection(
+                "The query was not kept, because it cannot be tried: the answer is from another "
+                f"database than the one that is now named {database!r}."
+            )
+        if result.error:
+            causes = " ".join(notice.message for notice in (result.error, *result.hints))
+            raise InvalidCorrection(f"The query was not kept, because it does not run: {causes}")
 
-    async def aclose(self) -> None:
-        self._store.close()
+    async def run_as_asker(self, answer_id: str, query: SandboxQuery) -> Result | None:
+        """Under the rules for whoever got that answer. None if it came from a namesake."""
+        origin = await self._origins.origin(query.database)
+        asker = await self.store.call(lambda store: store.answers.asker(answer_id, origin))
+        if asker is None:
+            return None
+        user = asker if asker.attributes else None
+        return await execute_reported(self._sandbox, query.replace(user=user))
 
     async def _origin(self, database: str) -> Origin:
         try:
@@ -106,32 +110,3 @@ class History:
         except MarsqlError as error:
             cause = f"The store was not told which database {database!r} is. {error}"
             raise StoreUnavailable(cause) from error
-
-    async def _require_it_runs(self, answer: Answer, sql: str) -> None:
-        origin = await self._origins.origin(answer.database)
-        if not await self._call(lambda: self._store.is_from(answer.id, origin)):
-            raise InvalidCorrection(
-                "The query was not kept, because it cannot be tried: the answer is from another "
-                f"database than the one that is now named {answer.database!r}."
-            )
-        query = SandboxQuery(database=answer.database, sql=sql, max_rows=0, hints=True)
-        if (result := await self._sandbox.execute(query)).error:
-            causes = " ".join(notice.message for notice in (result.error, *result.hints))
-            raise InvalidCorrection(f"The query was not kept, because it does not run: {causes}")
-
-    async def _call(self, work: Callable[[], T]) -> T:
-        try:
-            done = await self._threads.call(work)
-        except TimeoutError:
-            late = f"The store did not answer in {self._threads.timeout_s:g} s (store.timeout_s)."
-            raise StoreUnavailable(late) from None
-        if time.monotonic() >= self._next_expiry:
-            self._next_expiry = time.monotonic() + EXPIRE_EVERY_S
-            self._threads.start(self._expire)
-        return done
-
-    def _expire(self) -> None:
-        try:
-            self._store.expire()
-        except StoreUnavailable as error:
-            log.warning("Old answers were not removed. %s", error)

@@ -35,7 +35,15 @@ FIXES = Counter("marsql_fixes", "Rewrites by the fixer: `kept` or `dropped`", ["
 FEEDBACK = Counter("marsql_feedback", "`right`, `wrong` or `corrected`", ["verdict"])
 REMEMBERED = Counter("marsql_remembered", "Questions answered from memory")
 WARNINGS = Counter("marsql_warnings", "Warnings on answers", ["code"])
+CURATIONS = Counter("marsql_curations", "A curator's changes: `edit` or `remove`", ["action"])
+AUDIT_RECORDS = Counter("marsql_audit_records", "`stored`, or only `logged`", ["outcome"])
+JOBS = Counter("marsql_jobs", "Jobs that ended on this replica", ["status"])
+JOBS_RUNNING = Gauge("marsql_jobs_running", "Jobs on this replica")
+RETRIES = Counter("marsql_idempotent_retries", "Requests that were given an earlier one's job")
+KEY_QUESTIONS = Counter("marsql_key_questions", "Questions, with metrics_by_key", ["key"])
+KEY_TOKENS = Counter("marsql_key_tokens", "Tokens, with metrics_by_key", ["key"])
 
+AUDIT_RECORDS.labels("logged")
 for _stage in get_args(Stage):
     STAGE_ERRORS.labels(_stage)  # at 0 from the start, so that the first error shows as a rise
 for _outcome in ("mended", "not_mended"):
@@ -48,13 +56,20 @@ log = logging.getLogger(__name__)
 def counting_failures() -> Iterator[None]:
     try:
         yield
-    except asyncio.CancelledError:
-        QUESTIONS.labels("cancelled").inc()
+    except (Exception, asyncio.CancelledError) as error:
+        QUESTIONS.labels(outcome_of(error)).inc()
         raise
-    except Exception as error:
-        code = error.code if isinstance(error, MarsqlError) else MarsqlError.code
-        QUESTIONS.labels(code).inc()
-        raise
+
+
+def outcome_of(error: BaseException) -> str:
+    if isinstance(error, asyncio.CancelledError):
+        return "cancelled"
+    return error.code if isinstance(error, MarsqlError) else MarsqlError.code
+
+
+def count_for_key(key: str, tokens: Tokens) -> None:
+    KEY_QUESTIONS.labels(key).inc()
+    KEY_TOKENS.labels(key).inc(tokens.prompt_tokens + tokens.completion_tokens)
 
 
 def count_tokens(stage: str, tokens: Tokens) -> None:

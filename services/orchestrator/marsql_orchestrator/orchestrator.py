@@ -1,7 +1,8 @@
 """Turns a Question into an Answer."""
 
 import asyncio
-from collections.abc import Awaitable
+import uuid
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
 
@@ -21,6 +22,7 @@ from marsql_core.contracts.ports import Agent, AgentSetup, Listener, Sandbox, Se
 from marsql_core.contracts.results import Query, Result, SandboxQuery
 from marsql_core.contracts.schema import Database, Schema
 from marsql_core.contracts.users import User
+from marsql_core.http.sent_queries import execute_reported
 from marsql_core.methods.choices import choose, jobs_for, resolve_choices, without_default_verifier
 from marsql_core.methods.recipe import RECIPES
 from marsql_core.settings.sections import Limits, PipelineSettings
@@ -28,16 +30,17 @@ from marsql_orchestrator import metrics
 from marsql_orchestrator.admission import AdmissionQueue
 from marsql_orchestrator.answering import ReceivedQuestion, from_memory, from_model
 from marsql_orchestrator.context import Agents
+from marsql_orchestrator.curation import Curation
 from marsql_orchestrator.deadline import Deadline, Until
 from marsql_orchestrator.history import History
-from marsql_orchestrator.store import Owner
+from marsql_orchestrator.ledger import Entry, Ledger
+from marsql_orchestrator.store.owners import OPERATOR, Audience, Owner
 from marsql_orchestrator.tasks import TaskWriter
 
 T = TypeVar("T")
 
 SERVER_TIMEOUT_S = 120.0
 PROBE_S = 3.0
-ANYONE = Owner()
 
 
 class Orchestrator:
@@ -50,6 +53,7 @@ class Orchestrator:
         history: History | None = None,
         watched: bool = False,
         user: User | None = None,
+        ledger: Ledger | None = None,
     ) -> None:
         """`user` is the one who asks, where a question names none."""
         self._user = user
@@ -57,6 +61,8 @@ class Orchestrator:
             None if watched else SERVER_TIMEOUT_S
         )
         self._history = history
+        self.keeps_history = history is not None
+        self.ledger = ledger or Ledger()
         self._sandbox = sandbox
         self.agents = agents
         self._defaults = defaults
@@ -69,6 +75,10 @@ class Orchestrator:
         if self._history is None:
             raise SettingsError("No history or feedback is kept, because store.enabled is false.")
         return self._history
+
+    @property
+    def curation(self) -> Curation:
+        return Curation(self.history, self.ledger, self._limits)
 
     async def ready(self) -> list[str]:
         """A question needs no grounding, validation or store, so their loss only degrades it."""
@@ -86,7 +96,7 @@ class Orchestrator:
             optional("grounding", agents.grounder.ready()),
             optional("validation", agents.validator.ready()),
         ]
-        probes += [optional("the store", self._history.check())] if self._history else []
+        probes += [optional("the store", self._history.store.check())] if self._history else []
         try:
             async with asyncio.timeout(PROBE_S + 1):
                 found = await all_of(probes)
@@ -118,47 +128,76 @@ class Orchestrator:
     async def schema(self, database: str) -> Schema:
         return await _in_time(self._sandbox.schema(database))
 
-    async def execute(self, query: Query) -> Result:
+    async def execute(self, query: Query, owner: Owner = OPERATOR) -> Result:
+        query = query.replace(user=query.user or self._user)
+        self._limits.enforce_on_user(query.user)
         seconds = min(
             query.timeout_s or self._limits.query_timeout_s, self._limits.max_query_timeout_s
         )
-        return await _in_time(
-            self._sandbox.execute(SandboxQuery(**query.model_dump(), hints=True)), seconds
-        )
+        owner, hinted = owner.acting_for(query.user), SandboxQuery(**query.model_dump(), hints=True)
+        async with self.ledger.entry(owner, "execute", query.database, query.sql) as entry:
+            result = await _in_time(execute_reported(self._sandbox, hinted), seconds)
+            entry.outcome = result.status
+        return result
 
     async def feedback(
-        self, answer_id: str, feedback: Feedback, owner: Owner = ANYONE
+        self, answer_id: str, feedback: Feedback, owner: Owner = OPERATOR
     ) -> KeptFeedback:
         return await self.history.feedback(owner, answer_id, feedback)
 
     async def ask(
-        self, question: Question, listener: Listener | None = None, owner: Owner = ANYONE
+        self,
+        question: Question,
+        listener: Listener | None = None,
+        owner: Owner = OPERATOR,
+        answer_id: str | None = None,
+        on_admitted: Callable[[], None] = lambda: None,
     ) -> Answer:
+        """`on_admitted` is called once the question is past all that could refuse it at once."""
         with metrics.counting_failures():
             question = question.replace(user=question.user or self._user)
             self._limits.enforce_on_user(question.user)
             chosen = resolve_choices(question, self._defaults, self._limits)
+            owner, answer_id = owner.acting_for(question.user), answer_id or uuid.uuid4().hex
+            about = question.model_dump(include={"database", "question", "evidence"})
             with self.admission.arrival(question.database):
-                received = await self._receive(question, listener or _ignore)
-                with self.admission.place():
-                    await self._recall(received, owner)
-                    answer = await from_memory(received) or await self._from_model(received, chosen)
-                    answer = await self._keep(received, answer, owner)
+                async with self.ledger.entry(owner, "ask", answer_id=answer_id, **about) as entry:
+                    received = await self._receive(answer_id, question, listener or _ignore, entry)
+                    with self.admission.place():
+                        on_admitted()
+                        answer = await self._answer(received, chosen, owner)
+                    entry.outcome = answer.status
         metrics.count_answer(answer)
         return answer if question.include_trajectories else answer.replace(trajectories=None)
 
-    async def _receive(self, question: Question, listener: Listener) -> ReceivedQuestion:
+    async def _receive(
+        self, answer_id: str, question: Question, listener: Listener, entry: Entry
+    ) -> ReceivedQuestion:
         deadline = Deadline(question.timeout_s or self._default_timeout_s)
         reading = self._sandbox.schema(question.database)
         schema = await _early(reading, deadline, "the database's schema was not read")
-        return ReceivedQuestion(question, schema, self._sandbox, deadline, listener)
+        return ReceivedQuestion(
+            answer_id, question, schema, self._sandbox, deadline, listener, entry.spent
+        )
+
+    async def _answer(
+        self, received: ReceivedQuestion, chosen: PipelineSettings, owner: Owner
+    ) -> Answer:
+        await self._recall(received, owner)
+        answer = await from_memory(received) or await self._from_model(received, chosen)
+        return await self._keep(received, answer, owner)
+
+    async def _audience(self, received: ReceivedQuestion) -> Audience:
+        question, names = received.question, received.schema.row_attributes
+        return await self.history.audience(question.database, question.user, names)
 
     async def _recall(self, received: ReceivedQuestion, owner: Owner) -> None:
         question = received.question
         if self._history and (question.memory or question.conversation_id):
             try:
                 async with received.deadline.allow(Until.RECALL):
-                    received.recalled = await self._history.recall(question, owner)
+                    audience = await self._audience(received)
+                    received.recalled = await self._history.recall(question, owner, audience)
             except (StoreUnavailable, TimeoutError) as error:
                 received.warnings.append(
                     _store_lost("Memory and the conversation were not used.", error)
@@ -189,7 +228,8 @@ class Orchestrator:
     async def _keep(self, received: ReceivedQuestion, answer: Answer, owner: Owner) -> Answer:
         if self._history:
             try:
-                await self._history.keep(owner, answer, received.recalled.earlier)
+                audience = await self._audience(received)
+                await self._history.keep(owner, answer, received.recalled.earlier, audience)
             except StoreUnavailable as error:
                 lost = _store_lost("This answer was not kept.", error)
                 return answer.replace(warnings=[*answer.warnings, lost])

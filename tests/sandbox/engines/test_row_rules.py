@@ -81,7 +81,7 @@ async def test_a_tenants_result_is_that_of_a_copy_with_only_its_rows(engine, saa
     (MY, "CASE WHEN total = 99 THEN exp(total * 10) ELSE 1 END > 0"),
     (LITE, "json_extract(note, '$') > 0"),
     (LITE, "total >= 0 AND abs(CASE total WHEN 99 THEN -9223372036854775808 ELSE 1 END) > 0"),
-    (PG, rf"note NOT LIKE '{MARKER}\'"),
+    (PG, rf"note NOT LIKE '{MARKER[:-1]}_\'"),
 )
 async def test_no_error_or_warning_depends_on_another_tenants_rows(
     engine, saas, open_sandbox, test
@@ -89,11 +89,14 @@ async def test_no_error_or_warning_depends_on_another_tenants_rows(
     name, url, _ = saas
     if engine.dialect == "postgresql":
         engine.server.run(name, "ANALYZE")
-    # A costly rule, which a planner likes to try last.
-    rule = "(SELECT max(tenant_id) FROM customers c WHERE c.id = orders.id) = :tenant"
     sql = f"SELECT count(*) FROM orders WHERE {test}"
-    result = await run(open_sandbox(url, rows={"orders": rule}), sql, user=SEVEN)
-    assert (result.error, result.warnings, result.rows) == (None, [], [[12]])
+    # Costly rules, which a planner likes to try last.
+    for rule in (
+        "(SELECT max(tenant_id) FROM customers c WHERE c.id = orders.id) = :tenant",
+        "id IN (SELECT id FROM customers WHERE tenant_id = :tenant)",
+    ):
+        result = await run(open_sandbox(url, rows={"orders": rule}), sql, user=SEVEN)
+        assert (result.error, result.warnings, result.rows) == (None, [], [[12]])
 
 
 @on(FOUR)

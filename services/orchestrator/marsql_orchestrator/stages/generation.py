@@ -6,7 +6,7 @@ import random
 from dataclasses import dataclass, field
 
 from marsql_core.contracts.answers import Progress, StopReason, Trajectory, Turn
-from marsql_core.contracts.data import Notice, Tokens
+from marsql_core.contracts.data import Notice
 from marsql_core.contracts.errors import MarsqlError
 from marsql_core.contracts.ports import Rollout
 from marsql_core.methods.recipe import RECIPES
@@ -51,7 +51,6 @@ async def generate(context: QuestionContext, count: int | None = None, greedy: i
         pace.record(size - _late(wave), deadline.elapsed - began)
     for spare in rollouts[len(done) :]:
         _report_end(context, spare.number, StopReason.CANCELLED)
-    context.spend("generation", Tokens.total(trajectory.usage for trajectory in done[first:]))
     _report_losses(context, failures, unfinished=wanted() > 0)
 
 
@@ -104,6 +103,7 @@ async def _run_one(
             number=number, stop_reason=StopReason.FAILED, turns=turns, error=notice
         )
     running.timeout = None
+    context.spend("generation", trajectory.usage)
     metrics.count_trajectory(trajectory)
     _report_end(context, number, trajectory.stop_reason)
     return trajectory

@@ -1,5 +1,7 @@
-"""Answers and feedback, on SQLite or PostgreSQL. Every call blocks until it is durable."""
+"""What the orchestrator keeps, on SQLite or PostgreSQL. A call blocks until it is durable."""
 
-from marsql_orchestrator.store.store import Owner, Pair, Store
+from marsql_orchestrator.store.feedback import Pair
+from marsql_orchestrator.store.owners import Audience, Owner
+from marsql_orchestrator.store.store import Store
 
-__all__ = ["Owner", "Pair", "Store"]
+__all__ = ["Audience", "Owner", "Pair", "Store"]

@@ -2,10 +2,12 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
@@ -17,6 +19,7 @@ from marsql_orchestrator.store.tables import VERSION
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 LOCK = 0x6D61727371  # any number that no other program on the server would choose
+BATCH = 200
 _SCHEME = re.compile(r"[^/]*:/")
 
 
@@ -58,6 +61,7 @@ class Connector:
         url, seconds = _url(settings, home), settings.timeout_s
         file = Path(url.database or "") if url.drivername == "sqlite" else None
         self._where = file or url.set(query={}).render_as_string()
+        self.is_file = file is not None
         self._timeout_ms = math.ceil(seconds * 1000)
         self._place = (
             StoreFile(file, seconds, self._migrate)
@@ -83,12 +87,27 @@ class Connector:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise StoreUnavailable(f"The store at {self._where} is down ({cause}).") from error
 
+    def rows(self, query: sa.Executable) -> Sequence[Any]:
+        with self.transaction() as connection:
+            return connection.execute(query).all()
+
+    def in_batches(self, change: sa.Delete | sa.Update, where: sa.ColumnElement[bool]) -> None:
+        """So that a backlog does not lock other writers out."""
+        serial = change.table.c.serial
+        while serials := [
+            row.serial for row in self.rows(sa.select(serial).where(where).limit(BATCH))
+        ]:
+            started = time.monotonic()
+            with self.transaction(alone=True) as connection:
+                connection.execute(change.where(where, serial.in_(serials)))
+            time.sleep(time.monotonic() - started)  # SQLite's writers poll; they do not queue
+
     def close(self) -> None:
         if isinstance(self._place, StoreServer):
             self._place.close()
 
     def _lock(self, connection: sa.Connection) -> None:
-        if isinstance(self._place, StoreFile):
+        if self.is_file:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         else:
             connection.exec_driver_sql(f"SET LOCAL lock_timeout = {self._timeout_ms}")

@@ -10,7 +10,10 @@ if TYPE_CHECKING:
     from marsql_core.contracts.results import Mode, Status
 
 HEADER = struct.Struct("!Q")
-STORE_TABLES = ("marsql_answers", "marsql_feedback", "marsql_rejections", "marsql_version")
+STORE_TABLES = tuple(
+    f"marsql_{name}"
+    for name in ("answers", "audit", "feedback", "jobs", "rejections", "usage", "version")
+)
 """Hidden wherever the store shares a user's database. These rules need not match anything."""
 
 Row = tuple[Any, ...]

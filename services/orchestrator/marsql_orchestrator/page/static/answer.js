@@ -6,7 +6,7 @@ import { feedbackView } from "./feedback.js";
 import { rivals } from "./rivals.js";
 import { badge, standing } from "./standing.js";
 import { board } from "./trajectories.js";
-import { count, dotted, when } from "./words.js";
+import { count, dotted, signature, when } from "./words.js";
 import { workbench } from "./workbench.js";
 
 export function answerView(answer, { changed, deleted }) {
@@ -50,10 +50,11 @@ export function answerView(answer, { changed, deleted }) {
   return element;
 }
 
-function basis({ source, status, candidates, usage }) {
+function basis({ source, status, candidates, usage, confirmed_by }) {
   const all = count(usage.trajectories, "trajectory", "trajectories");
   const time = `${usage.seconds.toFixed(usage.seconds < 1 ? 2 : 1)} s`;
-  if (source === "memory") return dotted("A confirmed query, run with no model call", time);
+  const by = confirmed_by && `confirmed by ${signature(confirmed_by)}`;
+  if (source === "memory") return dotted("A stored query, run with no model call", by, time);
   if (status === "no_answer") return dotted(all, time);
   const { votes } = candidates.find((candidate) => candidate.votes);
   return dotted(`${votes} of ${all} reached this result`, time);
@@ -88,7 +89,7 @@ function footer({ id, source, model, usage, grounding, created_at }, deleted) {
     count(usage.prompt_tokens + usage.completion_tokens, "token"),
     `saw ${tables.length > 0 && tables.length < 7 ? tables.join(", ") : count(tables.length, "table")}`,
   ];
-  const remove = action("button.quiet.needs-store", "Delete", problems, async () => {
+  const remove = action("button.quiet.needs-history", "Delete", problems, async () => {
     if (!confirm("Delete this answer, and what was learned from it?")) return;
     await api.deleteAnswer(id);
     deleted();

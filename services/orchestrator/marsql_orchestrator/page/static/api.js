@@ -11,18 +11,25 @@ class Problem extends Error {
 }
 
 const answerPath = (id) => `answers/${encodeURIComponent(id)}`;
+const confirmationPath = (id) => `confirmations/${encodeURIComponent(id)}`;
+const lister = (path) => (query, signal) =>
+  call("GET", `${path}?${new URLSearchParams(query)}`, { signal });
 
+export const me = () => call("GET", "me");
 export const databases = () => call("GET", "databases");
 export const schema = (name, signal) =>
   call("GET", `databases/${encodeURIComponent(name)}/schema`, { signal });
 export const execute = (body, signal) => call("POST", "execute", { body, signal });
-export const answers = (query, signal) =>
-  call("GET", `answers?${new URLSearchParams(query)}`, { signal });
+export const answers = lister("answers");
 export const answer = (id, signal) =>
   call("GET", `${answerPath(id)}?include_trajectories=true`, { signal });
 export const deleteAnswer = (id) => call("DELETE", answerPath(id));
 export const giveFeedback = (id, body) => call("POST", `${answerPath(id)}/feedback`, { body });
 export const withdrawFeedback = (id) => call("DELETE", `${answerPath(id)}/feedback`);
+export const confirmations = lister("confirmations");
+export const editConfirmation = (id, body) => call("PUT", confirmationPath(id), { body });
+export const removeConfirmation = (id) => call("DELETE", confirmationPath(id));
+export const misses = lister("misses");
 
 /** Resolves to the Answer, after calling `listeners.started` and `listeners.progress`. */
 export async function ask(question, listeners, signal) {

@@ -49,7 +49,7 @@ export function feedbackView(answer, { editor, isEdited }, changed) {
   editor.onEdit(draw);
   draw();
   return h(
-    "section.feedback.needs-store",
+    "section.feedback.needs-feedback",
     { "aria-label": "Feedback" },
     h("div.row", prompt, note, right, wrong, correct, undo),
     saved,

@@ -2,6 +2,7 @@
 
 import * as api from "./api.js";
 import { action, byId, fill, h, latest, report } from "./dom.js";
+import { may } from "./rights.js";
 import { badge, standing } from "./standing.js";
 import { dotted, when } from "./words.js";
 
@@ -11,6 +12,7 @@ const loading = latest();
 let currentId;
 
 export async function showHistory(database) {
+  if (!may("history")) return fill(panel, h("p.muted", "No history is kept for this key."));
   const signal = loading();
   const [list, problems] = [h("ol"), h("div")];
   const query = { database, limit: PAGE };
@@ -29,8 +31,6 @@ export async function showHistory(database) {
     const any = await load();
     fill(panel, any ? list : h("p.muted", "Nothing has been asked yet."), problems, older);
   } catch (error) {
-    // A server with no store has no feedback or follow-ups to offer either.
-    if (error.code === "invalid_settings") document.body.classList.add("no-store");
     report(panel, error);
   }
 }

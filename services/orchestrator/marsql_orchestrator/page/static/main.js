@@ -3,13 +3,16 @@
 import { answerView } from "./answer.js";
 import * as api from "./api.js";
 import { offerFollowUp, startComposer } from "./composer.js";
+import { curationView } from "./curation.js";
 import { announce, byId, fill, h, latest, report } from "./dom.js";
 import { markInHistory, showHistory } from "./history.js";
+import { learnRights, may } from "./rights.js";
 import { showSchema } from "./schema.js";
 import { closeSide } from "./side.js";
 import { standing } from "./standing.js";
 
 const LAST_DATABASE = `marsql database ${location.pathname}`;
+const CURATE = "#curate";
 const [picker, problem] = ["database", "problem"].map(byId);
 const opening = latest();
 
@@ -47,9 +50,16 @@ function go(answer) {
   show(answer);
 }
 
+function showCuration() {
+  show(null);
+  fill(byId("answer"), curationView(picker.value));
+  byId("answer").querySelector("h2").focus();
+}
+
 async function followUrl() {
   const id = location.hash.slice(1);
   closeSide();
+  if (location.hash === CURATE && may("curate")) return showCuration();
   try {
     show(id ? await api.answer(id, opening()) : null);
     byId("answer").querySelector("h2")?.focus();
@@ -66,6 +76,7 @@ function answered(answer) {
 }
 
 async function start() {
+  await learnRights();
   const names = (await api.databases()).items.map((database) => database.name);
   if (!names.length) throw new Error("There is no database that you may use.");
   fill(
@@ -74,6 +85,7 @@ async function start() {
   );
   const last = localStorage.getItem(LAST_DATABASE);
   pick(names.includes(last) ? last : names[0]);
+  byId("curate").hidden = false;
   addEventListener("hashchange", followUrl);
   if (location.hash) await followUrl();
   else byId("question").focus();
@@ -81,7 +93,12 @@ async function start() {
 
 picker.addEventListener("change", () => {
   pick(picker.value);
-  go(null);
+  if (location.hash === CURATE) showCuration();
+  else go(null);
+});
+byId("curate").addEventListener("click", () => {
+  if (location.hash === CURATE) followUrl();
+  else location.hash = CURATE;
 });
 startComposer({ database: () => picker.value, answered });
 start().catch((error) => report(problem, error));

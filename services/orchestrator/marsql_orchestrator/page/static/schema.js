@@ -2,6 +2,7 @@
 
 import * as api from "./api.js";
 import { byId, fill, h, latest, report } from "./dom.js";
+import { may } from "./rights.js";
 import { asShown } from "./values.js";
 import { count, dotted } from "./words.js";
 
@@ -10,6 +11,7 @@ const panel = byId("schema");
 const loading = latest();
 
 export async function showSchema(database) {
+  if (!may("schema")) return fill(panel, h("p.muted", "This key may not read the schema."));
   fill(panel, h("p.muted", "Reading the schema…"));
   try {
     fill(panel, browser(await api.schema(database, loading())));

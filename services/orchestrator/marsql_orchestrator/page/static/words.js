@@ -18,3 +18,6 @@ export function when(timestamp) {
   const today = date.toDateString() === new Date().toDateString();
   return date.toLocaleString([], today ? { timeStyle: "short" } : { dateStyle: "medium" });
 }
+
+export const signature = ({ key, user, at }) =>
+  `${user ? `${user} (key ${key})` : `key ${key}`}, ${when(at)}`;

@@ -4,6 +4,7 @@ import * as api from "./api.js";
 import { action, announce, fill, h, latest, notice, section } from "./dom.js";
 import { planView } from "./plan.js";
 import { resultView } from "./result.js";
+import { may } from "./rights.js";
 import { sqlEditor } from "./sql.js";
 
 export function workbench({ database, sql, result, explanation }) {
@@ -26,14 +27,15 @@ export function workbench({ database, sql, result, explanation }) {
     );
   }
 
-  const run = action("button", "Run", problems, async () => {
+  const run = action("button.needs-execute", "Run", problems, async () => {
+    if (!may("execute")) return;
     const query = editor.sql;
     const found = await api.execute({ database, sql: query, mode: "preview" }, running());
     show(query, found);
     shown.scrollIntoView({ block: "nearest" });
     if (found.status === "ok") announce("The query ran.");
   });
-  const explain = action("button", "Plan", problems, async () => {
+  const explain = action("button.needs-execute", "Plan", problems, async () => {
     const query = editor.sql;
     const found = await api.execute({ database, sql: query, explain: true });
     if (query === editor.sql) fill(plan, planView(found));
@@ -55,6 +57,7 @@ export function workbench({ database, sql, result, explanation }) {
     reset.hidden = false;
   });
   editor.onRun(() => run.click());
+  editor.element.querySelector("textarea").readOnly = !may("execute") && !may("feedback");
   run.title = "Ctrl+Enter";
   reset.hidden = true;
   show(original, result);

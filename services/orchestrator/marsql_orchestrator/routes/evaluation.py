@@ -1,8 +1,7 @@
 """Private routes for `marsql eval`, which may run far from the agents that it measures."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Annotated
+from collections.abc import Awaitable, Callable
+from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, FastAPI, Query
 
@@ -23,24 +22,33 @@ from marsql_core.http.auth import caller
 from marsql_core.settings.sections import Limits
 from marsql_orchestrator.deadline import Deadline, Until
 from marsql_orchestrator.orchestrator import Orchestrator
+from marsql_orchestrator.routes.callers import owner_who_may
+
+R = TypeVar("R", Grounded, Scores, Pick)
 
 
 def add_evaluation_routes(app: FastAPI, pipeline: Orchestrator, limits: Limits) -> None:
     routes, admission = APIRouter(include_in_schema=False), pipeline.admission
 
-    @asynccontextmanager
-    async def admitted(task: Task, candidates: int = 0) -> AsyncIterator[Task]:
-        """A call to an agent needs the right, the room and the limits that a question does."""
+    async def admitted(task: Task, call: Callable[[Task], Awaitable[R]], candidates: int = 0) -> R:
+        """A call to an agent needs the right, the room and the budget that a question does."""
         task = caller.get().permitted(task, "ask")
         limits.enforce("question_bytes", len(task.question.encode()), "The question's size")
         limits.enforce("max_trajectories", candidates, "The number of candidates")
+        limits.enforce_on_user(task.user)
+        owner = owner_who_may("ask", user=task.user)
         deadline = Deadline(limits.max_question_timeout_s)
         with admission.arrival(task.database), admission.place():
-            try:
-                async with admission.turn(deadline), deadline.allow(Until.ANSWER):
-                    yield task
-            except TimeoutError:
-                raise deadline.exceeded("the agent did not answer") from None
+            async with pipeline.ledger.entry(
+                owner, "agent", task.database, question=task.question
+            ) as entry:
+                try:
+                    async with admission.turn(deadline), deadline.allow(Until.ANSWER):
+                        reply = await call(task)
+                except TimeoutError:
+                    raise deadline.exceeded("the agent did not answer") from None
+                entry.spent.append(reply.usage)
+        return reply
 
     @routes.get("/v1/setup")
     async def setup(method: Annotated[Method, Query()]) -> Setup:
@@ -54,17 +62,19 @@ def add_evaluation_routes(app: FastAPI, pipeline: Orchestrator, limits: Limits) 
 
     @routes.post("/v1/ground")
     async def ground(request: GroundingRequest) -> Grounded:
-        async with admitted(request.task) as task:
-            return await pipeline.agents.grounder.ground(request.replace(task=task))
+        grounder = pipeline.agents.grounder
+        return await admitted(
+            request.task, lambda task: grounder.ground(request.replace(task=task))
+        )
 
     @routes.post("/v1/score")
     async def score(request: ScoreRequest) -> Scores:
-        async with admitted(request.task, len(request.trajectories)):
-            return await pipeline.agents.validator.score(request)
+        validator, count = pipeline.agents.validator, len(request.trajectories)
+        return await admitted(request.task, lambda _: validator.score(request), count)
 
     @routes.post("/v1/pick")
     async def pick(request: PickRequest) -> Pick:
-        async with admitted(request.task, len(request.rivals)):
-            return await pipeline.agents.validator.pick(request)
+        validator, count = pipeline.agents.validator, len(request.rivals)
+        return await admitted(request.task, lambda _: validator.pick(request), count)
 
     app.include_router(routes)

@@ -1,0 +1,141 @@
+"""The store's queries about past answers and conversations."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+
+from marsql_core.contracts.answers import Answer, KeptFeedback
+from marsql_core.contracts.data import Page
+from marsql_core.contracts.errors import UnknownAnswer
+from marsql_core.contracts.origins import ANYWHERE, Origin
+from marsql_core.contracts.ports import HistoryQuery, Precedent
+from marsql_core.contracts.users import User
+from marsql_core.settings.sections import StoreSettings
+from marsql_orchestrator.store import redaction
+from marsql_orchestrator.store.columns import in_utc, matching, newest_first, storable
+from marsql_orchestrator.store.connection import Connector
+from marsql_orchestrator.store.owners import (
+    NO_TENANT,
+    Audience,
+    Owner,
+    decoded,
+    same_place,
+    same_tenant,
+)
+from marsql_orchestrator.store.tables import answers, feedback
+
+PRECEDENTS = TypeAdapter(list[Precedent])
+
+
+class AnswerStore:
+    def __init__(self, connector: Connector, settings: StoreSettings) -> None:
+        self._connector = connector
+        self._settings = settings
+
+    def keep(
+        self, owner: Owner, answer: Answer, earlier: list[Precedent], audience: Audience = NO_TENANT
+    ) -> None:
+        whole = redaction.whole(answer).model_dump_json() if self._settings.keep_rows else None
+        row = {
+            **answer.model_dump(include={"id", "database", "created_at"}),
+            **audience.model_dump(),
+            **owner.columns,
+            "conversation": answer.conversation_id or answer.id,
+            "question": storable(answer.question),
+            "evidence": storable(answer.evidence) or "",
+            "today": answer.now or answer.created_at.astimezone().date(),
+            "sql": storable(answer.sql),
+            "earlier": PRECEDENTS.dump_json(earlier).decode() if earlier else None,
+            "bare": redaction.bare(answer).model_dump_json(),
+            "whole": whole,
+        }
+        with self._connector.transaction() as connection:
+            connection.execute(answers.insert(), row)
+
+    def one(self, owner: Owner, answer_id: str) -> Answer:
+        document = sa.func.coalesce(answers.c.whole, answers.c.bare)
+        for row in self._connector.rows(_with_feedback(document).where(owned(owner, answer_id))):
+            return _answer(row)
+        raise unknown_answer()
+
+    def asker(self, answer_id: str, origin: Origin = ANYWHERE) -> User | None:
+        """With the attributes that they had then. None unless the answer is from that database."""
+        query = sa.select(answers.c.user_id, answers.c.attributes)
+        query = query.where(answers.c.id == answer_id, same_place(answers, origin))
+        for row in self._connector.rows(query):
+            return User(id=row.user_id, attributes=decoded(row.attributes))
+        return None
+
+    def page(self, owner: Owner, wanted: HistoryQuery, origin: Origin = ANYWHERE) -> Page[Answer]:
+        """The newest first, bare and without trajectories."""
+        query = _with_feedback(answers.c.bare).where(
+            owner.owns(answers),
+            same_place(answers, origin),
+            *matching(answers, database=wanted.database, conversation=wanted.conversation_id),
+        )
+        return newest_first(
+            self._connector, query, wanted, lambda row: _answer(row).replace(trajectories=None)
+        )
+
+    def delete(self, owner: Owner, answer_id: str) -> None:
+        with self._connector.transaction(alone=True) as connection:
+            if not connection.execute(answers.delete().where(owned(owner, answer_id))).rowcount:
+                raise unknown_answer()
+
+    def conversation(
+        self, owner: Owner, database: str, audience: Audience, name: str, most: int
+    ) -> list[Precedent]:
+        """Its last turns, as corrected, and oldest first.
+
+        Those with no query fill what room is left, since what comes after them is a follow-up too.
+        """
+        sql = sa.func.coalesce(feedback.c.confirmed, answers.c.sql)
+        query = (
+            sa.select(answers.c.serial, answers.c.question, sql.label("sql"), feedback.c.note)
+            .outerjoin(feedback)
+            .where(answers.c.owner == owner.id, answers.c.user_id == owner.user)
+            .where(answers.c.database == database, answers.c.conversation == name)
+            .where(same_place(answers, audience), same_tenant(answers, audience))
+            .order_by(sql.is_(None), answers.c.serial.desc())
+            .limit(most)
+        )
+        return [
+            Precedent(question=row.question, sql=row.sql or "", note=row.note or "")
+            for row in sorted(self._connector.rows(query))
+        ]
+
+    def expire(self) -> None:
+        """An old answer that has feedback loses only its rows, since it is what was learned."""
+        if days := self._settings.retention_days:
+            old = answers.c.created_at < datetime.now(UTC) - timedelta(days=days)
+            judged = sa.exists().where(feedback.c.answer == answers.c.id)
+            self._connector.in_batches(answers.delete(), old & ~judged)
+            self._connector.in_batches(
+                answers.update().values(whole=None), old & answers.c.whole.is_not(None)
+            )
+
+
+def owned(owner: Owner, answer_id: str) -> sa.ColumnElement[bool]:
+    return owner.owns(answers) & (answers.c.id == storable(answer_id))
+
+
+def unknown_answer() -> UnknownAnswer:
+    return UnknownAnswer(
+        "This key has no such answer. It may have expired or been deleted, or belong to a `user`."
+    )
+
+
+def _with_feedback(document: sa.ColumnElement[str]) -> Any:
+    verdict = feedback.c["correct", "confirmed", "note", "created_at"]
+    return sa.select(answers.c.serial, document.label("document"), *verdict).outerjoin(feedback)
+
+
+def _answer(row: Any) -> Answer:
+    answer = Answer.model_validate_json(row.document)
+    if row.correct is None:
+        return answer
+    when = in_utc(row.created_at)
+    kept = KeptFeedback(correct=row.correct, sql=row.confirmed, note=row.note, created_at=when)
+    return answer.replace(feedback=kept)
