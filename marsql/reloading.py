@@ -48,6 +48,8 @@ class Reloader:
         asked = asyncio.Event()
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, asked.set)
         REFUSED.labels(self.service).set(0)
+        for outcome in "applied", "refused":
+            RELOADS.labels(self.service, outcome)
         asked.set()  # the file may have changed while a model was loading
         watching = asyncio.create_task(self._watch(asked))
         try:

@@ -45,6 +45,22 @@ groups:
           summary: The sandbox cannot reach a database.
           action: Call /readyz with the key to see which and why.
 
+      - alert: SettingsRefused
+        expr: max by (job) (marsql_settings_refused) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: A service refused its changed settings, so a revoked key may still work.
+          action: Its log has the cause. Mend the file; the service takes it up by itself.
+
+      - alert: AuditNotStored
+        expr: sum(increase(marsql_audit_records_total{outcome="logged"}[15m])) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: Audit records are not reaching the store.
+          action: Bring the store back, and keep the orchestrator's log, which has the missing records.
+
   - name: questions
     rules:
       - alert: QuestionsFailing

@@ -11,6 +11,9 @@ healthy:
   up{job="engines", instance="b"}: 1x15 stale _ 1x22 # a restart
   marsql_ready{job="generation"}: 1x40
   marsql_databases_down: 0+0x40
+  marsql_settings_refused{job="sandbox"}: 0x38 1 0 # a file that was being written
+  marsql_audit_records_total{outcome="stored"}: 0+100x40
+  marsql_audit_records_total{outcome="logged"}: 0+0x40
   marsql_questions_total{outcome="answered"}: 0+100x40
   marsql_questions_total{outcome="no_answer"}: 0+10x40
   marsql_questions_total{outcome="invalid_request"}: 0+20x40
@@ -46,6 +49,15 @@ ServiceNotReady:
 DatabaseDown:
   series:
     marsql_databases_down: 1x40
+
+SettingsRefused:
+  series:
+    marsql_settings_refused{job="sandbox"}: 1x40
+  labels: {job: sandbox}
+
+AuditNotStored:
+  series:
+    marsql_audit_records_total{outcome="logged"}: 0x30 1x10
 
 QuestionsFailing:
   series:

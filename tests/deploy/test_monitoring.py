@@ -1,6 +1,7 @@
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
@@ -79,8 +80,10 @@ def test_under_load_every_query_over_our_metrics_has_data(tmp_path, cast):
     # A metric's name alone too, since `or vector(0)` would hide a wrong one.
     names = re.findall(r"marsql_\w+", " ".join(EXPRESSIONS))
     empty = {query for query in (*QUERIES, *names) if "vllm:" not in query}
+    services = deepcopy(compose())
+    services["orchestrator"]["environment"]["MARSQL_METRICS_BY_KEY"] = "true"
     with (
-        Host(compose(), tmp_path / "volumes").up(cast) as host,
+        Host(services, tmp_path / "volumes").up(cast) as host,
         prometheus(host, tmp_path / "prometheus") as values,
         ThreadPoolExecutor() as callers,
     ):

@@ -38,7 +38,9 @@ async def visit(browser, cast):
         await visitor.page.close()
     for url, visitor in visits:
         assert visitor.errors == []
-        assert [sent for sent in visitor.requests if not sent.startswith(url)] == []
+        assert [
+            sent for sent in visitor.requests if not sent.startswith(url.partition("#")[0])
+        ] == []
 
 
 @pytest.fixture

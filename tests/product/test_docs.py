@@ -18,7 +18,11 @@ def missing_from(page, names):
     return [name for name in names if not re.search(rf"`\[?{name}\b", text)]
 
 
-@pytest.mark.parametrize("section", Section.__subclasses__())
+def sections(parent=Section):
+    return [each for child in parent.__subclasses__() for each in (child, *sections(child))]
+
+
+@pytest.mark.parametrize("section", sections())
 def test_every_setting_is_documented(section):
     assert missing_from("settings.md", section.model_fields) == []
 

@@ -13,7 +13,7 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 class ConfirmationQuery(PageQuery):
     database: str | None = None
-    q: str = Field("", max_length=1000)
+    q: str = Field("", max_length=200)
     """Words that must each be in the question, evidence, query, note or author."""
 
 

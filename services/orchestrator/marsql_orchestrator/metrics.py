@@ -43,11 +43,17 @@ RETRIES = Counter("marsql_idempotent_retries", "Requests that were given an earl
 KEY_QUESTIONS = Counter("marsql_key_questions", "Questions, with metrics_by_key", ["key"])
 KEY_TOKENS = Counter("marsql_key_tokens", "Tokens, with metrics_by_key", ["key"])
 
-AUDIT_RECORDS.labels("logged")
-for _stage in get_args(Stage):
-    STAGE_ERRORS.labels(_stage)  # at 0 from the start, so that the first error shows as a rise
-for _outcome in ("mended", "not_mended"):
-    SETBACKS.labels(_outcome)
+# At 0 from the start, so that the first of each shows as a rise.
+for _metric, _labels in (
+    (STAGE_ERRORS, get_args(Stage)),
+    (SETBACKS, ("mended", "not_mended")),
+    (FEEDBACK, ("right", "wrong", "corrected")),
+    (CURATIONS, ("edit", "remove")),
+    (AUDIT_RECORDS, ("stored", "logged")),
+    (JOBS, ("succeeded", "failed", "cancelled")),
+):
+    for _label in _labels:
+        _metric.labels(_label)
 
 log = logging.getLogger(__name__)
 

@@ -1,5 +1,6 @@
 """Values on their way into the store's columns, and rows on their way out."""
 
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, TypeVar
@@ -19,6 +20,19 @@ def storable(text: str | None) -> str | None:
 
 def matching(rows: sa.Table, **given: str | None) -> list[sa.ColumnElement[bool]]:
     return [rows.c[name] == storable(value) for name, value in given.items() if value]
+
+
+def holding(words: str, *texts: sa.ColumnElement[str]) -> list[sa.ColumnElement[bool]]:
+    """Each word is in one of the texts. Both cases of a letter are spelt out, since LOWER and LIKE
+    know only ASCII in SQLite, and in some of PostgreSQL's locales.
+    """
+
+    def either_case(letter: str) -> str:
+        cases = {case for case in (letter, letter.lower(), letter.upper()) if len(case) == 1}
+        return f"[{''.join(sorted(cases))}]" if letter.isalpha() else re.escape(letter)
+
+    patterns = {"".join(map(either_case, word)) for word in (storable(words) or "").split()}
+    return [sa.or_(*(text.regexp_match(pattern) for text in texts)) for pattern in patterns]
 
 
 def in_utc(when: datetime) -> datetime:

@@ -18,7 +18,7 @@ from marsql_core.contracts.data import Page
 from marsql_core.contracts.errors import Forbidden, InputError, UnknownConfirmation
 from marsql_core.knowledge.wording import identity
 from marsql_core.sql.text import normalise
-from marsql_orchestrator.store.columns import matching, newest_first, storable
+from marsql_orchestrator.store.columns import holding, matching, newest_first, storable
 from marsql_orchestrator.store.connection import Connector
 from marsql_orchestrator.store.feedback import (
     EVIDENCE,
@@ -65,9 +65,7 @@ class CurationStore:
     def confirmations(self, curator: Owner, wanted: ConfirmationQuery) -> Page[Confirmation]:
         query = _CONFIRMATIONS.where(curator.reaches(answers))
         query = query.where(*matching(feedback, database=wanted.database))
-        for word in set((storable(wanted.q) or "").lower().split()):
-            holds = [sa.func.lower(text).contains(word, autoescape=True) for text in _SEARCHED]
-            query = query.where(sa.or_(*holds))
+        query = query.where(*holding(wanted.q, *_SEARCHED))
         return newest_first(self._connector, query, wanted, _confirmation)
 
     def database_of(self, curator: Owner, answer_id: str) -> str:

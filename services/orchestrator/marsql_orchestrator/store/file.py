@@ -138,6 +138,4 @@ class StoreFile:
             "secure_delete=1",
         ):
             connection.execute(f"PRAGMA {pragma}")
-        # SQLite's own knows only ASCII.
-        connection.create_function("lower", 1, lambda text: text and text.lower())
         return connection
