@@ -68,8 +68,8 @@ def _id(answer: Answer | str) -> str:
     return answer_id
 
 
-def _user_id(user: User | None) -> str | None:
-    return None if user is None else User.checked(**dict(user)).id
+def _checked(user: User | None) -> User | None:
+    return None if user is None else User.checked(**dict(user))
 
 
 def _ignore(_: object) -> None:
@@ -257,23 +257,23 @@ class _BaseClient:
     ) -> Answer:
         """A past answer as it was kept, with its rows and any feedback."""
         return self._loop.wait(
-            self._api.answer(_id(answer_id), include_trajectories, _user_id(user))
+            self._api.answer(_id(answer_id), include_trajectories, _checked(user))
         )
 
     async def answer_async(
         self, answer_id: str, *, include_trajectories: bool = False, user: User | None = None
     ) -> Answer:
         """The async form of `answer`."""
-        reading = self._api.answer(_id(answer_id), include_trajectories, _user_id(user))
+        reading = self._api.answer(_id(answer_id), include_trajectories, _checked(user))
         return await self._loop.wait_async(reading)
 
     def delete_answer(self, answer: Answer | str, *, user: User | None = None) -> None:
         """Delete an Answer, or the one with that id, and what was learned from it."""
-        self._loop.wait(self._api.delete_answer(_id(answer), _user_id(user)))
+        self._loop.wait(self._api.delete_answer(_id(answer), _checked(user)))
 
     async def delete_answer_async(self, answer: Answer | str, *, user: User | None = None) -> None:
         """The async form of `delete_answer`."""
-        await self._loop.wait_async(self._api.delete_answer(_id(answer), _user_id(user)))
+        await self._loop.wait_async(self._api.delete_answer(_id(answer), _checked(user)))
 
     def schema(self, *, database: str | None = None) -> Schema:
         """Describe the database: its tables, columns, keys and example values."""
@@ -323,12 +323,12 @@ class _BaseClient:
         user: User | None,
     ) -> KeptFeedback:
         given = Feedback.checked(correct=correct, sql=sql, note=note)
-        return await self._api.feedback(_id(answer), given, _user_id(user))
+        return await self._api.feedback(_id(answer), given, _checked(user))
 
     async def _answers(self, arguments: dict[str, Any]) -> Page[Answer]:
         database = {"database": arguments["database"] or self._database}
         query = HistoryQuery.checked(**_fields(HistoryQuery, arguments) | database)
-        return await self._api.answers(query, _user_id(arguments["user"]))
+        return await self._api.answers(query, _checked(arguments["user"]))
 
     async def _schema(self, database: str | None) -> Schema:
         return await self._api.schema(await self._pick(database))

@@ -32,18 +32,18 @@ class LocalApi:
     async def execute(self, query: Query) -> Result:
         return await self._pipeline.execute(query)
 
-    async def feedback(self, answer_id: str, feedback: Feedback, user: str | None) -> KeptFeedback:
+    async def feedback(self, answer_id: str, feedback: Feedback, user: User | None) -> KeptFeedback:
         return await self._pipeline.feedback(answer_id, feedback, self._owner(user))
 
-    async def answers(self, query: HistoryQuery, user: str | None) -> Page[Answer]:
+    async def answers(self, query: HistoryQuery, user: User | None) -> Page[Answer]:
         return await self._pipeline.history.answers(self._owner(user), query)
 
-    async def answer(self, answer_id: str, include_trajectories: bool, user: str | None) -> Answer:
+    async def answer(self, answer_id: str, include_trajectories: bool, user: User | None) -> Answer:
         owner = self._owner(user)
         return await self._pipeline.history.answer(owner, answer_id, include_trajectories)
 
-    async def delete_answer(self, answer_id: str, user: str | None) -> None:
+    async def delete_answer(self, answer_id: str, user: User | None) -> None:
         await self._pipeline.history.delete(self._owner(user), answer_id)
 
-    def _owner(self, user: str | None) -> Owner:
-        return OPERATOR.acting_for(User(id=user) if user else self._assembly.settings.user)
+    def _owner(self, user: User | None) -> Owner:
+        return OPERATOR.acting_for(user or self._assembly.settings.user)

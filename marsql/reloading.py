@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from prometheus_client import Counter, Gauge
 
-from marsql_core.contracts.errors import MarsqlError
+from marsql_core.contracts.errors import MarsqlError, SettingsError
 from marsql_core.http.auth import Authenticator
 from marsql_core.settings.sections import KeySettings, Settings
 
@@ -42,6 +42,12 @@ class Reloader:
     take_databases: Callable[[Settings], Awaitable[None]]
     problems: list[str] = field(default_factory=list)
     """Why the settings in force are not those in the file, for `/readyz`."""
+    _file: Path | None = field(init=False)
+    _in_force: Settings = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._file = next((path for path in self.source.files()[:1] if path.is_file()), None)
+        self._in_force = self.started_with
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -59,7 +65,7 @@ class Reloader:
 
     async def reload(self) -> None:
         try:
-            settings = await asyncio.to_thread(self.source.read)
+            settings = await asyncio.to_thread(self._read)
             await self._apply(settings)
         except Exception as error:
             known = isinstance(error, MarsqlError)
@@ -71,6 +77,15 @@ class Reloader:
             self._report(settings)
         RELOADS.labels(self.service, "refused" if self.problems else "applied").inc()
         REFUSED.labels(self.service).set(len(self.problems))
+
+    def _read(self) -> Settings:
+        """No file, or an empty one, is valid at the start. Later it is more likely a mishap."""
+        if self._file and not self._file.exists():
+            raise SettingsError(f"{self._file} is gone.")
+        settings = self.source.read()
+        if self._file and _lifted(self._in_force, settings) and not self._file.read_bytes().strip():
+            raise SettingsError(f"{self._file} is empty, which would lift the access rules.")
+        return settings
 
     async def _watch(self, asked: asyncio.Event) -> None:
         """A file counts once it has stood still for one poll, since half of it may be valid too."""
@@ -104,11 +119,23 @@ class Reloader:
 
     def _report(self, settings: Settings) -> None:
         log.info("settings loaded", extra={"fields": {"keys": len(self.auth.keys)}})
+        if lifted := _lifted(self._in_force, settings):
+            log.warning("These no longer have an access rule: %s", ", ".join(lifted))
+        self._in_force = settings
         if not (self.auth.keys or self.auth.is_open):
             log.warning("No key is left, so no one is let in. A restart would let everyone in.")
         others = [name for name in Settings.model_fields if name not in RELOADED]
         if changed := [n for n in others if getattr(settings, n) != getattr(self.started_with, n)]:
             log.warning("These settings take effect at the next start: %s", ", ".join(changed))
+
+
+def _lifted(old: Settings, new: Settings) -> list[str]:
+    return [
+        f"{name}.{target}"
+        for name, before in old.databases.items()
+        if (after := new.databases.get(name))
+        for target in sorted({*before.hide, *before.rows} - {*after.hide, *after.rows})
+    ]
 
 
 def _contents(files: list[Path]) -> dict[Path, bytes]:

@@ -5,6 +5,8 @@ import ipaddress
 import logging
 import signal
 import socket
+import time
+from collections.abc import Awaitable, Callable
 
 import uvicorn
 from fastapi import FastAPI
@@ -29,6 +31,9 @@ from marsql_sandbox.sandbox import LocalSandbox
 SOCKET_COPIES = 16
 """uvloop accepts one connection from a socket in each turn of its loop, so a busy service would
 leave callers waiting unseen. Each copy of the socket gets a turn of its own."""
+
+Drain = Callable[[float], Awaitable[bool]]
+"""Waits that many seconds at most, and says whether all work has ended."""
 
 log = logging.getLogger(__name__)
 
@@ -86,9 +91,8 @@ async def serve(
             reloader = reloader_for(assembly, service, auth, source)
             app.state.problems = reloader.problems
             async with reloader.running():
-                await run(app, listener, settings.limits.drain_s)
-                if service in ("all", "orchestrator"):
-                    await assembly.jobs.drain(settings.limits.drain_s)
+                drain = assembly.jobs.drain if service in ("all", "orchestrator") else None
+                await run(app, listener, settings.limits.drain_s, drain)
         log.info("stopped")
 
 
@@ -125,7 +129,20 @@ def authenticator_for(service: Service, settings: Settings, host: str) -> Authen
     return auth
 
 
-async def run(app: ASGIApp, listener: socket.socket, drain_s: int) -> None:
+async def run(
+    app: ASGIApp, listener: socket.socket, drain_s: int, drain: Drain | None = None
+) -> None:
+    """Requests, and then whatever `drain` waits for, have `drain_s` together to end."""
+
+    class DrainingServer(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            until = time.monotonic() + drain_s
+            await super().shutdown(sockets)
+            while (
+                drain and not self.force_exit and time.monotonic() < until and not await drain(0.1)
+            ):
+                pass
+
     config = uvicorn.Config(
         app,
         log_config=None,
@@ -139,7 +156,7 @@ async def run(app: ASGIApp, listener: socket.socket, drain_s: int) -> None:
     # uvicorn drains, and then raises the signal again; that must not cut our closing short.
     signal.signal(signal.SIGTERM, lambda *_: None)
     copies = [listener.dup() for _ in range(SOCKET_COPIES - 1)]
-    await uvicorn.Server(config).serve([listener, *copies])
+    await DrainingServer(config).serve([listener, *copies])
 
 
 def _is_loopback(host: str) -> bool:

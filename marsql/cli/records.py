@@ -84,6 +84,9 @@ def _show_record(record: AuditRecord, as_json: bool) -> None:
         soft_wrap=True,
     )
     lines = [record.question] if record.question else []
+    lines += [
+        f"{name} = {value}" for name, value in record.change.items() if value not in (None, "")
+    ]
     for line in lines + [f"{query.code or query.status}: {query.sql}" for query in record.queries]:
         # On one line, so that no text of a user's can pass for another record.
         out.print(plain(f"  {' '.join(line.split())}"), soft_wrap=True)

@@ -171,3 +171,25 @@ def test_the_command_line_reads_the_records(marsql, taught):
     assert marsql("audit", "--since=soon", *flags).status == 2
     assert marsql("usage", "--json", *flags).json["questions"] == 1
     assert "default" in marsql("usage", *flags).out
+
+
+@pytest.mark.parametrize(
+    ("method", "body", "left"), [("DELETE", None, None), ("PUT", {"sql": MOST}, MOST)]
+)
+async def test_mending_a_shared_query_reaches_those_who_confirmed_it_again(
+    replica, method, body, left
+):
+    async with replica() as api:
+        await api.lead.edit(shared := await api.ana.teach(), shared=True)
+        await api.bo.judge(await api.bo.ask(), True)
+        await api.lead.call(method, f"/confirmations/{shared}", body)
+        assert await api.bo.remembers() == left
+
+
+async def test_a_tenants_rejection_holds_until_the_shared_query_is_another(api):
+    await api.lead.edit(shared := await api.ana.teach(), shared=True)
+    await api.bo.judge(await api.bo.ask(), False)
+    await api.lead.edit(shared, note="A typo is gone.")
+    assert await api.bo.remembers() is None
+    await api.lead.edit(shared, sql=MOST)
+    assert await api.bo.remembers() == MOST

@@ -55,7 +55,7 @@ def test_each_user_has_their_own_rows_and_history(saas):
     assert saas.answer(second.id, user=ANA) == second
     assert saas.answers().items == saas.answers(user=BO).items == []
     saas.delete_answer(second, user=ANA)
-    for who, answer in (BO, first), (ANA, second):
+    for who, answer in (BO, first), (BO.replace(id=ANA.id), first), (ANA, second):
         with pytest.raises(library.InputError, match="no such answer"):
             saas.answer(answer.id, user=who)
 

@@ -181,3 +181,11 @@ async def test_a_job_is_forgotten_after_a_day(api, monkeypatch):
         monkeypatch.setattr("marsql_orchestrator.store.jobs.KEPT_S", kept_s)
         api.assembly.store.blocking.expire()
         assert await api.ana.refusal("GET", f"/jobs/{job['id']}") == code
+
+
+async def test_a_retry_needs_no_room_in_the_queue(replica, cast):
+    async with replica(**{"limits.questions": 1, "limits.queued_questions": 0}) as api:
+        SlowModel(cast)
+        job = (await submit(api.ana, KEYED)).json()
+        assert (await submit(api.ana, KEYED)).json()["id"] == job["id"]
+        assert await api.bo.refusal("POST", "/ask", api.bo.body(), KEYED) == "overloaded"

@@ -1,6 +1,8 @@
 """Audit records, usage and budgets."""
 
 import asyncio
+import threading
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -8,6 +10,7 @@ import sqlalchemy as sa
 
 from marsql.configuration import configure
 from marsql_core.contracts.errors import SettingsError
+from marsql_orchestrator.store.records import RecordStore
 from marsql_orchestrator.store.tables import audit, metadata, usage
 from marsql_sandbox.worker.wire import STORE_TABLES
 from tests.application.calling import COUNT, QUESTION, TOTAL
@@ -22,7 +25,7 @@ async def test_every_action_is_recorded_and_outlasts_its_answer(api):
     await api.ana.execute("DROP TABLE orders")
     await api.app.execute(COUNT)
     await api.seven.send("POST", "/ask", {"database": "no\0such", "question": "Any?"})
-    await api.lead.edit(answer := await api.ana.teach(), note="Good.")
+    await api.lead.edit(answer := await api.ana.teach(), shared=True)
     await api.lead.call("DELETE", f"/confirmations/{answer}")
     await api.ana.call("DELETE", f"/answers/{answer}")
     records = (await api.lead.items("/audit"))[::-1]
@@ -36,7 +39,11 @@ async def test_every_action_is_recorded_and_outlasts_its_answer(api):
         ("app", "feedback", "ok", [TOTAL]),
         ("lead", "edit", "ok", []),
         ("lead", "remove", "ok", []),
+        ("app", "delete", "ok", []),
     ]
+    assert records[4]["change"] == {"correct": False, "sql": TOTAL, "note": None}
+    for change in (record["change"] for record in records[5:7]):
+        assert (change["question"], change["sql"], change["shared"]) == (QUESTION, TOTAL, True)
     assert records[1]["queries"][0]["code"] == "missing_attribute"
 
 
@@ -175,3 +182,23 @@ def test_what_cannot_hold_without_a_store_is_refused_at_the_start(needs):
 
 def test_every_table_of_the_store_is_hidden_where_it_shares_a_database():
     assert set(STORE_TABLES) == {*metadata.tables, "marsql_version"}
+
+
+async def test_a_caller_that_leaves_while_its_budget_is_checked_is_counted_once(
+    replica, monkeypatch
+):
+    reserve, begun = RecordStore.reserve_question, threading.Event()
+
+    def slowly(*arguments):
+        begun.set()
+        time.sleep(0.3)
+        reserve(*arguments)
+
+    monkeypatch.setattr(RecordStore, "reserve_question", slowly)
+    async with replica(**{"keys.app.daily_questions": 9}) as api:
+        asking = asyncio.create_task(api.ana.ask())
+        await asyncio.to_thread(begun.wait, 30)
+        asking.cancel()
+        await asyncio.gather(asking, return_exceptions=True)
+        await asyncio.sleep(0.5)
+        assert (await api.lead.items("/usage"))[0]["questions"] == 1

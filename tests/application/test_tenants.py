@@ -148,3 +148,30 @@ async def test_the_audit_has_every_query_of_the_agents(wired, cast):
         COUNT: "ok",
     }
     assert "Oslo" not in str(record)
+
+
+async def test_a_correction_is_tried_with_attributes_of_the_types_that_were_given(replica):
+    rules = '{"customers": "tenant_id = :tenant OR plan_id = :staff"}'
+    async with replica(**{"databases.saas.rows": rules}) as api:
+        user = {"id": "cy", "attributes": {"tenant": 7, "staff": False}}
+        caller = Caller(api.app.http, "app", user)
+        await caller.teach(sql="SELECT COUNT(*) FROM customers")
+        assert (await api.lead.items("/confirmations"))[0]["runs"]
+
+
+@pytest.mark.parametrize("name", ["1", ""])
+async def test_with_its_attributes_an_id_that_two_tenants_use_reaches_only_one(replica, name):
+    async with replica() as api:
+        asker = Caller(api.app.http, "app", {"id": name, "attributes": {"tenant": 8}})
+        path = f"/answers/{(await asker.ask())['id']}"
+        for tenant, code in (7, "unknown_answer"), (8, None):
+            whose = {"user": name, "attributes": f'{{"tenant": {tenant}}}'}
+            assert await api.app.refusal("GET", path, **whose) == code
+            assert len(await api.app.items("/answers", **whose)) == (code is None)
+        assert await api.app.refusal("GET", path, attributes="[") == "invalid_request"
+
+
+async def test_a_tenants_key_is_not_told_why_a_service_is_degraded(replica):
+    async with replica(**{"store.url": "/dev/null/store.sqlite"}) as api:
+        replies = [await who.call("GET", "http://localhost/readyz") for who in (api.app, api.seven)]
+    assert ["/dev/null" in reply["problems"][0] for reply in replies] == [True, False]

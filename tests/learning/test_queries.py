@@ -1,9 +1,12 @@
 """`learn --from` a folder of queries, and a log."""
 
+import tomllib
+
 import pytest
 
 from marsql.learning.sources.queries import read_log, read_sql_file
 from tests.sandbox.databases import create
+from tests.sandbox.engines.tenants import MARKER, script
 
 LIVE = "FROM accounts a WHERE a.deleted_at IS NULL"
 REVENUE = "SELECT SUM(amount * seats) AS net_revenue FROM invoices"
@@ -131,3 +134,33 @@ def test_no_secret_of_a_comment_or_a_table_of_settings_is_written(learn, file, t
 
 def test_its_own_questions_are_no_source(learn, folder):
     assert learn(questions=5).text == learn("--from", folder, questions=5).text
+
+
+def test_no_tenants_value_is_taken_from_the_teams_queries(marsql, tmp_path):
+    database = create(tmp_path / "saas.sqlite", script(7, 8))
+    named = f"FROM customers WHERE name = '{MARKER} Traders 9'"
+    queries = [
+        f"-- What is the {each} of {MARKER}?\nSELECT {each} {named};"
+        for each in ("id", "name", "plan_id", "tenant_id")
+    ]
+    (saved := tmp_path / "saved.sql").write_text(
+        "\n".join([*queries, "-- How many are there?\nSELECT COUNT(*) FROM customers;"])
+    )
+    rule = [
+        f"--set=databases.saas.url={database}",
+        "--set=databases.saas.rows.customers=tenant_id = :tenant",
+    ]
+    flags = [
+        "--from",
+        saved,
+        "--out",
+        tmp_path / "out",
+        "--no-model",
+        "--questions=0",
+        "--attribute=tenant=8",
+    ]
+    assert marsql("learn", "saas", *flags, *rule).status == 0
+    known = tomllib.loads((tmp_path / "out/knowledge.toml").read_text())
+    assert [example["question"] for example in known.pop("examples")] == ["How many are there?"]
+    known.pop("tables", None)  # profiles, which the sandbox leaves out for a ruled table
+    assert MARKER not in str(known)

@@ -4,6 +4,7 @@ import asyncio
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import pytest
@@ -200,3 +201,26 @@ def test_a_real_server_follows_its_files_and_sighup_and_loses_no_query(write, tm
         wait_until(lambda: "refused" in ready(), 5)
         assert post("new").json()["rows"] == [[12]]
         assert 'settings_refused{service="sandbox"} 1' in httpx.get(f"{url}/metrics").text
+
+
+@pytest.mark.parametrize("mishap", [Path.unlink, lambda file: file.write_text("\n")])
+async def test_a_file_that_is_gone_or_emptied_lifts_no_rule(write, tmp_path, mishap, caplog):
+    (file := write("")).write_text(RULE)
+    given = {"databases.db.url": str(tmp_path / "db.sqlite"), "home": tmp_path}
+
+    def read():
+        return configure(file if file.exists() else None, given)
+
+    async with Assembly(read()) as assembly:
+        auth = authenticator_for("sandbox", assembly.settings, "127.0.0.1")
+        reloader = reloader_for(assembly, "sandbox", auth, SettingsSource(read, lambda: [file]))
+        mishap(file)
+        await reloader.reload()
+        assert file.name in reloader.problems[0]
+        assert (await assembly.sandbox.schema("db")).row_attributes == ["tenant"]
+        file.write_text("# no rules any more")
+        await reloader.reload()
+    assert (reloader.problems, "no longer have an access rule: db.orders" in caplog.text) == (
+        [],
+        True,
+    )

@@ -97,11 +97,11 @@ def ending(http, job):
     return wait_until(ended, LONGEST_S)
 
 
-def audited_requests(http):
+def audit_records(http):
     query = {"limit": 200}
     while True:
         page = http.get("/audit", params=query).raise_for_status().json()
-        yield from (record["request_id"] for record in page["items"])
+        yield from page["items"]
         if not page["next_cursor"]:
             return
         query["cursor"] = page["next_cursor"]
@@ -146,7 +146,11 @@ def test_nothing_acknowledged_is_lost_and_no_request_hangs(replicas):
         assert {"ok"} <= set(endings.values()) <= {"ok", "job_lost"}
         for answer in acknowledged.answers + [job for job in endings if endings[job] == "ok"]:
             assert http.get(f"/answers/{answer}").json()["status"] == "answered"
-        assert set(acknowledged.requests) <= set(audited_requests(http))
+        records = {record["request_id"]: record for record in audit_records(http)}
+        for record in (records[request] for request in acknowledged.requests):
+            if endings.get(record["answer_id"]) != "job_lost":
+                assert record["outcome"] in ("answered", "ok")
+                assert {query["status"] for query in record["queries"]} == {"ok"}
 
 
 def test_a_replica_finishes_its_jobs_before_it_stops(replicas):

@@ -260,7 +260,7 @@ class HistoryQuery(PageQuery):
 
 
 class PublicApi(Protocol):
-    """What `marsql.Client` and `marsql.connect` are both built on. `user` is a user's id."""
+    """What `marsql.Client` and `marsql.connect` are both built on."""
 
     async def databases(self) -> list[Database]: ...
 
@@ -273,13 +273,13 @@ class PublicApi(Protocol):
     async def execute(self, query: Query) -> Result: ...
 
     async def feedback(
-        self, answer_id: str, feedback: Feedback, user: str | None
+        self, answer_id: str, feedback: Feedback, user: User | None
     ) -> KeptFeedback: ...
 
-    async def answers(self, query: HistoryQuery, user: str | None) -> Page[Answer]: ...
+    async def answers(self, query: HistoryQuery, user: User | None) -> Page[Answer]: ...
 
     async def answer(
-        self, answer_id: str, include_trajectories: bool, user: str | None
+        self, answer_id: str, include_trajectories: bool, user: User | None
     ) -> Answer: ...
 
-    async def delete_answer(self, answer_id: str, user: str | None) -> None: ...
+    async def delete_answer(self, answer_id: str, user: User | None) -> None: ...

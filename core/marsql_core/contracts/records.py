@@ -3,11 +3,15 @@
 from datetime import date, datetime
 from typing import Literal, Protocol
 
+from pydantic import JsonValue
+
 from marsql_core.contracts.data import Data, Page, PageQuery
 from marsql_core.contracts.results import Status
 from marsql_core.contracts.users import Attribute
 
-AuditedAction = Literal["ask", "execute", "feedback", "edit", "remove", "agent"]
+AuditedAction = Literal[
+    "ask", "execute", "feedback", "withdraw", "delete", "edit", "remove", "agent"
+]
 
 
 class SentQuery(Data):
@@ -30,6 +34,8 @@ class AuditRecord(Data):
     answer_id: str | None = None
     question: str | None = None
     evidence: str | None = None
+    change: dict[str, JsonValue] = {}
+    """The feedback that was given; or a confirmation as it was edited, or when it was removed."""
     outcome: str = "unfinished"
     """An Answer's or a Result's status, `ok`, a problem's code, or `cancelled`."""
     queries: list[SentQuery] = []

@@ -38,7 +38,7 @@ class Caller:
 
     @property
     def restricted(self) -> bool:
-        return self.key is not None and self.key.databases is not None
+        return bool(self.key and (self.key.databases is not None or self.key.attributes))
 
     def sees(self, database: str) -> bool:
         return self.key is None or self.key.databases is None or database in self.key.databases

@@ -25,8 +25,8 @@ from marsql_core.http.context import ID_HEADER, TIMEOUT_HEADER, deadline_at, req
 from marsql_core.http.metrics import SECONDS
 from marsql_core.http.problems import problem_reply
 
-Precheck = Callable[[str, bytes], None]
-"""Raises to turn a request away by its path and body, before anything is spent on routing it.
+Precheck = Callable[[str, Headers, bytes], None]
+"""Raises to turn a request away by its path, headers and body, before it costs any routing.
 
 It is first called with an empty body, before that is read.
 """
@@ -61,7 +61,7 @@ class RequestMiddleware:
         prefix: str = "/v1/",
     ) -> None:
         self._prefix = prefix
-        self._precheck = precheck or (lambda _path, _body: None)
+        self._precheck = precheck or (lambda *_: None)
         self._app = app
         self._service = service
         self._auth = auth
@@ -91,9 +91,9 @@ class RequestMiddleware:
             self._auth.admit(headers)
             if self._free_slots < 0:
                 raise Overloaded(f"The {self._service} service is full (limits.requests).")
-            self._precheck(scope["path"], b"")
+            self._precheck(scope["path"], headers, b"")
             if (body := await self._read(receive)) is not None:
-                self._precheck(scope["path"], body)
+                self._precheck(scope["path"], headers, body)
                 await self._route(scope, body, receive, reply, _deadline(headers))
         except asyncio.CancelledError:
             if status == HUNG_UP:  # the drain ran out

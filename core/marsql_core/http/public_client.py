@@ -1,5 +1,6 @@
 """The client of the orchestrator's public API."""
 
+import json
 from urllib.parse import urlencode
 
 from marsql_core.contracts.answers import (
@@ -60,21 +61,21 @@ class PipelineClient(CatalogueClient):
         return await super().execute(query.replace(user=query.user or self._user))
 
     async def feedback(
-        self, answer_id: str, feedback: Feedback, user: str | None = None
+        self, answer_id: str, feedback: Feedback, user: User | None = None
     ) -> KeptFeedback:
-        path = _with_query(f"/v1/answers/{path_segment(answer_id)}/feedback", user=user)
+        path = _with_query(f"/v1/answers/{path_segment(answer_id)}/feedback", **_whose(user))
         return await self._call(path, feedback, KeptFeedback)
 
-    async def answers(self, query: HistoryQuery, user: str | None) -> Page[Answer]:
-        return await self._list("/v1/answers", query, Page[Answer], user=user)
+    async def answers(self, query: HistoryQuery, user: User | None) -> Page[Answer]:
+        return await self._list("/v1/answers", query, Page[Answer], **_whose(user))
 
-    async def answer(self, answer_id: str, include_trajectories: bool, user: str | None) -> Answer:
+    async def answer(self, answer_id: str, include_trajectories: bool, user: User | None) -> Answer:
         path = f"/v1/answers/{path_segment(answer_id)}"
-        path = _with_query(path, include_trajectories=include_trajectories, user=user)
+        path = _with_query(path, include_trajectories=include_trajectories, **_whose(user))
         return await self._call(path, None, Answer)
 
-    async def delete_answer(self, answer_id: str, user: str | None) -> None:
-        await self._delete(_with_query(f"/v1/answers/{path_segment(answer_id)}", user=user))
+    async def delete_answer(self, answer_id: str, user: User | None) -> None:
+        await self._delete(_with_query(f"/v1/answers/{path_segment(answer_id)}", **_whose(user)))
 
     async def confirmations(self, query: ConfirmationQuery) -> Page[Confirmation]:
         return await self._list("/v1/confirmations", query, Page[Confirmation])
@@ -107,3 +108,11 @@ class PipelineClient(CatalogueClient):
 def _with_query(path: str, **parameters: object) -> str:
     given = {name: value for name, value in parameters.items() if value is not None}
     return f"{path}?{urlencode(given)}" if given else path
+
+
+def _whose(user: User | None) -> dict[str, str | None]:
+    """Lists are left out, since they can be longer than a URL may be."""
+    if user is None:
+        return {}
+    single = {name: value for name, value in user.attributes.items() if not isinstance(value, list)}
+    return {"user": user.id, "attributes": json.dumps(single) if single else None}

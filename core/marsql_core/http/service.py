@@ -22,7 +22,7 @@ from marsql_core.http.middleware import Precheck, RequestMiddleware
 from marsql_core.http.problems import Problem, problem_reply
 from marsql_core.settings.sections import Limits
 
-_WITHHELD = "Something is down. Send a key that may use every database to see what."
+_WITHHELD = "Something is down. Send a key that may use every database and row to see what."
 READY = Gauge("marsql_ready", "1 if the last /readyz was 200, or else 0", ["service"])
 
 

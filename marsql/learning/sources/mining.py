@@ -63,6 +63,7 @@ class QueryMiner:
         if any(map(looks_secret, texts)) or any(column.secret for _, column in named):
             return self._skip(query, "it may hold a secret")
         shows_values = all(self.reader.may_show(table, column) for table, column in named)
+        shows_values &= not any(table.filtered for table in tables)  # the file serves every tenant
         weight = FREQUENT if query.calls >= OFTEN_RUN else 1
         self._count(tree, weight, bool(query.title), shows_values)
         self.reads.update(dict.fromkeys(read, weight))

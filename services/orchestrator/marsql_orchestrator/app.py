@@ -5,8 +5,10 @@ from contextlib import suppress
 from fastapi import FastAPI, Security
 from fastapi.security import HTTPBearer
 from pydantic import ValidationError
+from starlette.datastructures import Headers
 
 from marsql_core.contracts.data import Data
+from marsql_core.contracts.question_jobs import IDEMPOTENCY_HEADER
 from marsql_core.http.auth import Authenticator, caller
 from marsql_core.http.service import add_catalogue_routes, create_service
 from marsql_core.settings.sections import Limits
@@ -34,8 +36,10 @@ def _database_in(body: bytes) -> str | None:
 
 
 def create_app(pipeline: Orchestrator, jobs: Jobs, limits: Limits, auth: Authenticator) -> FastAPI:
-    def precheck(path: str, body: bytes) -> None:
-        if path.startswith("/v1/ask"):
+    def precheck(path: str, headers: Headers, body: bytes) -> None:
+        if (
+            path.startswith("/v1/ask") and IDEMPOTENCY_HEADER not in headers
+        ):  # a retry needs no room
             with counting_failures():
                 pipeline.admission.require_room(_database_in(body))
 

@@ -23,6 +23,7 @@ CHECK_S = 1.0
 """For one query to find its first row. A query that is wrong mostly fails before that."""
 ALL_CHECKS_S = 10.0
 CHECKS_AT_ONCE = 4
+RECORDED = {"question", "evidence", "sql", "note", "tenant", "shared"}
 
 
 class Curation:
@@ -44,21 +45,28 @@ class Curation:
         size = len(f"{edit.question or ''}{edit.evidence or ''}".encode())
         self._limits.enforce("question_bytes", size, "The question's size")
         database = await self._database(curator, confirmation_id)
-        about = {"answer_id": confirmation_id, "question": edit.question, "evidence": edit.evidence}
-        async with self._ledger.entry(curator, "edit", database, **about):
+        async with self._ledger.entry(
+            curator, "edit", database, answer_id=confirmation_id
+        ) as entry:
             if edit.sql:
                 await self._history.require_it_runs(database, confirmation_id, edit.sql)
             edited = await self._store.call(
                 lambda store: store.curation.edit(curator, confirmation_id, edit)
             )
+            entry.change = edited.model_dump(include=RECORDED)
         metrics.CURATIONS.labels("edit").inc()
         [checked] = await self._checked([edited])
         return checked
 
     async def remove(self, confirmation_id: str, curator: Owner = OPERATOR) -> None:
         database = await self._database(curator, confirmation_id)
-        async with self._ledger.entry(curator, "remove", database, answer_id=confirmation_id):
-            await self._store.call(lambda store: store.curation.remove(curator, confirmation_id))
+        async with self._ledger.entry(
+            curator, "remove", database, answer_id=confirmation_id
+        ) as entry:
+            removed = await self._store.call(
+                lambda store: store.curation.remove(curator, confirmation_id)
+            )
+            entry.change = removed.model_dump(include=RECORDED)
         metrics.CURATIONS.labels("remove").inc()
 
     async def misses(self, query: MissQuery, curator: Owner = OPERATOR) -> Page[Miss]:

@@ -1,6 +1,7 @@
 """Past answers, the feedback on them, and what is recalled of both."""
 
-from collections.abc import Collection
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
 
 from marsql_core.contracts.answers import Answer, Feedback, KeptFeedback, Question
 from marsql_core.contracts.data import Page
@@ -12,12 +13,13 @@ from marsql_core.contracts.errors import (
 )
 from marsql_core.contracts.origins import ANYWHERE, Origin, Origins
 from marsql_core.contracts.ports import HistoryQuery, Precedent, Sandbox
+from marsql_core.contracts.records import AuditedAction
 from marsql_core.contracts.results import Result, SandboxQuery
 from marsql_core.contracts.users import User
 from marsql_core.http.sent_queries import execute_reported
 from marsql_core.sql.text import normalise
 from marsql_orchestrator import metrics
-from marsql_orchestrator.ledger import Ledger
+from marsql_orchestrator.ledger import Entry, Ledger
 from marsql_orchestrator.memory.recall import Memory, Recalled
 from marsql_orchestrator.store import Audience, Owner
 from marsql_orchestrator.store.awaited import AwaitedStore
@@ -55,17 +57,14 @@ class History:
         return await self.store.call(lambda store: store.answers.page(owner, query, origin))
 
     async def delete(self, owner: Owner, answer_id: str) -> None:
-        await self.store.call(lambda store: store.answers.delete(owner, answer_id))
+        async with self._entry(owner, "delete", await self.answer(owner, answer_id)):
+            await self.store.call(lambda store: store.answers.delete(owner, answer_id))
 
     async def feedback(self, owner: Owner, answer_id: str, given: Feedback) -> KeptFeedback:
         answer = await self.answer(owner, answer_id)
         if given.sql is None and given.correct and answer.sql is None:
             raise InputError("That answer has no query to confirm. Give the right one as `sql`.")
-        asker = await self.store.call(lambda store: store.answers.asker(answer_id))
-        about = {"answer_id": answer_id, "question": answer.question}
-        async with self._ledger.entry(
-            owner.acting_for(asker), "feedback", answer.database, **about
-        ):
+        async with self._entry(owner, "feedback", answer) as entry:
             if given.sql is not None:
                 same = normalise(given.sql) == normalise(answer.sql or "")
                 if same and not given.correct:
@@ -74,6 +73,7 @@ class History:
                     )
                 await self.require_it_runs(answer.database, answer_id, given.sql)
                 given = given.replace(correct=same)
+            entry.change = given.model_dump() | {"sql": given.sql or answer.sql}
             await self.store.call(lambda store: store.feedback.judge(owner, answer_id, given))
         metrics.count_feedback(given)
         kept = (await self.answer(owner, answer_id)).feedback
@@ -82,7 +82,8 @@ class History:
         return kept
 
     async def withdraw(self, owner: Owner, answer_id: str) -> None:
-        await self.store.call(lambda store: store.feedback.judge(owner, answer_id, None))
+        async with self._entry(owner, "withdraw", await self.answer(owner, answer_id)):
+            await self.store.call(lambda store: store.feedback.judge(owner, answer_id, None))
 
     async def require_it_runs(self, database: str, answer_id: str, sql: str) -> None:
         query = SandboxQuery(database=database, sql=sql, max_rows=0, hints=True)
@@ -103,6 +104,18 @@ class History:
             return None
         user = asker if asker.attributes else None
         return await execute_reported(self._sandbox, query.replace(user=user))
+
+    @asynccontextmanager
+    async def _entry(
+        self, owner: Owner, action: AuditedAction, answer: Answer
+    ) -> AsyncIterator[Entry]:
+        """With the asker's attributes, which a call that names only the user's id lacks."""
+        asker = await self.store.call(lambda store: store.answers.asker(answer.id))
+        about = {"answer_id": answer.id, "question": answer.question}
+        async with self._ledger.entry(
+            owner.acting_for(asker), action, answer.database, **about
+        ) as entry:
+            yield entry
 
     async def _origin(self, database: str) -> Origin:
         try:

@@ -94,9 +94,11 @@ class Jobs:
             local.task.cancel()
         return job
 
-    async def drain(self, seconds: float) -> None:
+    async def drain(self, seconds: float) -> bool:
+        """Whether all have ended within that time."""
         if self._running:
             await asyncio.wait([job.task for job in self._running.values()], timeout=seconds)
+        return not self._running
 
     async def aclose(self) -> None:
         tasks = [job.task for job in self._running.values()]

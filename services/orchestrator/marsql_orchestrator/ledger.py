@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from marsql_core.contracts.data import Page, Tokens
 from marsql_core.contracts.errors import (
@@ -46,6 +46,7 @@ class Entry:
     """What becomes known of a request while it is served."""
 
     outcome: str = "ok"
+    change: dict[str, Any] = field(default_factory=dict)
     spent: list[Tokens] = field(default_factory=list)
     queries: dict[str, SentQuery] = field(default_factory=dict)
 
@@ -80,26 +81,23 @@ class Ledger:
     ) -> AsyncIterator[Entry]:
         """The record is written before the work, so that a crash leaves one, and again after it."""
         entry, record = Entry(), _record(owner, action, database, about)
-        day, reserved = record.created_at.date(), 0
         if sql is not None:
             entry.add(SentQuery(sql=sql))
-        if self.is_auditing:
-            begun = record.replace(queries=list(entry.queries.values()))
-            await self._write(lambda store: store.records.write(owner, begun, day), None)
+        if not (self.is_auditing or action in USES_A_MODEL):
+            yield entry
+            return
+        # Both writes go on if the caller hangs up, and the second must know of the first.
+        opening = asyncio.ensure_future(self._open(owner, record, entry))
         reporting = on_query.set(entry.add if self.is_auditing else None)
         try:
-            if action in USES_A_MODEL and owner.budget.has_budget:
-                reserved = await self._write(
-                    lambda store: store.records.reserve_question(owner, day), None
-                )
+            await asyncio.shield(opening)
             yield entry
         except BaseException as error:
             entry.outcome = metrics.outcome_of(error)
             raise
         finally:
             on_query.reset(reporting)
-            if self.is_auditing or action in USES_A_MODEL:
-                await asyncio.shield(self._close(owner, record, entry, reserved))
+            await asyncio.shield(self._close(owner, record, entry, opening))
 
     async def audit(self, query: AuditQuery, reader: Owner = OPERATOR) -> Page[AuditRecord]:
         wanted = query if reader.curates else _own(query, reader, "curate")
@@ -117,12 +115,27 @@ class Ledger:
             raise SettingsError("No records are kept, because store.enabled is false.")
         return self._store
 
-    async def _close(self, owner: Owner, record: AuditRecord, entry: Entry, reserved: int) -> None:
-        tokens = Tokens.total(entry.spent)
+    async def _open(self, owner: Owner, record: AuditRecord, entry: Entry) -> bool:
+        """Whether a question was taken from a budget."""
+        day = record.created_at.date()
+        if self.is_auditing:
+            begun = record.replace(queries=list(entry.queries.values()))
+            await self._write(lambda store: store.records.write(owner, begun, day), None)
+        if record.action in USES_A_MODEL and owner.budget.has_budget:
+            return await self._write(lambda store: store.records.reserve_question(owner, day), None)
+        return False
+
+    async def _close(
+        self, owner: Owner, record: AuditRecord, entry: Entry, opening: asyncio.Future[bool]
+    ) -> None:
+        await asyncio.wait([opening])
+        reserved, tokens = not opening.exception() and opening.result(), Tokens.total(entry.spent)
         counts = record.action in USES_A_MODEL and (entry.outcome in COUNTED or tokens != Tokens())
         if counts and self._metrics_by_key:
             metrics.count_for_key(owner.id, tokens)
-        ended = record.replace(outcome=entry.outcome, queries=list(entry.queries.values()))
+        ended = record.replace(
+            outcome=entry.outcome, change=entry.change, queries=list(entry.queries.values())
+        )
         kept, day = ended if self.is_auditing else None, record.created_at.date()
         if kept or counts or reserved:
             await self._write(

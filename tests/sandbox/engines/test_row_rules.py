@@ -327,3 +327,29 @@ async def test_the_next_query_sees_a_change_that_would_show_ruled_rows(
         change = f"{cascading}; CREATE VIEW plan_names AS SELECT name FROM plans"
     engine.server.run(name, change)
     assert outcome(await run(sandbox, sql, user=SEVEN)) == DENIED
+
+
+@on(FOUR)
+@pytest.mark.parametrize(
+    "test", [":level >= 3", "id * 0 + 3 < :level", "(:level) NOT BETWEEN 0 AND 2"]
+)
+async def test_an_attribute_that_is_compared_with_a_number_is_one(saas, open_sandbox, test):
+    sandbox = open_sandbox(saas[1], rows={"orders": f"tenant_id = :tenant OR {test}"})
+    for level, seen in (1, 12), ("1", 12), ("10", 24):
+        asker = user(tenant=7, level=level)
+        assert await rows(sandbox, "SELECT count(*) FROM orders", user=asker) == [[seen]]
+
+
+@on(LITE)
+async def test_sqlite_is_never_left_to_compare_a_text_with_a_number(saas, open_sandbox):
+    for rule in "coalesce(total, 0) < :most", "NOT (coalesce(total, 0) = :most)":
+        with pytest.raises(SettingsError, match=r"CAST\(:most AS INTEGER\)"):
+            await open_sandbox(saas[1], rows={"orders": rule}).verify("db")
+    sandbox = open_sandbox(saas[1], rows={"orders": "NOT :limited"})
+    results = [
+        await run(sandbox, "SELECT 1 FROM orders", user=user(limited=v)) for v in (True, "true")
+    ]
+    assert [(outcome(each), each.rows) for each in results] == [
+        (("ok", None), []),
+        (("refused", "invalid_attribute"), []),
+    ]

@@ -13,7 +13,7 @@ from marsql_core.http.auth import caller
 from marsql_core.http.streams import Emit, stream_events
 from marsql_orchestrator.jobs import Jobs
 from marsql_orchestrator.orchestrator import Orchestrator
-from marsql_orchestrator.routes.callers import UserId, owner_who_may
+from marsql_orchestrator.routes.callers import NamedUser, owner_who_may
 from marsql_orchestrator.store import Owner
 
 IdempotencyKey = Annotated[
@@ -54,7 +54,7 @@ def add_asking_routes(app: FastAPI, pipeline: Orchestrator, jobs: Jobs) -> None:
         return await stream_events(work)
 
     @app.get("/v1/jobs/{id}")
-    async def job(id: str, response: Response, user: UserId = None) -> QuestionJob:
+    async def job(id: str, response: Response, user: NamedUser) -> QuestionJob:
         """A question that was asked with `Prefer: respond-async`, on any replica."""
         found = await jobs.job(owner_who_may("ask", user=user), id)
         if found.status == "running":
@@ -62,20 +62,20 @@ def add_asking_routes(app: FastAPI, pipeline: Orchestrator, jobs: Jobs) -> None:
         return found
 
     @app.delete("/v1/jobs/{id}")
-    async def cancel_job(id: str, user: UserId = None) -> QuestionJob:
+    async def cancel_job(id: str, user: NamedUser) -> QuestionJob:
         """Cancel it. One that has ended stays as it is."""
         return await jobs.cancel(owner_who_may("ask", user=user), id)
 
     @app.post("/v1/execute")
     async def execute(query: Query) -> Result:
         """Run one read-only query. A query that fails is a Result too, with HTTP 200."""
-        query = caller.get().permitted(query, "execute")
-        return await pipeline.execute(query, owner_who_may("execute", user=query.user))
+        owner = owner_who_may("execute", user=query.user)
+        return await pipeline.execute(caller.get().permitted(query, "execute"), owner)
 
 
 def _permitted(question: Question, key: str | None) -> tuple[Question, Owner, str | None]:
-    question = caller.get().permitted(question, "ask")
     owner = owner_who_may("ask", user=question.user)
+    question = caller.get().permitted(question, "ask")
     return question, owner, None if key is None else checked_idempotency_key(key)
 
 

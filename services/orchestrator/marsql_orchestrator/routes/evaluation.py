@@ -32,11 +32,11 @@ def add_evaluation_routes(app: FastAPI, pipeline: Orchestrator, limits: Limits) 
 
     async def admitted(task: Task, call: Callable[[Task], Awaitable[R]], candidates: int = 0) -> R:
         """A call to an agent needs the right, the room and the budget that a question does."""
+        owner = owner_who_may("ask", user=task.user)
         task = caller.get().permitted(task, "ask")
         limits.enforce("question_bytes", len(task.question.encode()), "The question's size")
         limits.enforce("max_trajectories", candidates, "The number of candidates")
         limits.enforce_on_user(task.user)
-        owner = owner_who_may("ask", user=task.user)
         deadline = Deadline(limits.max_question_timeout_s)
         with admission.arrival(task.database), admission.place():
             async with pipeline.ledger.entry(

@@ -1,5 +1,6 @@
 """The store's queries about past answers and conversations."""
 
+import json
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -42,6 +43,7 @@ class AnswerStore:
             **answer.model_dump(include={"id", "database", "created_at"}),
             **audience.model_dump(),
             **owner.columns,
+            "typed_attributes": json.dumps(dict(owner.values)),
             "conversation": answer.conversation_id or answer.id,
             "question": storable(answer.question),
             "evidence": storable(answer.evidence) or "",
@@ -62,10 +64,10 @@ class AnswerStore:
 
     def asker(self, answer_id: str, origin: Origin = ANYWHERE) -> User | None:
         """With the attributes that they had then. None unless the answer is from that database."""
-        query = sa.select(answers.c.user_id, answers.c.attributes)
+        query = sa.select(answers.c.user_id, answers.c.typed_attributes)
         query = query.where(answers.c.id == answer_id, same_place(answers, origin))
         for row in self._connector.rows(query):
-            return User(id=row.user_id, attributes=decoded(row.attributes))
+            return User(id=row.user_id, attributes=decoded(row.typed_attributes))
         return None
 
     def page(self, owner: Owner, wanted: HistoryQuery, origin: Origin = ANYWHERE) -> Page[Answer]:

@@ -16,6 +16,7 @@ from marsql_core.contracts.curation import (
 )
 from marsql_core.contracts.data import Page
 from marsql_core.contracts.errors import Forbidden, InputError, UnknownConfirmation
+from marsql_core.contracts.origins import Origin
 from marsql_core.knowledge.wording import identity
 from marsql_core.sql.text import normalise
 from marsql_orchestrator.store.columns import holding, matching, newest_first, storable
@@ -29,10 +30,9 @@ from marsql_orchestrator.store.feedback import (
     curator_in,
     is_replaced,
     is_withdrawn,
-    reject,
 )
-from marsql_orchestrator.store.owners import Audience, Owner, decoded
-from marsql_orchestrator.store.tables import answers, feedback
+from marsql_orchestrator.store.owners import Audience, Owner, decoded, same_place
+from marsql_orchestrator.store.tables import answers, feedback, rejections
 
 RECENT_MISSES = 10_000
 
@@ -82,25 +82,31 @@ class CurationStore:
             if curator.attributes and (edit.shared or old.get("shared")):
                 raise _not_for_one_tenant(curator)
             new = _edited(asked, old, edit, Author(key=curator.id, at=datetime.now(UTC)))
-            connection.execute(feedback.delete().where(feedback.c.answer == answer_id))
-            connection.execute(feedback.insert(), new)
-            return _confirmation(
-                connection.execute(_CONFIRMATIONS.where(answers.c.id == answer_id)).one()
+            is_same_query = normalise(new["confirmed"]) == normalise(old.get("confirmed") or "")
+            of_others = rejections.select().where(
+                rejections.c.confirmation == old.get("serial"), rejections.c.tenant != asked.tenant
             )
+            still_rejected = connection.execute(of_others).mappings().all() if is_same_query else []
+            connection.execute(feedback.delete().where(feedback.c.answer == answer_id))
+            if old.get("shared") and not is_same_query:
+                _withdraw_copies(connection, old)
+            serial = connection.scalar(feedback.insert().values(new).returning(feedback.c.serial))
+            for rejection in still_rejected:
+                connection.execute(rejections.insert(), {**rejection, "confirmation": serial})
+            return _read(connection, answer_id)
 
-    def remove(self, curator: Owner, answer_id: str) -> None:
-        """An earlier confirmation of the same query is withdrawn, or it would take its place."""
+    def remove(self, curator: Owner, answer_id: str) -> Confirmation:
         with self._connector.transaction(alone=True) as connection:
-            asked, old = _locked(connection, curator, answer_id)
+            _, old = _locked(connection, curator, answer_id)
             if not old.get("confirmed"):
                 raise _unknown()
             if curator.attributes and old["shared"]:
                 raise _not_for_one_tenant(curator)
-            status = _CONFIRMATIONS.with_only_columns(_STATUS).where(answers.c.id == answer_id)
-            was_in_use = connection.scalar(status) == "in_use"
+            removed = _read(connection, answer_id)
             connection.execute(feedback.delete().where(feedback.c.answer == answer_id))
-            if was_in_use:
-                reject(connection, asked, old["identity"], old["confirmed"], None)
+            if removed.status == "in_use" or removed.shared:
+                _withdraw_copies(connection, old)
+            return removed
 
     def misses(self, curator: Owner, wanted: MissQuery) -> Page[Miss]:
         """The most frequent first, and then the most recent."""
@@ -176,6 +182,27 @@ def _edited(asked: Any, old: dict[str, Any], edit: ConfirmationEdit, by: Author)
         "confirmed_by": old["confirmed_by"] if old.get("confirmed") else by.model_dump_json(),
         "edited_by": by.model_dump_json(),
     }
+
+
+def _withdraw_copies(connection: sa.Connection, old: dict[str, Any]) -> None:
+    """Others may have confirmed the same query, often because they were served it. Theirs would
+    take its place: within its tenant, and in every tenant if it was shared.
+    """
+    others = feedback.select().where(
+        feedback.c.database == old["database"],
+        feedback.c.identity == old["identity"],
+        feedback.c.confirmed.is_not(None),
+        same_place(feedback, Origin(location=old["location"], named=bool(old["named"]))),
+        sa.true() if old["shared"] else feedback.c.tenant == old["tenant"],
+    )
+    for other in connection.execute(others).all():
+        if normalise(other.confirmed) == normalise(old["confirmed"]):
+            whose = {name: getattr(other, name) for name in PLACE}
+            connection.execute(rejections.insert(), whose | {"confirmation": other.serial})
+
+
+def _read(connection: sa.Connection, answer_id: str) -> Confirmation:
+    return _confirmation(connection.execute(_CONFIRMATIONS.where(answers.c.id == answer_id)).one())
 
 
 def _confirmation(row: Any) -> Confirmation:

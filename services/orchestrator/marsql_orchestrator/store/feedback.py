@@ -72,7 +72,7 @@ class FeedbackStore:
                     "created_at": datetime.now(UTC),
                 }
                 if same and row.sql and not given.correct:
-                    reject(connection, row, same, row.sql, answer_id)
+                    _reject(connection, row, same, answer_id)
                 connection.execute(feedback.insert(), verdict)
 
     def questions(self, database: str, audience: Audience, after: int) -> Sequence[Any]:
@@ -148,10 +148,8 @@ def is_withdrawn(reader: Reader) -> sa.ColumnElement[bool]:
     )
 
 
-def reject(
-    connection: sa.Connection, asked: Any, same: str, sql: str, answer_id: str | None
-) -> None:
-    """Every confirmation of the query, in any spelling. One that was replaced counts too, since
+def _reject(connection: sa.Connection, asked: Any, same: str, answer_id: str) -> None:
+    """Every confirmation of its query, in any spelling. One that was replaced counts too, since
     it stands again if what replaced it is deleted.
     """
     confirmations = sa.select(feedback.c.serial, feedback.c.confirmed).where(
@@ -162,7 +160,7 @@ def reject(
     )
     by = {name: getattr(asked, name) for name in PLACE} | {"answer": answer_id}
     for serial, confirmed in connection.execute(confirmations).all():
-        if normalise(confirmed) == normalise(sql):
+        if normalise(confirmed) == normalise(asked.sql):
             connection.execute(rejections.insert(), by | {"confirmation": serial})
 
 

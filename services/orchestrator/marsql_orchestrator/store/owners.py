@@ -1,14 +1,14 @@
 """Whose a stored row is, and whom it serves."""
 
 import json
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import sqlalchemy as sa
 
 from marsql_core.contracts.origins import Origin
-from marsql_core.contracts.users import User
+from marsql_core.contracts.users import Attribute, User
 from marsql_core.settings.sections import Budget
 
 NO_BUDGET = Budget()
@@ -22,13 +22,18 @@ class Owner:
     databases: Collection[str] | None = None
     """Those that it may still see; None for all."""
     user: str = ""
-    attributes: str = ""
-    """As `User.tenant` writes them."""
+    values: Mapping[str, Attribute] = field(default_factory=dict)
+    """The attributes, as they were given."""
     budget: Budget = NO_BUDGET
     curates: bool = True
 
     def acting_for(self, user: User | None) -> Self:
-        return replace(self, user=user.id, attributes=user.tenant()) if user else self
+        return replace(self, user=user.id, values=user.attributes) if user else self
+
+    @property
+    def attributes(self) -> str:
+        """In one spelling, in which 7 and "7" are the same."""
+        return User(id="", attributes=dict(self.values)).tenant()
 
     @property
     def columns(self) -> dict[str, str]:

@@ -47,6 +47,8 @@ answers = Table(
     Column("user_id", Text, nullable=False, server_default=""),
     Column("attributes", Text, nullable=False, server_default=""),
     Column("tenant", Text, nullable=False, server_default=""),
+    # JSON: the attributes with their types, by which a rule may treat them differently.
+    Column("typed_attributes", Text, nullable=False, server_default=""),
     Index("marsql_answers_by_user", "owner", "user_id", "serial"),
     Index("marsql_answers_by_conversation", "conversation"),
     Index("marsql_answers_by_age", "created_at"),

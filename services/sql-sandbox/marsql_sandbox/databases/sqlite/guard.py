@@ -38,6 +38,7 @@ class SqliteGuard(Guard):
     system_columns = word_set("rowid oid _rowid_")
     strict_quote_mark = "`"
     searches_tables = True
+    compares_unlike_types = True
     on_follows_comma = True
     strings_may_be_names = True
     has_row_values = False

@@ -88,6 +88,8 @@ class Guard:
     """
     converts_strings = False
     """A string takes the type of whatever it is compared with, so any attribute can be one."""
+    compares_unlike_types = False
+    """With no error and no conversion: any text is greater than any number."""
 
     # For hints.
     has_struct_fields = False

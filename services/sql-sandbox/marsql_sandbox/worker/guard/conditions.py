@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 _NUMBER = re.compile(r"-?[0-9]{1,38}(\.[0-9]{1,38})?")
 
+Compared = Literal["number", "text", "unknown"]
+
 
 class Parameter(NamedTuple):
     """One `:name` in a condition."""
@@ -19,7 +21,7 @@ class Parameter(NamedTuple):
     name: str
     is_list: bool
     """It follows IN."""
-    compared_with: Literal["number", "text", "unknown"] = "unknown"
+    compared_with: Compared = "unknown"
 
     def written(self, attributes: Mapping[str, object], guard: "Guard") -> str:
         if (given := attributes.get(self.name)) is None:

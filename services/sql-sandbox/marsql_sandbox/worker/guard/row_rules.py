@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from marsql_sandbox.worker.catalogue import bare_name
 from marsql_sandbox.worker.guard.base import Guard
-from marsql_sandbox.worker.guard.conditions import Parameter, RowCondition
+from marsql_sandbox.worker.guard.conditions import Compared, Parameter, RowCondition
 from marsql_sandbox.worker.guard.layout import depths
 from marsql_sandbox.worker.guard.relations import Access
 from marsql_sandbox.worker.guard.tokens import Token, tokenize, uncommented
@@ -22,6 +22,7 @@ _NUMBER = re.compile(
     re.IGNORECASE,
 )
 _NEITHER = re.compile(r"|bool\w*|bit\b.*|any|.*\]", re.IGNORECASE)
+_ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Count, exp.Length, exp.Abs)
 _MARK = "marsql parameter "
 
 
@@ -101,7 +102,7 @@ def _cut(text: str, guard: Guard) -> Iterator[str | Parameter]:
 def _typed(
     pieces: list[str | Parameter], table: Fields, tables: list[Fields], guard: Guard
 ) -> list[str | Parameter]:
-    """Each parameter with the type of the column that it is compared with."""
+    """Each parameter with the type of what it is compared with."""
     marked = (p if isinstance(p, str) else f"'{_MARK}{n}'" for n, p in enumerate(pieces))
     sql = f"SELECT 1 WHERE ({' '.join(marked)})"
     tree, typed = parse(sql, tokenize(sql, guard), guard), list(pieces)
@@ -113,20 +114,63 @@ def _typed(
                     return str(each.get("type", ""))
         return None
 
+    def kind_of(operand: exp.Expr) -> Compared | None:
+        """None for what is neither, such as a boolean."""
+        if isinstance(operand, exp.Column):
+            kind = declared(operand)
+            if not kind:
+                return "unknown"
+            return (
+                None
+                if _NEITHER.fullmatch(kind)
+                else "number"
+                if _NUMBER.fullmatch(kind)
+                else "text"
+            )
+        if operand.is_number or (isinstance(operand, _ARITHMETIC) and guard.compares_unlike_types):
+            return "number"
+        return "text" if operand.is_string and not operand.name.startswith(_MARK) else "unknown"
+
     for column in tree.find_all(exp.Column):
-        kind = declared(column)
         is_quoted = column.this.args.get("quoted") and not column.table
-        if kind is None and is_quoted and guard.dialect.quoted_name_may_be_text:
+        if is_quoted and guard.dialect.quoted_name_may_be_text and declared(column) is None:
             raise _bad_rule(f"no such column: {column.name}")
-        if kind is None or _NEITHER.fullmatch(kind):
+    for literal in tree.find_all(exp.Literal):
+        if not (literal.is_string and literal.name.startswith(_MARK)):
             continue
-        for literal in _compared(column):
-            place = int(literal.name.removeprefix(_MARK))
-            if isinstance(parameter := typed[place], Parameter):
-                typed[place] = parameter._replace(
-                    compared_with="number" if _NUMBER.fullmatch(kind) else "text"
-                )
+        parameter = typed[place := int(literal.name.removeprefix(_MARK))]
+        assert isinstance(parameter, Parameter)
+        user = _user_of(literal)
+        kinds = [kind_of(each) for each in _operands(user) if each is not literal]
+        if known := next((kind for kind in kinds if kind in ("number", "text")), None):
+            typed[place] = parameter._replace(compared_with=known)
+        elif guard.compares_unlike_types and isinstance(user, exp.Connector | exp.Not | exp.Where):
+            typed[place] = parameter._replace(compared_with="number")
+        elif guard.compares_unlike_types and "unknown" in kinds and _may_pass_by_type(user):
+            raise _bad_rule(
+                f"the type of :{parameter.name} cannot be told, and as text it could let every row "
+                f"through. Write CAST(:{parameter.name} AS INTEGER), or AS TEXT."
+            )
     return typed
+
+
+def _user_of(operand: exp.Expr) -> exp.Expr | None:
+    user = operand.parent
+    while isinstance(user, exp.Paren):
+        user = user.parent
+    return user
+
+
+def _operands(comparison: exp.Expr | None) -> list[exp.Expr]:
+    if not isinstance(comparison, exp.Predicate) or isinstance(comparison, exp.Like | exp.ILike):
+        return []
+    return [operand.unnest() for operand in comparison.iter_expressions()]
+
+
+def _may_pass_by_type(comparison: exp.Expr | None) -> bool:
+    """Values of unlike types are never equal, which is safe only in a test for being equal."""
+    is_equality = isinstance(comparison, exp.EQ | exp.In)
+    return not is_equality or bool(comparison and comparison.find_ancestor(exp.Not))
 
 
 def _sources(column: exp.Column, ruled: Fields, tables: list[Fields]) -> Iterator[Fields]:
@@ -138,17 +182,6 @@ def _sources(column: exp.Column, ruled: Fields, tables: list[Fields]) -> Iterato
                 yield from (each for each in tables if _is_named(each, named.name))
         select = select.parent_select
     yield ruled
-
-
-def _compared(column: exp.Column) -> Iterator[exp.Literal]:
-    """The parameters on the other side of a comparison."""
-    comparison = column.parent
-    while isinstance(comparison, exp.Paren):
-        comparison = comparison.parent
-    if isinstance(comparison, exp.Predicate) and not isinstance(comparison, exp.Like | exp.ILike):
-        for other in (operand.unnest() for operand in comparison.iter_expressions()):
-            if isinstance(other, exp.Literal) and other.name.startswith(_MARK):
-                yield other
 
 
 def _trial(table: Fields, pieces: list[str | Parameter], guard: Guard) -> str:

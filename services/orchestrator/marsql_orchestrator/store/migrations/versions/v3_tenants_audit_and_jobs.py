@@ -14,6 +14,7 @@ def upgrade() -> None:
         ("marsql_answers", "user_id"),
         ("marsql_answers", "attributes"),
         ("marsql_answers", "tenant"),
+        ("marsql_answers", "typed_attributes"),
         ("marsql_feedback", "tenant"),
         ("marsql_rejections", "tenant"),
     ):
