@@ -58,7 +58,7 @@ class Trial:
     def spider(self):
         spider, general = self.data / "spider", self.work / "spider"
         train("sft", spider / "train_spider.json", spider / "database", MODEL, general, SFT)
-        taught = self.trained("sft", general, "spider-sft", SFT)
+        taught = self.trained("sft", general, "spider-sft", SFT.replace("200", "100"))
         compare("SFT after Spider", self.answers(general), self.answers(taught), "bird")
 
     def knowledge(self):
