@@ -1,9 +1,9 @@
 """What `marsql learn` gains on BIRD's questions, of which it sees none.
 
-    python -m benchmarks.learning DATA WORK PART... [--engine-url URL]
+    python -m benchmarks.learning DATA WORK PART...
 
-The parts are `sft`, `grpo`, `spider` and `knowledge`. In the last, the model at `--engine-url`
-drafts the descriptions. Every stage keeps its work in WORK, so the command goes on after a kill.
+The parts are `sft`, `grpo`, `spider` and `knowledge`. Every stage keeps its work in WORK, so the
+command goes on after a kill.
 """
 
 import argparse
@@ -25,19 +25,19 @@ ASK, SAMPLE = "-n 4 --seed 0", 100
 
 class Trial:
     def __init__(self, options):
-        self.data, self.work, self.engine_url = options.data, options.work, options.engine_url
+        self.data, self.work = options.data, options.work
         self.bird = self.data / "bird/with_rows"
         self.databases = sorted(self.bird.glob("*/*.sqlite"))
 
-    def learn(self, name, *flags):
-        folders = [self.work / name / database.stem for database in self.databases]
+    def learn(self):
+        folders = [self.work / "by-rule" / database.stem for database in self.databases]
         for database, folder in zip(self.databases, folders, strict=True):
             if not (folder / "learn.lock").exists():
-                marsql("learn", database, "--out", folder, *flags)
+                marsql("learn", database, "--out", folder, "--no-model")
         return folders
 
     def trained(self, objective, model, name, flags):
-        written = [folder / "questions.jsonl" for folder in self.learn("by-rule", "--no-model")]
+        written = [folder / "questions.jsonl" for folder in self.learn()]
         (questions := self.work / "learned.jsonl").write_text("".join(map(Path.read_text, written)))
         train(objective, questions, self.bird, model, self.work / name, flags)
         return self.work / name
@@ -65,7 +65,7 @@ class Trial:
         rows = json.loads((self.bird / "test.json").read_text())[:SAMPLE]
         questions = self.work / "no-evidence.json"
         questions.write_text(json.dumps([row | {"evidence": ""} for row in rows]))
-        folders = self.learn("drafted", "--engine-url", self.engine_url, "--questions", 0)
+        folders = self.learn()
         known = [
             f"--set=databases.{database.stem}.{key}={value}"
             for database, folder in zip(self.databases, folders, strict=True)
@@ -84,7 +84,6 @@ def main():
     for name in "data", "work":
         parser.add_argument(name, type=lambda text: Path(text).resolve())
     parser.add_argument("parts", nargs="+", choices=["sft", "grpo", "spider", "knowledge"])
-    parser.add_argument("--engine-url", default="http://127.0.0.1:8080")
     options = parser.parse_args()
     for part in options.parts:
         getattr(Trial(options), part)()

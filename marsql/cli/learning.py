@@ -24,6 +24,7 @@ from marsql.learning.wording import Drafter
 from marsql_core.contracts.errors import InputError
 
 MOST_QUESTIONS = 100_000
+SYNTHETIC_EXAMPLES = 300
 SKIPPED_SHOWN = 5
 
 
@@ -74,9 +75,11 @@ def learn(
                 await learner.study(queries)
                 if drafter:
                     await learner.draft(drafter)
-                knowledge = knowledge_file(schema, learner.profiles, findings)
-                _write(folder, "knowledge.toml", knowledge, _contents(findings, len(schema.tables)))
                 made = await learner.ask(questions, seed)
+                examples = made[:SYNTHETIC_EXAMPLES]
+                knowledge = knowledge_file(schema, learner.profiles, findings, examples)
+                contents = _contents(findings, len(schema.tables), len(examples))
+                _write(folder, "knowledge.toml", knowledge, contents)
                 made = await learner.reword(drafter, made) if drafter else made
                 lines = "".join(f"{question.model_dump_json()}\n" for question in made)
                 _write(folder, "questions.jsonl", lines, _questions(made, bool(drafter)))
@@ -97,7 +100,7 @@ def _write(folder: Path, name: str, text: str, contents: str) -> None:
         out.print(plain(f"  {folder / name} is yours, and was left as it is."), soft_wrap=True)
 
 
-def _contents(findings: Findings, tables: int) -> str:
+def _contents(findings: Findings, tables: int, synthetic: int) -> str:
     counts = {
         "join": sum(map(len, findings.foreign_keys().values())),
         "description": len(findings.descriptions),
@@ -105,6 +108,7 @@ def _contents(findings: Findings, tables: int) -> str:
         "term": len(findings.terms),
         "standing rule": len(findings.usual_filters),
         "example": len(findings.examples),
+        "synthetic example": synthetic,
     }
     found = [counted(count, what) for what, count in counts.items() if count]
     return ", ".join([f"{counted(tables, 'table')} profiled", *found])

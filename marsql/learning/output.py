@@ -1,7 +1,7 @@
 """The files that a person reviews, and never overwriting what that person wrote."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 from itertools import count
 from pathlib import Path
@@ -12,6 +12,7 @@ import tomlkit
 from marsql.learning.findings import Findings, Place
 from marsql.learning.key_names import names_a_key
 from marsql.learning.profiles import ColumnProfile, TableProfile, summary
+from marsql.learning.questions.synthesis import SyntheticQuestion
 from marsql_core.contracts.schema import Schema, Table
 from marsql_evaluation.files import replace_file
 from marsql_sandbox.knowledge import INSTRUCTION_CHARACTERS
@@ -20,10 +21,16 @@ LOCK = "learn.lock"
 _HEADING = (
     "Written by `marsql learn`, for you to review. Once you edit it, it is not written again.",
     "A `draft` is a model's guess: correct it and rename it `description`, or delete it.",
+    "The `synthetic_examples` at the end were made by rule and have run. They need no review.",
 )
 
 
-def knowledge_file(schema: Schema, profiles: Mapping[str, TableProfile], found: Findings) -> str:
+def knowledge_file(
+    schema: Schema,
+    profiles: Mapping[str, TableProfile],
+    found: Findings,
+    made: Sequence[SyntheticQuestion],
+) -> str:
     document = tomlkit.document()
     for line in _HEADING:
         document.add(tomlkit.comment(line))
@@ -50,7 +57,8 @@ def knowledge_file(schema: Schema, profiles: Mapping[str, TableProfile], found: 
         if about := _table(each, profiles[each.name], found):
             tables[each.name] = about
     parts = {"instructions": rules, "terms": found.terms, "joins": joins, "tables": tables}
-    document.update(_filled(parts | {"examples": examples}))
+    synthetic = [each.model_dump(include={"question", "sql"}) for each in made]
+    document.update(_filled(parts | {"examples": examples, "synthetic_examples": synthetic}))
     return document.as_string()
 
 

@@ -86,3 +86,28 @@ async def test_a_note_on_a_wrong_answer_warns_the_next_attempt(desk):
     assert "Count each" not in desk.prompt
     await desk.ask("Try again.", conversation_id=answer["conversation_id"])
     assert "Count each title once." in desk.prompt
+
+
+@pytest.mark.parametrize(
+    ("setting", "shown"),
+    [
+        ({}, True),
+        ({"databases.shop.example_values": False}, False),
+        ({"databases.shop.rows.books": "id > 0"}, False),
+    ],
+)
+async def test_a_synthetic_example_comes_after_the_teams_and_only_where_values_may_be_shown(
+    open_desk, tmp_path, setting, shown
+):
+    (file := tmp_path / "made.toml").write_text("""
+        [[synthetic_examples]]
+        question = "How many books cost over 19?"
+        sql = "SELECT COUNT(*) FROM books WHERE price > 19"
+        [[examples]]
+        question = "How many books cost under 7?"
+        sql = "SELECT COUNT(*) FROM books WHERE price < 7"
+    """)
+    async with open_desk(**{"databases.shop.knowledge": file} | setting) as desk:
+        await desk.ask("How many books cost over 12?")
+    assert ("price > 19" in desk.prompt.partition("price < 7")[2]) == shown
+    assert "price < 7" in desk.prompt

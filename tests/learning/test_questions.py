@@ -1,4 +1,5 @@
 import sqlite3
+import tomllib
 from contextlib import closing
 
 import pytest
@@ -15,6 +16,8 @@ def test_every_question_finds_rows_and_the_file_is_one_to_train_on(learn, booksh
     assert len({each["sql"] for each in made}) == len({each["question"] for each in made}) == 80
     assert {each["difficulty"] for each in made} == {"easy", "medium", "hard"}
     assert all(each["synthetic"] for each in made)
+    known = tomllib.loads((folder / "knowledge.toml").read_text())
+    assert [each["sql"] for each in known["synthetic_examples"]] == [each["sql"] for each in made]
     with closing(sqlite3.connect(bookshop)) as database:
         assert all(database.execute(each["sql"]).fetchone() for each in made)
     examples = read_questions(folder / "questions.jsonl")

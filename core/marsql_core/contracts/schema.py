@@ -80,6 +80,7 @@ class KnownQuery(Data):
 
     question: str
     sql: str
+    synthetic: IfAny[bool] = False
 
 
 class Schema(Data):

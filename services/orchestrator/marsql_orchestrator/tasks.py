@@ -47,7 +47,7 @@ class TaskWriter:
         return informed(task, schema).replace(today=today)
 
     def _examples(self, schema: Schema, question: str) -> list[Precedent]:
-        """The knowledge file's, the most similar first."""
+        """The knowledge file's, the most similar first, and the synthetic ones last."""
         if not schema.examples:
             return []
         version, index = self._indexes.get(schema.database, ("", QuestionIndex()))
@@ -57,4 +57,5 @@ class TaskWriter:
             self._indexes[schema.database] = schema.version, index
         similar = (schema.examples[place] for place in index.similar(question, LOOKED_AT))
         alike = [each for each in similar if is_negated(each.question) == is_negated(question)]
-        return [Precedent(**example.model_dump()) for example in alike[: MOST_EXAMPLES + 1]]
+        alike.sort(key=lambda each: each.synthetic)
+        return [Precedent(question=e.question, sql=e.sql) for e in alike[: MOST_EXAMPLES + 1]]

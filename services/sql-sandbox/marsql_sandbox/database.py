@@ -213,7 +213,8 @@ class RegisteredDatabase:
         schema = without_row_facts(without_secrets(schema, settings))
         schema = schema.replace(timezone=settings.timezone or "")
         if settings.knowledge:
-            schema = read_knowledge(settings.knowledge).laid_over(schema, self.has_rules)
+            knowledge = read_knowledge(settings.knowledge)
+            schema = knowledge.laid_over(schema, self.has_rules, settings.example_values)
         digest = blake2b(schema.model_dump_json().encode(), digest_size=8)
         return schema.replace(version=digest.hexdigest())
 

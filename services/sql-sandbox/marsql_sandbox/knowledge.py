@@ -83,12 +83,14 @@ class AnsweredQuestion(Request):
 class Knowledge(Request):
     instructions: Annotated[list[str], BeforeValidator(_lines), AfterValidator(_within_bounds)] = []
     examples: list[Annotated[AnsweredQuestion, BeforeValidator(_lowered)]] = []
+    synthetic_examples: list[Annotated[AnsweredQuestion, BeforeValidator(_lowered)]] = []
+    """Made by rule, with values from the rows."""
     tables: dict[str, Annotated[AboutTable, _or_just("description")]] = {}
     joins: dict[str, str] = {}
     """From the columns that refer, as `table.a, b`, to those that they refer to."""
     terms: dict[str, Annotated[Term, _or_just("means")]] = {}
 
-    def laid_over(self, schema: Schema, hides: bool) -> Schema:
+    def laid_over(self, schema: Schema, hides: bool, shows_values: bool = True) -> Schema:
         """A name that the schema lacks is only logged, so a dropped column stops no question."""
         finder = _Finder(_folded({table.name: table for table in schema.tables}))
         notes = [
@@ -110,7 +112,7 @@ class Knowledge(Request):
                     raise SettingsError(f"The join of {left} to {right} has unequal sides.")
                 key = ForeignKey(columns=source[1], table=target[0], references=target[1])
                 keys.setdefault(source[0], []).append(key)
-        examples = list(self._usable_examples(schema, hides, finder.absent))
+        examples = list(self._usable_examples(schema, hides, shows_values, finder.absent))
         if finder.absent:
             log.warning(
                 "The knowledge file of %r names what the database lacks%s: %s",
@@ -121,9 +123,10 @@ class Knowledge(Request):
         return schema.replace(tables=tables, **known).with_keys(keys)
 
     def _usable_examples(
-        self, schema: Schema, hides: bool, absent: list[str]
+        self, schema: Schema, hides: bool, shows_values: bool, absent: list[str]
     ) -> Iterator[KnownQuery]:
-        if not self.examples:
+        synthetic = self.synthetic_examples if shows_values else []
+        if not (self.examples or synthetic):
             return
         from marsql_core.sql.tree import Names, parse_as_run  # slow to import
 
@@ -135,6 +138,11 @@ class Knowledge(Request):
                 absent.append(f"the example {example.question!r}")
             else:
                 yield KnownQuery(question=one_line(example.question), sql=example.sql.strip())
+        ruled = {table.name for table in schema.tables if table.filtered}
+        for example in synthetic:
+            tree = parse_as_run(example.sql, schema.dialect, names)
+            if tree and not names.lacks_any(tree) and ruled.isdisjoint(names.named(tree)):
+                yield KnownQuery(**example.model_dump(), synthetic=True)
 
 
 def read_knowledge(path: Path) -> Knowledge:
