@@ -1,5 +1,6 @@
 """From what a user types, as flags or as arguments, to Settings."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -9,7 +10,7 @@ from marsql.configured_databases import ConfiguredDatabases
 from marsql.own_files import OwnFiles
 from marsql_core.contracts.errors import InputError
 from marsql_core.settings.loading import check_settings, merge, nest, read_settings, settings_file
-from marsql_core.settings.sections import DatabaseSettings, Settings
+from marsql_core.settings.sections import DatabaseSettings, FileSettings, Settings
 from marsql_sandbox.sources import may_hold_a_password
 
 _NAMED = re.compile(r"([\w. -]+)=(.+)", re.DOTALL)
@@ -48,7 +49,7 @@ def with_one_database(settings: Settings, db: str) -> tuple[Settings, str]:
     """Settings that hold only `db`, which is a configured name, a path or a URL; and its name."""
     name = db if db in settings.databases else _name_of(db)
     database = settings.databases.get(db) or ConfiguredDatabases(settings).bare(name, db)
-    database = OwnFiles(settings).kept_out_of(name, database)
+    database = _with_file_defaults(OwnFiles(settings).kept_out_of(name, database), settings)
     return settings.model_copy(update={"databases": {name: database}}), name
 
 
@@ -68,8 +69,16 @@ def with_databases(settings: Settings, specs: Iterable[str], folder: Path | None
         if name not in added
     }
     every = settings.databases | found | added
-    databases = {name: own.kept_out_of(name, database) for name, database in every.items()}
+    databases = {
+        name: _with_file_defaults(own.kept_out_of(name, database), settings)
+        for name, database in every.items()
+    }
     return settings.model_copy(update={"databases": databases})
+
+
+def _with_file_defaults(database: DatabaseSettings, settings: Settings) -> DatabaseSettings:
+    layers = (each.files.model_dump(exclude_none=True) for each in (settings, database))
+    return database.model_copy(update={"files": FileSettings(**merge(*layers))})
 
 
 def _find(folder: Path | None, own: OwnFiles) -> dict[str, str]:
@@ -87,5 +96,5 @@ def _name_of(db: str) -> str:
     if re.match(r"\s*[\w+:-]+://", db):
         # Only what follows the last `@` is looked at, so no part of a password becomes a name.
         db = db.partition("://")[2].rpartition("@")[2].partition("?")[0].partition("/")[2]
-    stem = "" if may_hold_a_password(db) else Path(db.strip()).stem
+    stem = "" if may_hold_a_password(db) else Path(os.path.abspath(db.strip() or "/")).stem
     return stem or "database"

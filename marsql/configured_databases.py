@@ -1,13 +1,15 @@
 """A configured database keeps its rules, by whatever path or URL it is reached."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import SecretStr
 
 from marsql_core.contracts.errors import InputError
 from marsql_core.settings.sections import BareDatabase, DatabaseSettings, Settings
-from marsql_sandbox.addresses import address_of
+from marsql_sandbox.addresses import Address, FileAddress, address_of
+from marsql_sandbox.databases.data_files import DATA_FILES
 
 
 class ConfiguredDatabases:
@@ -25,6 +27,12 @@ class ConfiguredDatabases:
     def at(self, url: str) -> dict[str, DatabaseSettings]:
         """The entries for the database that a path or URL leads to."""
         given = address_of(url)
+        for name, address in self._addresses:
+            if given and self._databases[name].has_rules and _is_part_of_the_other(given, address):
+                raise InputError(
+                    f"That shares a data file with the database {name!r}, whose rules would not "
+                    "hold for it. Give that name in its place."
+                )
         return {
             name: self._databases[name]
             for name, address in self._addresses
@@ -44,6 +52,19 @@ class ConfiguredDatabases:
             return _strictest(kind, url, entries)
         entries = {name: own} if named and name in entries else {name: own} | entries
         return _strictest(kind, url, entries).model_copy(update={"knowledge": own.knowledge})
+
+
+def _is_part_of_the_other(one: Address, other: Address) -> bool:
+    """One is a folder, and the other is a data file of it, or a folder that links to one."""
+    if not (isinstance(one, FileAddress) and isinstance(other, FileAddress)) or one.is_same(other):
+        return False
+
+    def files(address: FileAddress) -> set[object]:
+        with suppress(OSError):
+            return {FileAddress(path).identity for path in DATA_FILES.files_in(address.path)}
+        return {address.identity}
+
+    return not files(one).isdisjoint(files(other))
 
 
 def _strictest(
@@ -72,6 +93,7 @@ def _strictest(
         timezone=next((each.timezone for each in every if each.timezone), None),
         unchanging=all(each.unchanging for each in every),
         max_connections=min(each.max_connections for each in every),
+        files=every[0].files,
     )
 
 

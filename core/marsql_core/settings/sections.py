@@ -1,5 +1,6 @@
 """Every setting, by the table that holds it."""
 
+import codecs
 import json
 import re
 from pathlib import Path
@@ -86,6 +87,20 @@ def _time_zone(name: str) -> str:
     return zone
 
 
+def _codec(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError(f"{name!r} is no encoding; write one as cp1252 or utf-16") from None
+    return codecs.lookup(name).name.removesuffix("-sig")
+
+
+def _delimiter(text: str) -> str:
+    if not re.fullmatch(r"[\t!#-~]", mark := "\t" if text.lower() in ("tab", r"\t") else text):
+        raise ValueError("a delimiter is one character, such as ; or |, or the word tab")
+    return mark
+
+
 def _web_origin(text: str) -> str:
     """As a browser sends it."""
     origin = text.strip().lower().removesuffix("/")
@@ -131,6 +146,21 @@ class Section(BaseModel):
         return values
 
 
+class FileFormat(Section):
+    """What cannot always be told from a data file."""
+
+    encoding: Annotated[str, AfterValidator(_codec)] | None = None
+    delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
+    decimal: Literal[".", ","] | None = None
+    date_order: Annotated[Literal["dmy", "mdy"], BeforeValidator(_lower)] | None = None
+    header_row: int | None = Field(None, ge=0, lt=200)
+    footer_rows: int | None = Field(None, ge=0, le=100)
+
+
+class FileSettings(FileFormat):
+    tables: dict[str, FileFormat] = {}
+
+
 class DatabaseSettings(Section):
     url: SecretStr
     schemas: Annotated[list[str], BeforeValidator(_from_list)] = []
@@ -142,6 +172,7 @@ class DatabaseSettings(Section):
     timezone: Annotated[str, AfterValidator(_time_zone)] | None = None
     unchanging: bool = False
     max_connections: PositiveInt = 8
+    files: FileSettings = FileSettings()
 
     @property
     def has_rules(self) -> bool:
@@ -306,6 +337,10 @@ class Limits(Section):
     index_age_s: PositiveFloat = 900
     learn_file_bytes: PositiveInt = GIB
     learn_queries: PositiveInt = 1_000_000
+    file_bytes: PositiveInt = 20 * GIB
+    workbook_bytes: PositiveInt = 2 * GIB
+    folder_files: PositiveInt = 1_000
+    file_columns: PositiveInt = 4_096
     attributes: PositiveInt = 32
     attribute_bytes: PositiveInt = 64 * KIB
     attribute_values: PositiveInt = 1_000
@@ -363,6 +398,7 @@ class Settings(Section):
     attributes: Annotated[Attributes, BeforeValidator(_from_json)] = {}
     log_level: Annotated[Literal["info", "warning", "error"], BeforeValidator(_lower)] = "info"
     databases: dict[str, DatabaseSettings] = {}
+    files: FileSettings = FileSettings()
     engines: dict[str, EngineSettings] = {}
     agents: dict[RoleName, AgentSettings] = {}
     pipeline: PipelineSettings = PipelineSettings()

@@ -24,10 +24,10 @@ class FileAddress:
         return self.path.as_uri()
 
     def is_same(self, other: "Address") -> bool:
-        return isinstance(other, FileAddress) and self._identity == other._identity
+        return isinstance(other, FileAddress) and self.identity == other.identity
 
     @cached_property
-    def _identity(self) -> object:
+    def identity(self) -> object:
         """Hard links share it, and so do spellings that the file system takes for one."""
         try:
             found = self.path.stat()

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from hashlib import blake2b
 from itertools import count
+from pathlib import Path
 from typing import NamedTuple, TypeVar, TypeVarTuple
 
 from marsql_core.contracts.errors import DatabaseUnavailable, MarsqlError, SettingsError
@@ -64,12 +65,13 @@ class RegisteredDatabase:
         limits: Limits,
         shared_pool: Pool,
         cache: ResultCache,
+        copies: Callable[[], Path],
     ) -> None:
         self.name = name
         self.cache_key = str(next(_SERIALS))
         """Not its name, which a reload may give to other data or other rules."""
-        self.source = locate(name, settings, limits)
-        self.dialect = self.source.reference.name
+        self.source = locate(name, settings, limits, copies)
+        self.dialect = self.source.kind.speaks or self.source.reference.name
         connections = settings.max_connections
         self.queue = QueryQueue(name, connections, limits.queued_queries, settings.unchanging)
         # Files that open in no time share one pool. Any other database has its own, of one

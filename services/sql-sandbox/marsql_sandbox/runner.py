@@ -13,6 +13,7 @@ from marsql_core.contracts.errors import (
     BrokenPlugin,
     DatabaseUnavailable,
     InvalidDatabase,
+    LimitExceeded,
     MarsqlError,
     Overloaded,
     Unavailable,
@@ -26,6 +27,7 @@ from marsql_sandbox.worker.wire import (
     DataSource,
     Locked,
     OutOfTime,
+    OverLimit,
     QueryFailure,
     TooManyConnections,
     Unreadable,
@@ -36,6 +38,7 @@ Arguments = TypeVarTuple("Arguments")
 
 PREPARE_S = 20.0
 """For a worker to load its driver and connect. This is not counted as a query's time."""
+LOAD_S = 3600.0
 FULL_SERVER_TRIES = 4
 """With no connection of our own to wait for, how often a server with no room is asked."""
 
@@ -158,13 +161,15 @@ class JobRunner:
         return value
 
     async def _prepare(self, worker: WorkerProcess) -> object:
+        seconds = LOAD_S if self._source.kind.loads_ahead else PREPARE_S
         try:
-            session = await worker.call(jobs.prepare, (self._source,), PREPARE_S)
+            session = await worker.call(jobs.prepare, (self._source,), seconds)
         except TooManyConnections:
             raise
-        except (Unreadable, OutOfTime) as error:
-            cause = str(error) or f"it did not answer within {PREPARE_S:g} s"
-            raise self._refused(Unreadable(cause)) from None
+        except Unreadable as error:
+            raise self._refused(error) from None
+        except OutOfTime:
+            raise self._refused(Unreadable(f"it did not answer within {seconds:g} s")) from None
         self._connected.add(worker)
         return session
 
@@ -194,6 +199,8 @@ class JobRunner:
     def _explain(self, error: Unreadable) -> MarsqlError:
         if isinstance(error, TooManyConnections):
             return Overloaded(f"Database {self._name!r} takes no more connections: {error}.")
+        if isinstance(error, OverLimit):
+            return LimitExceeded(f"Cannot open database {self._name!r}: {error}.")
         if self._has_opened or self._source.is_server or isinstance(error, Locked):
             return DatabaseUnavailable(f"Database {self._name!r} is down: {error}.")
         is_claimed = self._source.kind.opens(Path(self._source.address))

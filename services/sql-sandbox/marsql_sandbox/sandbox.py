@@ -207,7 +207,9 @@ class LocalSandbox:
 
     def _open(self, name: str, settings: DatabaseSettings) -> ServedDatabase:
         limits, pool = self._limits, self._side_pool
-        database = RegisteredDatabase(name, settings, limits, self._pool, self._cache)
+        database = RegisteredDatabase(
+            name, settings, limits, self._pool, self._cache, self._folder.copies
+        )
         index = ValueIndex(database, limits, pool, self._folder, self._builder)
         hints = HintFinder(database, index, pool, partial(self._run, database))
         return ServedDatabase(database, index, hints)

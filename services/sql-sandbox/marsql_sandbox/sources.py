@@ -1,5 +1,6 @@
 """From a database's settings to where a worker finds it."""
 
+import json
 import os
 import re
 import sys
@@ -25,7 +26,9 @@ DEFAULT_KIND = "sqlite"
 """Of a file that no kind takes for its own."""
 
 
-def locate(name: str, settings: DatabaseSettings, limits: Limits) -> DataSource:
+def locate(
+    name: str, settings: DatabaseSettings, limits: Limits, cache: Callable[[], Path] | None = None
+) -> DataSource:
     dialect, address = parse_location(name, settings.url.get_secret_value())
     kind, point = DATABASES[dialect], DATABASES.entry_point(dialect)
     if kind.driver and find_spec(kind.driver) is None:
@@ -34,8 +37,15 @@ def locate(name: str, settings: DatabaseSettings, limits: Limits) -> DataSource:
         raise InvalidDatabase(missing + extra * bool(kind.extra))
     paths = () if DATABASES.is_ours(dialect) else tuple(map(os.path.abspath, sys.path))
     reference = KindReference(dialect, f"{point.module}:{point.attr}", paths)
-    schemas = tuple(settings.schemas)
-    return DataSource(reference, address, limits.result_bytes, limits.worker_memory_bytes, schemas)
+    return DataSource(
+        reference,
+        address,
+        limits.result_bytes,
+        limits.worker_memory_bytes,
+        tuple(settings.schemas),
+        json.dumps(kind.options(settings, limits)),
+        str(cache()) if cache and kind.loads_ahead else "",
+    )
 
 
 def parse_location(name: str, location: str, folder: Path = Path()) -> tuple[str, str]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from marsql_core.sql.dialect import Dialect
 
 if TYPE_CHECKING:
+    from marsql_core.settings.sections import DatabaseSettings, Limits
     from marsql_sandbox.databases.connection import DatabaseConnection
     from marsql_sandbox.worker.guard.base import Guard
 
@@ -40,6 +41,14 @@ class DatabaseKind(Dialect):
     """Hundreds of such databases can share one pool of workers, and their queries one batch."""
     rechecks_rules = False
     """A query under access rules asks the connection `is_still`, in place of a whole survey."""
+    loads_ahead = False
+    """Opening it can take minutes, so that is done before a query's time begins."""
+    speaks = ""
+    """The kind whose dialect it has, if not its own."""
+
+    def options(self, settings: "DatabaseSettings", limits: "Limits") -> dict[str, Any]:
+        """What its connection needs of the settings. It gets them as JSON, in `source.options`."""
+        return {}
 
     def opens(self, path: Path) -> bool:
         """Whether a file or a folder that is given with no scheme is of this kind."""

@@ -29,6 +29,18 @@ class IndexFolder:
     def path(self, database: str, version: str) -> Path:
         return self._folder() / f"{database}-{version}.sqlite"
 
+    def copies(self) -> Path:
+        """For the tables that are read from data files."""
+        if self._cache:
+            try:
+                (folder := self._cache.with_name("files")).mkdir(0o700, parents=True, exist_ok=True)
+                tempfile.TemporaryFile(dir=folder).close()
+            except OSError as error:
+                self.give_up_cache(error)
+            else:
+                return folder
+        return self._folder() / "files"
+
     def draft(self) -> tempfile.TemporaryDirectory[str]:
         """A private folder, from which a finished file can be moved in at one stroke."""
         self._folder().mkdir(0o700, parents=True, exist_ok=True)

@@ -47,6 +47,8 @@ _rules: dict[bytes, tuple["Access", object]] = {}
 def prepare(source: DataSource) -> object:
     """Load what a query will need. For a server, connect, and return what `cancel` takes."""
     load_driver(source)
+    if source.kind.loads_ahead:  # first, so that a refusal waits for no other import
+        on_connection(source, LOCK_WAIT_S, lambda _: None)
     _ = source.kind.guard
     importlib.import_module("marsql_sandbox.worker.guard.access")
     if source.is_server or source.is_plugin:

@@ -31,6 +31,10 @@ class DataSource(NamedTuple):
     memory_bytes: int
     schemas: tuple[str, ...] = ()
     """The namespaces to describe; none means all that are the user's."""
+    options: str = "{}"
+    """As the kind's `options` gave them, in JSON."""
+    cache: str = ""
+    """A folder of our own, for a kind that must keep a copy."""
 
     @property
     def kind(self) -> DatabaseKind:
@@ -112,6 +116,10 @@ class Unreadable(Exception):
 
 class Locked(Unreadable):
     """Another program keeps readers out for now."""
+
+
+class OverLimit(Unreadable):
+    """It is larger than a limit allows."""
 
 
 class TooManyConnections(Unreadable):

@@ -18,7 +18,7 @@ class Duckdb(DatabaseKind):
     has_bracket_lists = True
     connection = f"{__name__}.connection:DuckdbConnection"
     guard_class = f"{__name__}.guard:DuckdbGuard"
-    suffixes = (".duckdb", ".ddb")
+    suffixes: tuple[str, ...] = (".duckdb", ".ddb")
     driver = extra = "duckdb"
     rechecks_rules = True
 

@@ -37,12 +37,16 @@ class DuckdbConnection(DatabaseConnection):
 
     def __init__(self, source: DataSource) -> None:
         super().__init__(source)
-        path = Path(source.address)
-        self._stamp = repr((stamp(path), log_stamp(Path(f"{path}.wal"))))
+        self._db, self._stamp = self.open()
+
+    def open(self) -> tuple[duckdb.DuckDBPyConnection, str]:
+        """The locked-down database, and a stamp of the state that it is in."""
+        path = Path(self.source.address)
+        state = repr((stamp(path), log_stamp(Path(f"{path}.wal"))))
         _check_kind(path)
         try:
-            self._db = duckdb.connect(path, read_only=True, config=_configuration(source))
-            self._db.execute(_LOCK_DOWN)
+            db = duckdb.connect(path, read_only=True, config=configuration(self.source))
+            return db.execute(_LOCK_DOWN), state
         except duckdb.Error as error:
             raise errors.on_opening(error, path) from None
 
@@ -121,7 +125,7 @@ def _check_kind(path: Path) -> None:
         raise Unreadable(f"{path} is not a DuckDB database")
 
 
-def _configuration(source: DataSource) -> dict[str, str | bool | int | float | list[str]]:
+def configuration(source: DataSource) -> dict[str, str | bool | int | float | list[str]]:
     return {
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,

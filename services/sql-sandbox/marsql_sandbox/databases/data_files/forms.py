@@ -1,0 +1,102 @@
+"""The ways in which people write numbers and dates, each as SQL that reads one."""
+
+from typing import NamedTuple
+
+PLACEHOLDER = r"(?i)n/?a|n\.a\.|null|none|nan|\\N|[-–—?]|--|#[a-z/0]+[!?]|#n/a"
+"""What stands for a missing value among numbers or dates, a spreadsheet's errors included."""
+CODE = r"\d+|\+[\d ()-]+"
+"""Digits that are no number: with a leading zero or a plus, or too many for a 64-bit integer."""
+
+_CLOCK = r"\d\d?:\d\d(:\d\d(\.\d{1,6})?)?( ?[AaPp][Mm])?"
+_CLOCKS = "['%H:%M', '%H:%M:%S', '%H:%M:%S.%f', '%I:%M%p', '%I:%M:%S%p']"
+_NAMED_DAYS = [
+    f"{order} {year}"
+    for year in ("%y", "%Y")
+    for month in ("%b", "%B")
+    for order in (f"%d {month}", f"{month} %d")
+]
+
+
+class Form(NamedTuple):
+    type: str
+    value: str
+    """SQL for the value of the text `v`; NULL unless that is written in this form."""
+    setting: str = ""
+    choice: str = ""
+    """The value of that setting which the form stands for."""
+    quick: str = "NULL"
+    """The same for its commonest spelling only, where that is much faster."""
+
+
+def _when(pattern: str, value: str, text: str = "v") -> str:
+    return f"CASE WHEN regexp_full_match({text}, '{pattern}') THEN {value} END"
+
+
+def _number(mark: str, kind: str, unit: str = "") -> Form:
+    """A plain space parts thousands only before a fraction, or it could be a telephone number."""
+    group, point = (",", r"\.") if mark == "." else (r"\.", ",")
+    groups = rf"[{group}''’\x{{a0}}\x{{202f}}]"
+    whole = rf"0|[1-9]\d{{0,14}}|[1-9]\d{{0,2}}({groups}\d{{2,3}}){{0,3}}{groups}\d{{3}}"
+    spaced = r"[1-9]\d{0,2}( \d{3}){1,4}"
+    size = rf"({whole})({point}\d+)?|({spaced})?{point}\d+|\d({point}\d+)?[eE][-+]\d\d\d?|\d{point}\d+[eE]-?\d+"
+    size = f"({whole if kind == 'BIGINT' else size})"
+    if unit:
+        size = rf"([{unit}]\s?[-−]?{size}|{size}[\s\x{{a0}}\x{{202f}}]?[{unit}])"
+    digits = rf"replace(regexp_replace(v, '[eE]([-+]?\d+)|[^\d{mark}]', '', 'g'), '{mark}', '.')"
+    power = (
+        "-2" if unit == "%" else r"coalesce(nullif(regexp_extract(v, '[eE](.+?)\)?$', 1), ''), '0')"
+    )
+    sign = r"CASE WHEN regexp_matches(v, '^[^\d]*[-−(]|-$') THEN '-' ELSE '' END"
+    text = f"{sign} || {digits}" + ("" if kind == "BIGINT" else f" || 'e' || {power}")
+    value = _when(rf"[-−]?{size}|{size}-|\({size}\)", f"try_cast({text} AS {kind})")
+    return Form(kind, value, "decimal", mark)
+
+
+def _day(order: str, text: str) -> str:
+    """Dots go with the day first, unless the order is set."""
+    spaced = f"regexp_replace({text}, '[-/., ]+', ' ', 'g')"
+    numbered = "%m %d" if order == "mdy" else "%d %m"
+    days = r"\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
+    if order:
+        days += r"|\d\d?/\d\d?/(\d\d)?\d\d|\d\d?-\d\d?-\d{4}"
+    spellings = [
+        (r"\d{4}(-\d\d?-|/\d\d?/|\.\d\d\.)\d\d?", ["%Y %m %d"]),
+        (days, [f"{numbered} %y", f"{numbered} %Y"]),
+        (r"(\d\d?[-. ]+[A-Za-z]{3,9}|[A-Za-z]{3,9}\.? \d\d?)[-., ]+(\d\d)?\d\d", _NAMED_DAYS),
+    ]
+    tries = (_when(each, f"try_strptime({spaced}, {formats})", text) for each, formats in spellings)
+    return f"coalesce({', '.join(tries)})::DATE"
+
+
+def _moment(order: str) -> str:
+    day = _day(order, f"regexp_replace(v, ',?[ T]{_CLOCK}$', '')")
+    clock = f"coalesce(nullif(replace(regexp_extract(v, '{_CLOCK}$'), ' ', ''), ''), '0:00')"
+    return f"{day} + try_strptime({clock}, {_CLOCKS})::TIME"
+
+
+_INTEGER = _when(r"-?(0|[1-9]\d{0,17})", "v::BIGINT")
+_PLAIN = _when(r"-?(0|[1-9]\d{0,14})(\.\d+)?", "v::DOUBLE")
+_ISO_DAY = "CASE WHEN v LIKE '2___-__-__' THEN try_cast(v AS DATE) END"
+_ISO_MOMENT = "CASE WHEN v LIKE '2___-__-_____:__:__' THEN try_cast(v AS TIMESTAMP) END"
+_ZONED = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,6})?(Z| UTC|[-+]\d\d(:?\d\d)?)"
+
+FORMS = [
+    Form("BIGINT", _INTEGER, quick=_INTEGER),
+    Form("BOOLEAN", "CASE lower(v) WHEN 'true' THEN true WHEN 'false' THEN false END"),
+    _number(".", "BIGINT"),
+    _number(",", "BIGINT"),
+    _number(".", "DOUBLE")._replace(quick=_PLAIN),
+    _number(",", "DOUBLE"),
+    *(_number(mark, "DOUBLE", unit) for unit in "%$€£¥" for mark in ".,"),
+    *(
+        Form(kind, value, "date_order" if order else "", order, quick)
+        for order in ("", "dmy", "mdy")
+        for kind, value, quick in (
+            ("DATE", _day(order, "v"), _ISO_DAY),
+            ("TIMESTAMP", _moment(order), _ISO_MOMENT),
+        )
+    ),
+    Form("TIMESTAMPTZ", _when(_ZONED, "try_cast(v AS TIMESTAMPTZ)")),
+    Form("TIME", _when(r"\d\d?:\d\d:\d\d(\.\d{1,6})?", "try_cast(v AS TIME)")),
+]
+"""A column has the first in which all its values are written."""
