@@ -206,7 +206,7 @@ services:
     <<: *marsql
     build:
       <<: *build
-      args: {EXTRAS: "postgres,mysql,duckdb"}
+      args: {EXTRAS: "postgres,mysql,duckdb,files,trino"}
     command: marsql serve sandbox --host=0.0.0.0 --port=8400
     working_dir: /data
     environment: *settings

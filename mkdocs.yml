@@ -19,6 +19,7 @@ nav:
   - How-to:
       - how-to/choose-a-model.md
       - how-to/connect.md
+      - how-to/spreadsheets.md
       - how-to/learn.md
       - how-to/web-page.md
       - how-to/correct-answers.md
@@ -56,6 +57,8 @@ nav:
       - reference/styles.md
       - reference/sandbox.md
       - reference/databases.md
+      - reference/files.md
+      - reference/trino.md
       - reference/access.md
       - reference/values.md
       - reference/memory.md

@@ -393,7 +393,7 @@ def connect(
     """Open a database, to answer questions in this process. The first one loads the model.
 
     Args:
-        db: A file's path, a SQLAlchemy URL or a configured name.
+        db: A file's path, a folder of data files, a SQLAlchemy URL or a configured name.
         model: A folder, a name on the Hugging Face hub, or a name that `engine_url` serves.
         engine_url: An OpenAI-compatible server. With none, the model runs in this process.
         style: How the model is prompted.

@@ -1,6 +1,5 @@
 """From what a user types, as flags or as arguments, to Settings."""
 
-import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -96,5 +95,10 @@ def _name_of(db: str) -> str:
     if re.match(r"\s*[\w+:-]+://", db):
         # Only what follows the last `@` is looked at, so no part of a password becomes a name.
         db = db.partition("://")[2].rpartition("@")[2].partition("?")[0].partition("/")[2]
-    stem = "" if may_hold_a_password(db) else Path(os.path.abspath(db.strip() or "/")).stem
+    path = Path(db.strip() or "/")
+    stem = (
+        ""
+        if may_hold_a_password(db)
+        else (path.resolve() if path.name in ("", "..") else path).stem
+    )
     return stem or "database"

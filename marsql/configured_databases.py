@@ -93,6 +93,7 @@ def _strictest(
         timezone=next((each.timezone for each in every if each.timezone), None),
         unchanging=all(each.unchanging for each in every),
         max_connections=min(each.max_connections for each in every),
+        max_scan_bytes=min(each.max_scan_bytes for each in every),
         files=every[0].files,
     )
 

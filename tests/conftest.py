@@ -16,7 +16,7 @@ from tests.servers import serving
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-SERVERS = {"postgresql_server", "mysql_server"}
+SERVERS = {"postgresql_server", "mysql_server", "trino_server"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -24,7 +24,7 @@ def pytest_collection_modifyitems(items):
     """A case that runs on a database server is slow, since the server must be started."""
     for item in items:
         engine = item.callspec.params.get("engine") if hasattr(item, "callspec") else None
-        if engine in ("postgresql", "mysql") or SERVERS & set(item.fixturenames):
+        if engine in ("postgresql", "mysql", "trino") or SERVERS & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 

@@ -45,7 +45,7 @@ class Server:
             with suppress(self._refusal), closing(self.connect(None)):
                 return True
 
-        wait_until(up, 60)
+        wait_until(up, 180)
 
     def stop(self):
         if self._process:

@@ -11,7 +11,8 @@ import typer
 from marsql import sample
 from marsql.assembly import Assembly
 from marsql.cli import options
-from marsql.cli.display import err, plain, show_answer
+from marsql.cli.csv_output import Format, OutputFormat, print_csv, wants_csv
+from marsql.cli.display import err, plain, show_answer, show_doubts
 from marsql.cli.progress import live_progress
 from marsql.configuration import with_one_database
 from marsql_core.contracts.answers import Answer, Question
@@ -42,7 +43,9 @@ async def open_pipeline(
         yield pipeline
 
 
-def _answer(settings: Settings, server: str | None, question: Question, as_json: bool) -> None:
+def _answer(
+    settings: Settings, server: str | None, question: Question, as_json: bool, as_csv: bool = False
+) -> None:
     async def run() -> Answer:
         async with open_pipeline(settings, server) as pipeline:
             with live_progress() as listener:
@@ -51,6 +54,11 @@ def _answer(settings: Settings, server: str | None, question: Question, as_json:
     answer = asyncio.run(run())
     if as_json:
         print(answer.model_dump_json())
+    elif as_csv:
+        show_doubts(answer)
+        if answer.sql and answer.result:
+            err.print(plain(answer.sql), soft_wrap=True)
+            print_csv(answer.result)
     else:
         show_answer(answer)
     if answer.status != "answered":
@@ -87,13 +95,16 @@ def ask(
         bool, typer.Option("--include-trajectories", help="With --json, add every trajectory.")
     ] = False,
     server: options.Server = None,
+    output: Format = OutputFormat.TABLE,
     as_json: options.Json = False,
 ) -> None:
     """Answer a question with SQL that has been run and checked."""
     settings = config.settings(None if server else pipeline)  # a server has its own plug-ins
     if not server:
         settings, db = with_one_database(settings, db)
+    as_csv = wants_csv(output, as_json)
     asked = Question.checked(
+        max_rows=settings.limits.max_rows if as_csv else None,
         database=db,
         question=question,
         evidence=evidence,
@@ -105,4 +116,4 @@ def ask(
     )
     if not server:
         resolve_choices(asked, settings.pipeline, settings.limits)  # refuse before a model loads
-    _answer(settings, server, asked, as_json)
+    _answer(settings, server, asked, as_json, as_csv)

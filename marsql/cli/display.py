@@ -74,6 +74,10 @@ def _records(result: Result) -> Table:
 
 def show_result(result: Result) -> None:
     _show_rows(result)
+    show_notices(result)
+
+
+def show_notices(result: Result) -> None:
     for warning in result.warnings:
         complain("Warning", warning.message, "yellow")
     for hint in result.hints:
@@ -105,11 +109,15 @@ def _show_reasons(winner: Candidate) -> None:
         out.print(plain(f"{line}\n", "dim"))
 
 
-def show_answer(answer: Answer) -> None:
+def show_doubts(answer: Answer) -> None:
     for warning in answer.warnings:
         complain("Warning", warning.message, "yellow")
     if answer.reason:
         complain("No answer", answer.reason.message)
+
+
+def show_answer(answer: Answer) -> None:
+    show_doubts(answer)
     if answer.sql and answer.result:
         for winner in answer.candidates[:1]:
             _show_reasons(winner)

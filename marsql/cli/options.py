@@ -22,7 +22,10 @@ from marsql_core.settings.sections import DEFAULT_MODEL, Settings
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Server = Annotated[str | None, Option(metavar="URL", help="Use a running orchestrator.")]
 Db = Annotated[
-    str, typer.Argument(metavar="DB", help="A file path, a SQLAlchemy URL or a configured name.")
+    str,
+    typer.Argument(
+        metavar="DB", help="A file, a folder of data files, a URL or a configured name."
+    ),
 ]
 
 

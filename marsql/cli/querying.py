@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from marsql.cli import options
-from marsql.cli.display import show_result
+from marsql.cli.csv_output import Format, OutputFormat, print_csv, wants_csv
+from marsql.cli.display import show_notices, show_result
 from marsql.configuration import with_one_database
 from marsql_core.contracts.results import Result, SandboxQuery
 from marsql_sandbox.sandbox import LocalSandbox
@@ -19,10 +20,13 @@ def sql(
     config: options.Config,
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="Default: 30")] = None,
     max_rows: Annotated[int | None, typer.Option(metavar="N", help="Default: 1000")] = None,
+    output: Format = OutputFormat.TABLE,
     as_json: options.Json = False,
 ) -> None:
     """Run one read-only query in the sandbox."""
     settings, name = with_one_database(config.settings(), db)
+    if (as_csv := wants_csv(output, as_json)) and max_rows is None:
+        max_rows = settings.limits.max_rows
     mode = "whole" if as_json else "preview"  # a person needs no count of rows left unseen
     query = SandboxQuery.checked(
         database=name, sql=text, timeout_s=timeout, max_rows=max_rows, mode=mode, hints=True
@@ -36,6 +40,9 @@ def sql(
     result = asyncio.run(run())
     if as_json:
         print(result.model_dump_json())
+    elif as_csv:
+        print_csv(result)
+        show_notices(result)
     else:
         show_result(result)
     if not result.ok:

@@ -53,7 +53,7 @@ class Learner:
             if profile.failure:
                 self.findings.skipped["it cannot be read"].append(f"{name}: {profile.failure}")
             elif profile.rows and not profile.whole:
-                reason = "a scan takes too long, so only its first rows were profiled"
+                reason = "a scan takes too long or is billed, so only its first rows were profiled"
                 self.findings.skipped[reason].append(name)
 
     async def study(self, queries: list[SavedQuery]) -> None:

@@ -64,7 +64,9 @@ class TableProfile(Data):
 
 async def profile_table(reader: Reader, table: Table) -> TableProfile:
     columns = [c for c in table.columns if not (c.secret or _BULKY.search(c.type))]
-    if not columns:
+    if not columns or (
+        reader.is_billed and table.kind == "view"
+    ):  # whose first row may cost a scan
         return TableProfile()
     listed = ", ".join(reader.quote(column.name) for column in columns)
     for most in SAMPLED_ROWS:
@@ -133,7 +135,7 @@ async def _of_all_rows(reader: Reader, table: str, sample: TableProfile) -> Tabl
         for q in map(reader.quote, ranged)
         for end in ("MIN", "MAX")
     ]
-    if (figures := await _aggregates(reader, source, terms)) is None:
+    if reader.is_billed or (figures := await _aggregates(reader, source, terms)) is None:
         unsure = {n: c.replace(labels=[], distinct=None) for n, c in sample.columns.items()}
         return sample.replace(columns=unsure)
     found = iter(figures)

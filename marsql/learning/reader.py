@@ -11,6 +11,7 @@ from marsql_core.contracts.results import Result, SandboxQuery
 from marsql_core.contracts.schema import Column, Schema, Table
 from marsql_core.prompting.schema_text import literal, quote
 from marsql_core.settings.sections import Limits
+from marsql_core.sql.dialects import DIALECTS
 from marsql_core.sql.tree import Names
 from marsql_sandbox.secrecy import setting_names
 
@@ -32,6 +33,10 @@ class Reader:
     @cached_property
     def tables(self) -> dict[str, Table]:
         return {table.name: table for table in self.schema.tables}
+
+    @property
+    def is_billed(self) -> bool:
+        return DIALECTS[self.schema.dialect].bills_for_scans
 
     def may_show(self, table: Table, column: Column) -> bool:
         """As for the schema's own examples: a view or a table of settings may hold any secret."""

@@ -69,6 +69,6 @@ def test_a_folder_in_plugins_is_installed_in_every_image(programs, name):
 @pytest.mark.parametrize("name", SERVICES)
 def test_an_image_has_only_the_drivers_that_it_needs_and_no_torch(programs, name):
     packages = programs(compose()[name]).parent.glob("lib/*/site-packages/*")
-    drivers = {"psycopg", "pymysql", "duckdb"}
+    drivers = {"psycopg", "pymysql", "duckdb", "python_calamine", "trino"}
     heavy = {path.name for path in packages} & {*drivers, "torch", "pip"}
     assert heavy == {"sandbox": drivers, "orchestrator": {"psycopg"}}.get(name, set())

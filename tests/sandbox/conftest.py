@@ -5,6 +5,7 @@ import pytest
 from marsql_core.http.clients import SandboxClient
 from marsql_core.settings.sections import Limits
 from marsql_sandbox.app import create_app
+from tests import trino
 from tests.databases import mariadb, postgres
 from tests.sandbox.databases import SHOP, create, sandbox_of
 from tests.servers import serving
@@ -24,6 +25,12 @@ def postgresql_server():
 @pytest.fixture(scope="session")
 def mysql_server():
     with mariadb() as server:
+        yield server
+
+
+@pytest.fixture(scope="package")
+def trino_server(postgresql_server):
+    with trino.trino_server(postgresql_server) as server:
         yield server
 
 

@@ -2,6 +2,7 @@
 
 from datetime import date, datetime
 from enum import StrEnum
+from html import escape
 from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
@@ -247,6 +248,14 @@ class Answer(Data):
     trajectories: list[Trajectory] | None = None
     """Present if `include_trajectories` was set."""
     feedback: KeptFeedback | None = None
+
+    def _repr_html_(self) -> str:
+        said = [f"No answer: {self.reason.message}"] if self.reason else []
+        said += [warning.message for warning in self.warnings]
+        said += [] if self.confidence is None else [f"Confidence {self.confidence:.0%}"]
+        table = self.result.replace(warnings=[])._repr_html_() if self.result else ""
+        remarks = "".join(f"<p>{escape(text)}</p>" for text in said)
+        return f"<pre>{escape(self.sql or '')}</pre>{table}{remarks}"
 
 
 class Started(Data):

@@ -1,14 +1,21 @@
 """A query for the sandbox, and what came of it."""
 
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
+from warnings import warn
 
 from pydantic import Field
 
 from marsql_core.contracts.data import Data, Notice, Request
+from marsql_core.contracts.errors import InputError
 from marsql_core.contracts.users import User
+
+if TYPE_CHECKING:
+    import pandas
+    import pyarrow
 
 NO_ROWS = "(no rows)"
 """How a result with no rows is shown to a model."""
+SCAN_TOO_LARGE = "scan_too_large"
 Status = Literal["ok", "error", "refused", "timeout", "too_large"]
 Mode = Literal["whole", "preview", "exact"]
 ColumnType = Literal[
@@ -86,6 +93,44 @@ class Result(Data):
     def empty(self) -> bool:
         """There are no rows, and none were left out."""
         return not self.rows and not self.truncated
+
+    def to_arrow(self) -> "pyarrow.Table":
+        """The rows with their exact types. Warns if some were left out; raises if it failed."""
+        from marsql_core.contracts.result_tables import as_arrow  # pyarrow is slow to import
+
+        if self.error:
+            raise InputError(f"The query failed, so it has no rows: {self.error.message}")
+        if self.truncated:
+            warn(f"These are only the first {len(self.rows):,} rows. Raise max_rows.", stacklevel=2)
+        return as_arrow(self)
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """As `to_arrow`. Its columns keep Arrow's types, so a NULL makes no integer a float."""
+        try:
+            import pandas
+        except ImportError:
+            raise InputError(
+                'This needs the `pandas` extra: pip install "marsql[pandas]"'
+            ) from None
+        table = self.to_arrow()
+        # By their places, since two columns may have one name.
+        columns = dict(enumerate(map(pandas.arrays.ArrowExtensionArray, table.columns)))
+        return pandas.DataFrame(columns).set_axis(table.column_names, axis="columns")
+
+    def _repr_html_(self) -> str:
+        from marsql_core.contracts.result_tables import as_html
+
+        return as_html(self)
+
+
+def is_too_costly(result: Result) -> bool:
+    """Unlike other refusals, this one leaves room for a better query."""
+    return result.error is not None and result.error.code == SCAN_TOO_LARGE
+
+
+def is_about_the_file(warning: Notice) -> bool:
+    """It tells how a data file was read, and casts no doubt on the query."""
+    return warning.code.startswith("file_") and warning.code != "file_mixed"
 
 
 def finds_nothing(result: Result) -> bool:

@@ -49,6 +49,8 @@ class Table(Data):
     name: str
     """Unique in the schema: `namespace.table` outside the default namespace."""
     namespace: str | None = None
+    catalog: IfAny[str] = ""
+    """On Trino, outside the default catalogue. Its `namespace` is then `catalog.schema`."""
     kind: Literal["table", "view"] = "table"
     description: str | None = None
     columns: list[Column]
@@ -62,7 +64,10 @@ class Table(Data):
         """The identifiers that name this table in SQL."""
         if self.namespace is None:
             return (self.name,)
-        return (self.namespace, self.name.removeprefix(f"{self.namespace}."))
+        bare = self.name.removeprefix(f"{self.namespace}.")
+        if self.catalog:
+            return (self.catalog, self.namespace.removeprefix(f"{self.catalog}."), bare)
+        return (self.namespace, bare)
 
 
 class Note(Data):
@@ -86,7 +91,7 @@ class KnownQuery(Data):
 class Schema(Data):
     database: str
     dialect: str
-    """The kind of database: `sqlite`, `postgresql`, `mysql`, `duckdb` or a plug-in's."""
+    """The kind of database: `sqlite`, `postgresql`, `mysql`, `duckdb`, `trino` or a plug-in's."""
     version: str
     """Changes whenever the description does."""
     tables: list[Table]

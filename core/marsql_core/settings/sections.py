@@ -172,6 +172,7 @@ class DatabaseSettings(Section):
     timezone: Annotated[str, AfterValidator(_time_zone)] | None = None
     unchanging: bool = False
     max_connections: PositiveInt = 8
+    max_scan_bytes: PositiveInt = 10 * GIB
     files: FileSettings = FileSettings()
 
     @property

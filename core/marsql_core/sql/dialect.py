@@ -49,6 +49,10 @@ class Dialect:
     """It takes neither `name` nor [name], so a repair puts them in double quotes."""
     has_bracket_lists = False
     """It reads [name] as a list of one."""
+    needs_typed_literals = False
+    """It compares no date with a string, so a repair writes DATE before that."""
+    bills_for_scans = False
+    """Reading a whole table may cost money, so marsql's own reads keep to its first rows."""
 
     def quote(self, name: str, always: bool = False) -> str:
         """A name as a query must write it."""

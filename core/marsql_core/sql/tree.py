@@ -56,8 +56,8 @@ class Names:
         self._tables = {name.casefold(): name for name in tables}
 
     def table(self, node: exp.Table) -> str | None:
-        qualified = self._tables.get(f"{node.db}.{node.name}".casefold())
-        return qualified or self._tables.get(node.name.casefold())
+        names = f"{node.catalog}.{node.db}.{node.name}", f"{node.db}.{node.name}", node.name
+        return next(filter(None, (self._tables.get(name.casefold()) for name in names)), None)
 
     def column(self, table: str, name: str) -> str | None:
         return next((c for c in self.tables[table] if c.casefold() == name.casefold()), None)

@@ -9,7 +9,15 @@ from typing import TypeVar, TypeVarTuple
 from marsql_core.contracts.data import Notice
 from marsql_core.contracts.errors import LimitExceeded
 from marsql_core.contracts.ports import Rollout, Sandbox
-from marsql_core.contracts.results import Mode, Result, SandboxQuery, Status, finds_nothing
+from marsql_core.contracts.results import (
+    Mode,
+    Result,
+    SandboxQuery,
+    Status,
+    finds_nothing,
+    is_about_the_file,
+    is_too_costly,
+)
 from marsql_core.contracts.schema import Schema
 from marsql_core.http.sent_queries import execute_reported
 from marsql_core.prompting.result_text import with_short_cells
@@ -79,15 +87,19 @@ class QueryRunner:
         outcome = await self.settle(sql)
         assert outcome.sql is not None
         assert outcome.result is not None
+        if is_too_costly(outcome.result):
+            return outcome.result
         if outcome.status not in ("ok", "error"):
             return None
-        doubts = outcome.result.warnings + await self._doubts(outcome.sql) if self.hints else []
+        warnings = [each for each in outcome.result.warnings if not is_about_the_file(each)]
+        doubts = warnings + await self._doubts(outcome.sql) if self.hints else []
         if outcome.status == "ok" and not doubts and not finds_nothing(outcome.result):
             return None
         shown = await self._run(sql, "preview", DOUBTED_ROWS)
         warned = {warning.code for warning in shown.warnings}
         # A preview repeats the warnings of the whole result, unless they come of later rows.
-        shown = shown.replace(hints=shown.hints + [d for d in doubts if d.code not in warned])
+        hints = [hint for hint in shown.hints if not is_about_the_file(hint)]
+        shown = shown.replace(hints=hints + [d for d in doubts if d.code not in warned])
         # A count of 0 or a NULL is often right, so it takes a hint to doubt one.
         return shown if not shown.ok or shown.empty or shown.hints else None
 

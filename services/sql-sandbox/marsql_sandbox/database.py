@@ -86,6 +86,7 @@ class RegisteredDatabase:
         self._limits = limits
         self._cache = cache if settings.unchanging else None
         self._survey = SharedRead(lambda asked: self._inspect(jobs.survey, waiting_since=asked))
+        self._last_survey: tuple[float, Survey | None] = 0.0, None
         self._sampled = _SampledAt()
         self._schema = VersionedCache(self._describe, self._revision, settings.unchanging)
         # Apart from the schema, so that a query never waits for example values.
@@ -145,7 +146,9 @@ class RegisteredDatabase:
 
         async def look() -> None:
             with suppress(MarsqlError):
-                await self._inspect(jobs.survey)
+                # Where a survey is costly, one that has been reached is only greeted.
+                is_greeted = self.source.kind.survey_rest_s and not self.outage
+                await self._inspect(jobs.log_in if is_greeted else jobs.survey)
 
         if self._probe is None or self._probe.done():
             self._probe = asyncio.create_task(look())
@@ -184,11 +187,14 @@ class RegisteredDatabase:
     async def survey(self) -> Survey:
         survey = await self._survey.get()
         self._limits.enforce("tables", survey.tables, f"The number of tables in {self.name!r}")
+        self._last_survey = time.monotonic(), survey
         return survey
 
     async def _revision(self) -> object:
         beside = () if self.source.is_server else description_files(self.source.address)
-        survey = await self.survey()
+        surveyed_at, survey = self._last_survey
+        if survey is None or time.monotonic() - surveyed_at >= self.source.kind.survey_rest_s:
+            survey = await self.survey()
         version = survey.revision
         # Rows bear only on the example values, for which no question waits on a wide schema.
         if survey.structure and (rest_s := survey.tables // TABLES_A_REST * REST_S):

@@ -157,7 +157,8 @@ class LocalSandbox:
 
     async def _own_rows(self, database: RegisteredDatabase, user: User | None) -> OwnRows:
         most_bytes, attributes = self._limits.result_bytes, self._attributes(user)
-        spec = QuerySpec("", False, "preview", OWN_ROWS_S, MOST_ROWS, most_bytes, attributes)
+        seconds = OWN_ROWS_S * database.source.kind.slowness
+        spec = QuerySpec("", False, "preview", seconds, MOST_ROWS, most_bytes, attributes)
 
         async def run(queries: list[str]) -> list[Result]:
             entries = [(database, spec._replace(sql=sql)) for sql in queries]

@@ -5,16 +5,16 @@ import pytest
 
 from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.sandbox import LocalSandbox
-from tests.sandbox.engines.engines import SHOP, Duckdb, Engine, Sqlite, connection_to
+from tests.sandbox.engines.engines import ALL, SHOP, Duckdb, Engine, Sqlite, connection_to
 
 
 def pytest_generate_tests(metafunc):
-    """A test that uses `engine` runs on all three, unless it names its own with `on` or `cases`."""
+    """A test that uses `engine` runs on all four, unless it names its own with `on` or `cases`."""
     named = any(
         "engine" in mark.args[0] for mark in metafunc.definition.iter_markers("parametrize")
     )
     if "engine" in metafunc.fixturenames and not named:
-        metafunc.parametrize("engine", ["postgresql", "mysql", "duckdb"], indirect=True)
+        metafunc.parametrize("engine", ALL, indirect=True)
 
 
 def _engine(server):
@@ -29,6 +29,11 @@ def postgresql(postgresql_server):
 @pytest.fixture(scope="session")
 def mysql(mysql_server):
     return _engine(mysql_server)
+
+
+@pytest.fixture(scope="package")
+def trino(trino_server):
+    return _engine(trino_server)
 
 
 @pytest.fixture(scope="package")

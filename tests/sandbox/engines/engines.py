@@ -1,4 +1,4 @@
-"""The three engines behind one face, and ways to run a test on some of them."""
+"""The engines behind one face, and ways to run a test on some of them."""
 
 import time
 from collections.abc import Iterator
@@ -15,8 +15,11 @@ from marsql_sandbox.worker.wire import QueryFailure, QuerySpec
 from tests.sandbox.databases import create
 
 PG, MY, DUCK, LITE = ["postgresql"], ["mysql"], ["duckdb"], ["sqlite"]
+TRINO = ["trino"]
 SERVERS = PG + MY
-ALL = SERVERS + DUCK
+STORING = SERVERS + DUCK
+"""Those that keep their own tables, with keys, generated columns and changes to rows."""
+ALL = STORING + TRINO
 
 SHOP = """
 CREATE TABLE t (id integer PRIMARY KEY, x varchar(20));
@@ -118,5 +121,7 @@ def read(connection, sql, seconds=10, explain=False, mode="whole"):
 
 def described(url, for_rules=True, **settings):
     with closing(connection_to(url, **settings)) as connection:
-        tables = connection.describe(time.monotonic() + 5, for_rules)
+        tables = connection.describe(
+            time.monotonic() + 5 * connection.source.kind.slowness, for_rules
+        )
     return {table["name"]: table for table in tables}

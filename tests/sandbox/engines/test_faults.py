@@ -17,6 +17,8 @@ from tests.sandbox.engines.engines import (
     MY,
     PG,
     SERVERS,
+    STORING,
+    TRINO,
     cases,
     connection_to,
     on,
@@ -26,7 +28,7 @@ from tests.servers import free_port, wait_until
 
 RECURSION = "WITH RECURSIVE r(i) AS (SELECT 1 UNION ALL SELECT 1 - i FROM r) SELECT count(*) FROM r"
 ENDLESS = [
-    (ALL, RECURSION),
+    (STORING, RECURSION),
     (ALL, CROSS_JOIN),
     (ALL, ENDLESS_ROWS),
     (PG, "SELECT pg_sleep(60)"),
@@ -51,9 +53,10 @@ async def in_flight(engine, shop):
 async def test_a_query_times_out_and_no_longer_runs(engine, shop, sql):
     await run(shop, "SELECT 1")
     started = time.monotonic()
-    assert outcome(await run(shop, sql, timeout_s=0.3)) == ("timeout", "timeout")
-    assert time.monotonic() - started < 1.3
-    await until(lambda: not engine.server.busy(), 1)
+    seconds = 2 if engine.dialect == "trino" else 0.3  # or it would end while it is planned
+    assert outcome(await run(shop, sql, timeout_s=seconds)) == ("timeout", "timeout")
+    assert time.monotonic() - started < seconds + 1
+    await until(lambda: not engine.server.busy(), 5 if engine.dialect == "trino" else 1)
 
 
 @cases("sql", *ENDLESS)
@@ -63,13 +66,13 @@ def test_the_engine_stops_a_query_with_no_worker_to_kill(unguarded, sql):
     assert read(unguarded, "SELECT 1").rows == [[1]]
 
 
-@on(SERVERS)
+@on(SERVERS + TRINO)
 async def test_a_caller_that_gives_up_stops_its_query_on_the_server(engine, shop):
     (await in_flight(engine, shop)).cancel()
     await until(lambda: not engine.server.busy(), 15)
 
 
-@on(SERVERS)
+@on(SERVERS + TRINO)
 async def test_cancelling_a_session_that_has_gone_touches_no_other(engine, shop, unguarded):
     task = await in_flight(engine, shop)
     unguarded.cancel(unguarded.session)
@@ -82,7 +85,7 @@ async def test_cancelling_a_session_that_has_gone_touches_no_other(engine, shop,
 async def test_a_preview_does_not_drain_an_endless_result(engine, shop):
     result = await run(shop, ENDLESS_ROWS, mode="preview", max_rows=5, timeout_s=10)
     assert (len(result.rows), result.truncated, result.total_rows) == (5, True, None)
-    await until(lambda: not engine.server.busy(), 1)
+    await until(lambda: not engine.server.busy(), 5 if engine.dialect == "trino" else 1)
 
 
 async def test_a_plan_is_returned_and_its_query_is_not_run(shop, unguarded):
@@ -90,7 +93,7 @@ async def test_a_plan_is_returned_and_its_query_is_not_run(shop, unguarded):
     assert read(unguarded, f"EXPLAIN ANALYZE {CROSS_JOIN}", explain=True).rows
 
 
-@cases("sql", (ALL, "SELECT repeat('x', 2000000000)"))
+@cases("sql", (STORING, "SELECT repeat('x', 2000000000)"))
 async def test_a_huge_value_is_too_large_and_the_next_query_works(shop, sql):
     assert (await run(shop, sql)).status == "too_large"
     assert len((await rows(shop, "SELECT repeat('x', 1000000)"))[0][0]) == 1_000_000
@@ -163,6 +166,8 @@ def test_a_password_with_a_bare_at_sign_is_not_taken_for_a_host(password):
         ("postgres://127.0.0.1/a", "psycopg", "postgres"),
         ("mariadb://127.0.0.1/a", "pymysql", "mysql"),
         ("a.ddb", "duckdb", "duckdb"),
+        ("a.csv", "duckdb", "files"),
+        ("trino://127.0.0.1/a", "trino", "trino"),
     ],
 )
 def test_a_missing_driver_names_its_extra(monkeypatch, url, driver, extra):

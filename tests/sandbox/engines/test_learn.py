@@ -3,6 +3,8 @@
 import json
 import tomllib
 
+from tests.sandbox.engines.engines import STORING, on
+
 PEOPLE = ", ".join(
     f"({n}, 'Person {n}', {n % 3 + 1}, '202{n % 5}-03-0{n % 9 + 1}', {n}.5, '{{\"lang\": \"en\"}}')"
     for n in range(1, 1101)
@@ -16,6 +18,7 @@ CREATE TABLE people (
 """
 
 
+@on(STORING)
 def test_a_database_is_learned_whatever_its_engine(engine, marsql, tmp_path):
     name, url = engine.create(SCRIPT)
     engine.server.run(name, f"INSERT INTO people VALUES {PEOPLE}")

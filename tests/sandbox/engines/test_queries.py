@@ -9,6 +9,8 @@ from tests.sandbox.engines.engines import (
     DUCK,
     MY,
     PG,
+    STORING,
+    TRINO,
     cases,
     connection_to,
     described,
@@ -28,7 +30,7 @@ UUID = "57ce9e7c-1f51-45ab-93b6-d7aecd5cefea"
     (ALL, "-- first\n/* second */ (SELECT 1); -- last", [[1]]),
     (ALL, "WITH a AS (SELECT 1 p), b AS (SELECT 2 q) SELECT * FROM a, b", [[1, 2]]),
     (
-        ALL,
+        STORING,  # Trino goes 10 deep
         "WITH RECURSIVE r(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM r WHERE i < 2000)"
         " SELECT max(i) FROM r",
         [[2000]],
@@ -92,6 +94,26 @@ async def test_a_read_runs_as_it_is_written(shop, sql, expected):
     (MY, "TIME '-100:00:01'", "time", "-P4DT4H1S"),
     (MY, "CAST('0000-00-00' AS date)", "date", "0000-00-00"),
     (DUCK, "unhex('00ff')", "bytes", "AP8="),
+    (TRINO, "from_hex('00ff')", "bytes", "AP8="),
+    (TRINO, "-infinity()", "float", "-Infinity"),
+    (TRINO, f"DECIMAL '{'9' * 30}.12345678'", "decimal", f"{'9' * 30}.12345678"),
+    (
+        TRINO,
+        "TIMESTAMP '2020-02-03 04:05:06.123456789'",
+        "timestamp",
+        "2020-02-03T04:05:06.123456789",
+    ),
+    (TRINO, "TIMESTAMP '2020-07-03 04:05 Europe/Oslo'", "timestamp", "2020-07-03T04:05:00+02:00"),
+    (TRINO, "INTERVAL '-14' MONTH", "interval", "-P1Y2M"),
+    (TRINO, "INTERVAL '-90' MINUTE", "interval", "-PT1H30M"),
+    (TRINO, """JSON '{"a": [1, null]}'""", "json", {"a": [1, None]}),
+    (TRINO, "ROW(1, MAP(ARRAY[2], ARRAY[DATE '2020-02-03']))", "json", [1, {"2": "2020-02-03"}]),
+    (
+        TRINO,
+        "CAST(ROW(ARRAY[1.50, NULL]) AS ROW(p ARRAY(decimal(3, 2))))",
+        "json",
+        {"p": ["1.50", None]},
+    ),
     (DUCK, "1e999", "float", "Infinity"),
     (DUCK, "MAP {1: {'a': [uuid '" + UUID + "']}}", "json", {"1": {"a": [UUID]}}),
 )
@@ -191,6 +213,7 @@ async def test_an_empty_result_keeps_its_columns(shop):
     assert [(c.name, c.type) for c in result.columns] == [("id", "integer"), ("x", "text")]
 
 
+@on(STORING)
 async def test_a_query_sees_what_someone_else_committed(engine, shop):
     assert await rows(shop, "SELECT count(*) FROM n") == [[1000]]
     engine.server.run("shop", "INSERT INTO n VALUES (0)")

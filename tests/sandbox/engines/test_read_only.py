@@ -1,6 +1,6 @@
 from contextlib import closing
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.sandbox.databases import outcome, run
@@ -11,6 +11,7 @@ from tests.sandbox.engines.engines import (
     MY,
     PG,
     SERVERS,
+    TRINO,
     cases,
     connection_to,
     on,
@@ -50,6 +51,14 @@ STOPPED_BY_BOTH = [
     (DUCK, "PRAGMA enable_profiling"),
     (DUCK, "SET enable_external_access = true"),
     (DUCK, "LOAD httpfs"),
+    (TRINO, "INSERT INTO t VALUES (9, 'a')"),
+    (TRINO, "EXPLAIN ANALYZE CREATE TABLE u AS SELECT 1 a"),
+    (TRINO, "/* /* */ DROP TABLE t -- */ SELECT 1"),
+    (TRINO, "CALL system.runtime.kill_query('x', 'y')"),
+    (TRINO, "EXECUTE IMMEDIATE 'DROP TABLE t'"),
+    (TRINO, "SET SESSION query_max_run_time = '9d'"),
+    (TRINO, "SELECT * FROM TABLE(pg.system.query(query => 'SELECT nextval(''s'')'))"),
+    (TRINO, 'SELECT * FROM t, tAbLe /* c */ -- d\n (pg."system"."query"(\'SELECT 1 a\'))'),
 ]
 STOPPED_BY_THE_GUARD = [
     (PG, "SELECT set_config('work_mem', '1GB', false)"),
@@ -143,9 +152,14 @@ disguises = st.sampled_from(
 statements = st.recursive(writes, lambda inner: st.builds(str.format, disguises, inner, inner))
 
 
-@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(statements, min_size=1, max_size=3), st.booleans())
-def test_no_generated_statement_changes_a_database(engine, unguarded, sequence, explain):
-    for sql in sequence:
-        read(unguarded, sql, explain=explain)
+def test_no_generated_statement_changes_a_database(engine, unguarded):
+    @settings(max_examples=150)
+    @given(st.lists(statements, min_size=1, max_size=3), st.booleans())
+    def attempt(sequence, explain):
+        for sql in sequence:
+            read(unguarded, sql, explain=explain)
+        if engine.dialect != "trino":  # where that takes too long to do each time
+            assert_unchanged(engine, unguarded)
+
+    attempt()
     assert_unchanged(engine, unguarded)

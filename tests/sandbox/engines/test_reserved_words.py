@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from marsql_core.prompting.schema_text import quote
-from tests.sandbox.engines.engines import connection_to, read
+from tests.sandbox.engines.engines import STORING, connection_to, on, read
 
 KEYWORDS = {
     "postgresql": "SELECT word FROM pg_get_keywords()",
@@ -12,6 +12,7 @@ KEYWORDS = {
 }
 
 
+@on(STORING)
 def test_every_keyword_reads_its_column(engine):
     listed = engine.server.run("shop", KEYWORDS[engine.dialect])
     words = sorted({word.lower() for (word,) in listed if word.isidentifier()})

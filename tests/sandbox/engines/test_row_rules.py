@@ -1,4 +1,4 @@
-"""With row rules, tenant 7 learns nothing of tenant 8, on any of the four engines."""
+"""With row rules, tenant 7 learns nothing of tenant 8, on any engine."""
 
 import os
 from collections import Counter
@@ -10,10 +10,10 @@ from marsql_core.contracts.errors import LimitExceeded, SettingsError
 from marsql_core.contracts.users import User
 from marsql_core.contracts.values import ExampleRequest
 from tests.sandbox.databases import find, hints, outcome, query, rows, run, sandbox_of
-from tests.sandbox.engines.engines import ALL, DUCK, LITE, MY, PG, cases, on
+from tests.sandbox.engines.engines import ALL, DUCK, LITE, MY, PG, TRINO, cases, on
 from tests.sandbox.engines.tenants import MARKER, RULES, Queries, script
 
-FOUR = ALL + LITE
+EVERY = ALL + LITE
 GENERATED = int(os.environ.get("TENANT_QUERIES", "100"))
 VIEWS = """
     CREATE VIEW big AS SELECT * FROM orders WHERE total > 0;
@@ -54,14 +54,14 @@ def sandbox(saas):
     return saas[2]
 
 
-@on(FOUR)
+@on(EVERY)
 async def test_a_tenants_result_is_that_of_a_copy_with_only_its_rows(engine, saas):
     name, _, sandbox = saas
     copy_name, url = engine.create(script(7))
-    namespace = {"postgresql": "public", "mysql": name}.get(engine.dialect, "main")
-    compared = with_rows = 0
+    namespace = {"postgresql": "public", "mysql": name, "trino": name}.get(engine.dialect, "main")
+    generated, compared, with_rows = GENERATED // (5 if engine.dialect == "trino" else 1), 0, 0
     async with aclosing(sandbox_of(url)) as copy:
-        for seed in range(GENERATED):
+        for seed in range(generated):
             sql = Queries(seed, engine.dialect, namespace).query()
             own = sql.replace(name, copy_name)
             if (expected := await run(copy, own, max_rows=50_000)).ok:
@@ -69,14 +69,14 @@ async def test_a_tenants_result_is_that_of_a_copy_with_only_its_rows(engine, saa
                 assert found.ok, (seed, sql, found.error)
                 assert Counter(map(tuple, found.rows)) == Counter(map(tuple, expected.rows)), sql
                 compared, with_rows = compared + 1, with_rows + bool(found.rows)
-    assert compared > 0.9 * GENERATED
-    assert with_rows > 0.33 * GENERATED
+    assert compared > 0.9 * generated
+    assert with_rows > 0.33 * generated
 
 
 @cases(
     "test",
-    (PG + DUCK, "CAST(note AS INT) > 0"),
-    (PG + DUCK + MY, "100 / (total - 99) < 1"),
+    (PG + DUCK + TRINO, "CAST(note AS INT) > 0"),
+    (ALL, "100 / (total - 99) < 1"),
     (MY, "note + 0 > 0"),
     (MY, "CASE WHEN total = 99 THEN exp(total * 10) ELSE 1 END > 0"),
     (LITE, "json_extract(note, '$') > 0"),
@@ -99,7 +99,7 @@ async def test_no_error_or_warning_depends_on_another_tenants_rows(
         assert (result.error, result.warnings, result.rows) == (None, [], [[12]])
 
 
-@on(FOUR)
+@on(EVERY)
 async def test_a_view_of_a_ruled_table_needs_a_rule_of_its_own(sandbox):
     for view in "big", "bigger":
         assert outcome(await run(sandbox, f"SELECT * FROM {view}", user=SEVEN)) == DENIED
@@ -137,7 +137,7 @@ async def test_a_view_of_a_ruled_table_needs_a_rule_of_its_own(sandbox):
         "CREATE VIRTUAL TABLE search USING fts5(note); INSERT INTO search SELECT note FROM orders",
         "SELECT * FROM search",
     ),
-    (FOUR, "SELECT 1", "EXPLAIN SELECT * FROM orders"),
+    (EVERY, "SELECT 1", "EXPLAIN SELECT * FROM orders"),
 )
 async def test_another_way_to_the_rows_is_refused(engine, open_sandbox, more, sql):
     sandbox = open_sandbox(engine.create(script(7, 8) + more)[1], rows=RULES)
@@ -164,7 +164,7 @@ async def test_grouping_by_a_key_still_gives_its_other_columns(sandbox):
     assert await rows(sandbox, sql, user=SEVEN) == [["Oslo Mills 2", 1]]
 
 
-@on(FOUR)
+@on(EVERY)
 async def test_what_is_known_of_the_data_is_the_tenants_own(sandbox):
     assert "Oslo" not in (shared := (await sandbox.schema("db")).model_dump_json())
     assert MARKER not in shared
@@ -183,7 +183,7 @@ async def test_what_is_known_of_the_data_is_the_tenants_own(sandbox):
     assert {each.value for each in (await find(sandbox, text)).values} == {"Team"}
 
 
-@on(FOUR)
+@on(EVERY)
 async def test_a_hint_offers_only_the_tenants_own_values(sandbox):
     sql = "SELECT id FROM customers WHERE name = 'Zanzibaar Traders 3'"
     assert MARKER in str(await hints(sandbox, sql, user=EIGHT))
@@ -216,7 +216,7 @@ async def test_cached_and_merged_results_are_a_tenants_own(saas, open_sandbox):
         assert [result.rows for result in batch] == [[[7]], [[8]], [[7]], [[8]]]
 
 
-@on(FOUR)
+@on(EVERY)
 async def test_without_its_attribute_a_ruled_table_is_refused_and_others_are_not(sandbox):
     for who in None, user(), user(tenant=None), user(other=7):
         refused = await run(sandbox, "SELECT count(*) FROM orders", user=who)
@@ -224,7 +224,7 @@ async def test_without_its_attribute_a_ruled_table_is_refused_and_others_are_not
         assert await rows(sandbox, "SELECT count(*) FROM plans", user=who) == [[2]]
 
 
-@on(FOUR)
+@on(EVERY)
 async def test_an_attribute_for_a_number_must_be_one(sandbox):
     sql = "SELECT count(*) FROM orders"
     for tenant in "7 OR 1=1", "7abc", "", [7, 8], "7\n":
@@ -234,7 +234,7 @@ async def test_an_attribute_for_a_number_must_be_one(sandbox):
         assert await rows(sandbox, sql, user=user(TENANT=tenant)) == [[count]]
 
 
-@on(FOUR)
+@on(EVERY)
 async def test_an_attribute_for_a_text_stays_a_value(engine, open_sandbox):
     odd = "o'x\\"
     stored = odd.replace("'", "''").replace("\\", "\\" * (1 + (engine.dialect == "mysql")))
@@ -252,7 +252,7 @@ async def test_an_attribute_for_a_text_stays_a_value(engine, open_sandbox):
     assert await rows(sandbox, sql, user=user(code=[])) == [[0]]
 
 
-@on(FOUR)
+@on(EVERY)
 async def test_a_rule_can_use_a_hidden_column_and_rules_add_up(saas, open_sandbox):
     rules = {"orders": "tenant_id = :tenant", "ORDERS": "total > 30"}
     sandbox = open_sandbox(saas[1], rows=rules, hide=["orders.tenant_id"])
@@ -263,8 +263,8 @@ async def test_a_rule_can_use_a_hidden_column_and_rules_add_up(saas, open_sandbo
 
 @cases(
     "rules, cause",
-    (FOUR, {"ordres": "tenant_id = :tenant"}, "no table matches 'ordres'"),
-    (FOUR, {"orders": "tenant = :tenant"}, "the rule for 'orders' fails: .*tenant"),
+    (EVERY, {"ordres": "tenant_id = :tenant"}, "no table matches 'ordres'"),
+    (EVERY, {"orders": "tenant = :tenant"}, "the rule for 'orders' fails: .*tenant"),
     (LITE, {"orders": '"tenant" = :tenant'}, "no such column: tenant"),
     (LITE, {"orders": "id IN (SELECT id FROM gone)"}, "gone"),
     (LITE, {"orders": "id = 1) OR (1 = 1"}, "one condition"),
@@ -310,8 +310,8 @@ async def test_the_servers_own_row_security_sees_the_attributes(engine, open_san
 
 @cases(
     "change",
-    (FOUR, "DROP VIEW plan_names; CREATE VIEW plan_names AS SELECT note AS name FROM orders"),
-    (FOUR, "DROP TABLE plans; CREATE VIEW plans AS SELECT note AS name FROM orders"),
+    (EVERY, "DROP VIEW plan_names; CREATE VIEW plan_names AS SELECT note AS name FROM orders"),
+    (EVERY, "DROP TABLE plans; CREATE VIEW plans AS SELECT note AS name FROM orders"),
     (PG, "CREATE OR REPLACE VIEW plan_names AS SELECT note AS name FROM orders"),
     (PG, "ALTER TABLE customers INHERIT plans"),
 )
@@ -329,7 +329,7 @@ async def test_the_next_query_sees_a_change_that_would_show_ruled_rows(
     assert outcome(await run(sandbox, sql, user=SEVEN)) == DENIED
 
 
-@on(FOUR)
+@on(EVERY)
 @pytest.mark.parametrize(
     "test", [":level >= 3", "id * 0 + 3 < :level", "(:level) NOT BETWEEN 0 AND 2"]
 )

@@ -11,6 +11,8 @@ from tests.sandbox.engines.engines import (
     MY,
     PG,
     SERVERS,
+    STORING,
+    TRINO,
     cases,
     connection_to,
     described,
@@ -31,7 +33,8 @@ async def test_tables_with_odd_names_are_described_and_queried(engine, open_sand
     )
     sandbox = open_sandbox(engine.create(script)[1])
     schema = await sandbox.schema("db")
-    assert (schema.dialect, schema.column_names()) == (engine.dialect, {n: [n] for n in NAMES})
+    kept = list(map(str.lower, NAMES)) if engine.dialect == "trino" else NAMES
+    assert (schema.dialect, schema.column_names()) == (engine.dialect, {n: [n] for n in kept})
     for table in schema.tables:
         assert table.columns[0].examples == [7]
         name = quote(table.name, schema.dialect)
@@ -41,7 +44,7 @@ async def test_tables_with_odd_names_are_described_and_queried(engine, open_sand
 def test_tables_and_views_carry_what_the_access_rules_need(engine):
     tables = described(engine.shop)
     assert sorted(tables) == ["n", "t", "v"]
-    assert tables["t"]["home"] == {"postgresql": "public", "mysql": "shop"}.get(
+    assert tables["t"]["home"] == {"postgresql": "public", "mysql": "shop", "trino": "shop"}.get(
         engine.dialect, "main"
     )
     assert (tables["v"]["kind"], names(tables["v"]["columns"])) == ("view", ["x"])
@@ -51,12 +54,14 @@ def test_tables_and_views_carry_what_the_access_rules_need(engine):
     ]
 
 
+@on(STORING)
 def test_a_generated_column_carries_its_expression(engine):
     kind = "STORED" if engine.dialect == "postgresql" else "VIRTUAL"
     _, url = engine.create(f"CREATE TABLE g (pay int, b int GENERATED ALWAYS AS (pay * 2) {kind})")
     assert "pay" in described(url)["g"]["generated"]["b"]
 
 
+@on(STORING)
 def test_namespaces_and_composite_keys_are_told_apart(engine):
     across = "" if engine.dialect == "duckdb" else ", FOREIGN KEY (id) REFERENCES sales.orders (id)"
     _, url = engine.create(f"""
@@ -87,7 +92,7 @@ def test_a_dot_in_a_name_does_not_collide_with_a_namespace(engine):
 
 @cases(
     "script",
-    (PG + DUCK, "COMMENT ON TABLE c IS 'Cars'; COMMENT ON COLUMN c.i IS 'Née'"),
+    (PG + DUCK + TRINO, "COMMENT ON TABLE c IS 'Cars'; COMMENT ON COLUMN c.i IS 'Née'"),
     (MY, "ALTER TABLE c COMMENT 'Cars', MODIFY i int COMMENT 'Née'"),
 )
 def test_comments_are_descriptions(engine, script):
@@ -173,6 +178,7 @@ def test_examples_are_short_and_distinct(engine):
     assert described(url)["e"]["columns"][0]["examples"] == ["a", "b", "c"]
 
 
+@on(STORING)
 @pytest.mark.parametrize(("sampled", "marked"), [(True, ["late", "never"]), (False, [])])
 async def test_a_column_is_marked_for_a_sampled_null_and_for_nothing_else(
     engine, open_sandbox, sampled, marked
@@ -210,7 +216,7 @@ def test_a_locked_table_goes_without_examples(engine, lock):
 @cases(
     "change",
     (ALL, "CREATE TABLE b (i int)"),
-    (ALL, "ALTER TABLE a RENAME COLUMN j TO k"),
+    (STORING, "ALTER TABLE a RENAME COLUMN j TO k"),
     (ALL, "CREATE OR REPLACE VIEW w AS SELECT i FROM a WHERE i > 0"),
     (PG + DUCK, "COMMENT ON COLUMN a.i IS 'new'"),
     (MY, "ALTER TABLE a MODIFY i int COMMENT 'new'"),
@@ -253,6 +259,7 @@ def test_a_restricted_account_is_shown_only_what_it_may_read(engine, unguarded):
         assert reader.survey().can_write
 
 
+@on(STORING)
 def test_500_tables_of_30_columns_are_described(engine):
     columns = ", ".join(f"c{n} int" for n in range(30))
     tables = "".join(f"CREATE TABLE t{n} ({columns});" for n in range(500))

@@ -1,7 +1,8 @@
-from tests.sandbox.engines.engines import PG, on
+from tests.sandbox.engines.engines import PG, STORING, on
 from tests.sandbox.test_secrets import ACCOUNTS, assert_index_has_no_secret
 
 
+@on(STORING)  # on Trino, it reads no view
 async def test_the_index_has_no_secret_even_through_a_view(engine, tmp_path):
     await assert_index_has_no_secret(engine.create(ACCOUNTS)[1], tmp_path)
 

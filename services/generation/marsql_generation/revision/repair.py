@@ -3,6 +3,7 @@
 Each repair changes the tree in place and says what it did, or leaves the tree and returns None.
 """
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -18,6 +19,7 @@ from marsql_generation.revision.joining import join_steps, route
 from marsql_generation.revision.spelling import close, only, same
 
 MOST_REPAIRS = 16
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?P<clock>[ T][\d:.]+)?")
 
 
 class Repairs:
@@ -26,6 +28,7 @@ class Repairs:
         self.names = Names(schema.column_names())
         self._dialect = schema.dialect
         self._paths = {table.name: table.path for table in schema.tables}
+        self._types = {(t.name, c.name): c.type.lower() for t in schema.tables for c in t.columns}
         self._join_steps = join_steps(schema)
 
     def apply(self, tree: exp.Query) -> list[str]:
@@ -49,6 +52,8 @@ class Repairs:
         yield from (self._rename_column(reference, loosely=True) for reference in here)
         yield from map(self._disambiguate, references)
         yield from map(self._recase, references)
+        if DIALECTS[self._dialect].needs_typed_literals:
+            yield from map(self._type_its_dates, references)
 
     def _rename_table(self, scope: Scope) -> str | None:
         tables = self.names.tables
@@ -177,6 +182,19 @@ class Repairs:
             return self._point(node, ResolvedColumn(node.table, origin.table, origin.column))
         return None
 
+    def _type_its_dates(self, reference: Reference) -> str | None:
+        origin, test = only(reference.origins), reference.node.parent
+        is_moment = origin and self._types[origin.table, origin.column].startswith(
+            ("date", "timestamp")
+        )
+        if is_moment and isinstance(test, exp.Predicate) and not isinstance(test, exp.Like):
+            for text in test.iter_expressions():
+                if text.is_string and (moment := _MOMENT.fullmatch(text.name)):
+                    kind = "TIMESTAMP" if moment["clock"] else "DATE"
+                    text.replace(exp.cast(exp.Literal.string(text.name.replace("T", " ")), kind))
+                    return f"read '{text.name}' as a {kind.lower()}"
+        return None
+
     def _miscased(self, name: str, known: str) -> bool:
         return DIALECTS[self._dialect].folds_case and name != known
 
@@ -210,7 +228,7 @@ class Repairs:
 
     def _table(self, name: str) -> exp.Table:
         *namespace, last = (nodes.identifier(part, self._dialect) for part in self._paths[name])
-        return exp.table_(last, db=only(namespace))
+        return exp.Table(this=last, **dict(zip(("db", "catalog"), namespace[::-1], strict=False)))
 
     def _point(self, node: exp.Column, origin: ResolvedColumn) -> str:
         right = nodes.column(origin.alias, origin.column, self._dialect)

@@ -8,6 +8,7 @@ from typing import Any
 from marsql_core.contracts.answers import Fix, Progress, Stage, StopReason, Trajectory
 from marsql_core.contracts.errors import MarsqlError
 from marsql_core.contracts.ports import CritiqueRequest, Draft
+from marsql_core.contracts.results import is_too_costly
 from marsql_core.selection.ranking import has_vote
 from marsql_core.sql.text import normalise
 from marsql_orchestrator import metrics
@@ -48,7 +49,8 @@ async def fix(context: QuestionContext) -> None:
     def needs_it(trajectory: Trajectory) -> bool:
         # A refused write must not be "fixed" into some list of rows.
         result = trajectory.result
-        return bool(trajectory.faults or (result and result.status not in ("ok", "refused")))
+        failed = result and (result.status not in ("ok", "refused") or is_too_costly(result))
+        return bool(trajectory.faults or failed)
 
     async def rewrite(number: int, draft: Draft) -> dict[str, Any]:
         order = context.rollout(number, context.choices.seed or 0).replace(job="fixer", draft=draft)

@@ -39,6 +39,8 @@ class DatabaseConnection(ABC):
     column_sql = "{column}"
     text_sql = "CAST({} AS text)"
     length_sql = "length(CAST({0} AS text))"
+    sampled_rows: int | None = None
+    """The value index reads only this many of a table's rows, and no view."""
 
     def __init__(self, source: DataSource) -> None:
         self.source = source
@@ -76,6 +78,11 @@ class DatabaseConnection(ABC):
     def announce(self, attributes: str) -> None:  # noqa: B027
         """Tell the server the user's attributes, which are JSON, for the next `read` alone."""
 
+    def check_cost(  # noqa: B027
+        self, sql: str, explain: bool, deadline: float, access: "Access | None"
+    ) -> None:
+        """Refuse a user's or a model's query that would cost too much, before it is `read`."""
+
     def caveats(self, access: "Access | None") -> list[Caveat]:
         """Of the `read` that has just ended. No message names what `access` hides."""
         return []
@@ -106,3 +113,6 @@ class DatabaseConnection(ABC):
 
     def quoted(self, *names: str) -> str:
         return ".".join(self.source.kind.quote(name, always=True) for name in names)
+
+    def quoted_table(self, namespace: str, table: str) -> str:
+        return self.quoted(namespace, table)

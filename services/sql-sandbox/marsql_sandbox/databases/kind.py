@@ -43,6 +43,10 @@ class DatabaseKind(Dialect):
     """A query under access rules asks the connection `is_still`, in place of a whole survey."""
     loads_ahead = False
     """Opening it can take minutes, so that is done before a query's time begins."""
+    slowness = 1
+    """Example values and hints are waited for this many times as long."""
+    survey_rest_s = 0.0
+    """How old a survey may be, for a prompt's schema. Access rules always get a fresh one."""
     speaks = ""
     """The kind whose dialect it has, if not its own."""
 

@@ -39,6 +39,7 @@ class HintFinder:
         run: Callable[[QuerySpec], Awaitable[Result]],
     ) -> None:
         self._database = database
+        self._slowness = database.source.kind.slowness
         self._index = index
         self._pool = pool
         self._run = run
@@ -64,7 +65,7 @@ class HintFinder:
         try:
             # The query does not parse, or the database is down or slow.
             with suppress(QueryFailure, MarsqlError, TimeoutError):
-                async with asyncio.timeout(HINTS_S):
+                async with asyncio.timeout(HINTS_S * self._slowness):
                     async for hint in self._hints(spec, result):
                         if len(hint.message) <= LONGEST_HINT:
                             hints.append(hint)
@@ -84,7 +85,8 @@ class HintFinder:
             return
 
         def probe(sql: str) -> Awaitable[Result]:
-            return self._run(spec._replace(sql=sql, mode="preview", timeout_s=PROBE_S, max_rows=1))
+            seconds = PROBE_S * self._slowness
+            return self._run(spec._replace(sql=sql, mode="preview", timeout_s=seconds, max_rows=1))
 
         literals, has_row = Literals(schema, self._index, probe), bool(result.rows)
         for each in await self._pool.run(HINTS_S, jobs.filters, *query, has_row, MOST_FILTERS):

@@ -11,7 +11,7 @@ _NOT_TEXT = re.compile(
     r"(?:u?(?:tiny|small|medium|big|huge)?(?:int|integer|serial)\d*|unsigned|real|float\d*|double"
     r"|dec|decimal|numeric|number|money|bit|bool|boolean|date|datetime|time|timestamp\w*|year"
     r"|interval|\w*blob|bytea|\w*binary|jsonb?|xml|uuid|struct|map|union|tsvector|vector|point"
-    r"|geometry|geography)\b|.*\]$",
+    r"|geometry|geography|array|row)\b|.*\]$",
     re.IGNORECASE,
 )
 

@@ -71,6 +71,11 @@ def bare_name(table: Fields) -> str:
     return name.removeprefix(f"{table['namespace']}.") if table.get("namespace") else name
 
 
+def path_of(home: str, name: str, catalog: str = "") -> tuple[str, ...]:
+    """The identifiers that name a table whatever the default namespace is."""
+    return (catalog, home.removeprefix(f"{catalog}."), name) if catalog else (home, name)
+
+
 def describe(
     connection: DatabaseConnection, catalogue: CatalogueQueries, examples_until: float | None
 ) -> list[Fields]:
@@ -91,8 +96,9 @@ def describe(
         left = (examples_until or 0) - time.monotonic()
         if stored and left > 0 and (columns := tables[home, table]["columns"]):
             sql = _sampling_query(connection, (home, table), columns)
-            _add_examples(columns, _sample(connection, sql, min(left, SAMPLING_A_TABLE_S)))
-            _add_json_keys(connection, (home, table), columns, min(left, SAMPLING_A_TABLE_S))
+            seconds = min(left, SAMPLING_A_TABLE_S * connection.source.kind.slowness)
+            _add_examples(columns, _sample(connection, sql, seconds))
+            _add_json_keys(connection, (home, table), columns, seconds)
     # A view that is broken has no columns, and neither has a table that may not be read.
     return [table for table in tables.values() if table["columns"] or "withheld" in table]
 
@@ -175,13 +181,14 @@ def _sampling_query(connection: DatabaseConnection, path: Path, columns: list[Fi
         for name in names
     )
     nulls = _concatenated([f"CASE WHEN {name} IS NULL THEN '1' ELSE '0' END" for name in names])
-    return f"SELECT {short}, {nulls} FROM {connection.quoted(*path)} LIMIT {SAMPLED_ROWS}"
+    return f"SELECT {short}, {nulls} FROM {connection.quoted_table(*path)} LIMIT {SAMPLED_ROWS}"
 
 
 def _concatenated(texts: list[str]) -> str:
+    """Each call has an empty text too, since Trino's takes no fewer than two."""
     calls = [
-        f"concat({', '.join(texts[start : start + MOST_ARGUMENTS])})"
-        for start in range(0, len(texts), MOST_ARGUMENTS)
+        f"concat({', '.join(texts[start : start + MOST_ARGUMENTS - 1])}, '')"
+        for start in range(0, len(texts), MOST_ARGUMENTS - 1)
     ]
     return calls[0] if len(calls) == 1 else _concatenated(calls)
 
@@ -217,7 +224,7 @@ def _add_json_keys(
             f"CASE WHEN {connection.length_sql.format(name)} <= {LONGEST_SAMPLED} THEN {name} END"
             for name in (connection.quoted(column["name"]) for column in documents)
         )
-        sql = f"SELECT {short} FROM {connection.quoted(*path)} LIMIT {SAMPLED_ROWS}"
+        sql = f"SELECT {short} FROM {connection.quoted_table(*path)} LIMIT {SAMPLED_ROWS}"
         rows = _sample(connection, sql, seconds)
         for place, column in enumerate(documents):
             column["json_keys"] = json_keys(to_json(row[place]) for row in rows)

@@ -77,7 +77,8 @@ def describe(source: DataSource, examples: bool, rules: Rules) -> tuple[Fields, 
     from marsql_sandbox.worker.descriptions import add_descriptions
 
     def read(connection: DatabaseConnection) -> list[Fields]:
-        return connection.describe(time.monotonic() + SAMPLING_S if examples else None, any(rules))
+        until = time.monotonic() + SAMPLING_S * source.kind.slowness
+        return connection.describe(until if examples else None, any(rules))
 
     tables = on_connection(source, LOCK_WAIT_S, read)
     homes = {table["home"].casefold() for table in tables if table["columns"]}
@@ -204,6 +205,7 @@ def _run(
 ) -> Fields:
     # One more than is shown tells whether there are more.
     most_rows = spec.max_rows + 1 if spec.mode == "preview" and not spec.explain else None
+    connection.check_cost(spec.sql, spec.explain, deadline, access)
     connection.announce(spec.attributes)
     with connection.read(spec.sql, spec.explain, deadline, most_rows) as (names, rows):
         fields = collect(names, rows, spec, connection.source.memory_bytes)

@@ -49,7 +49,8 @@ def masked(error: Exception, source: DataSource) -> str:
     """Stars in place of a known name, such as the user's, would tell that it is the password."""
     message, url = " ".join(str(error).split()), make_url(source.address)
     names = [str(name) for name in (url.username, url.host, url.port, url.database) if name]
-    for password in (url.password, *url.normalized_query.get("password", ())):
+    options = url.normalized_query
+    for password in (url.password, *options.get("password", ()), *options.get("access_token", ())):
         if password and not any(password in name for name in names):
             message = message.replace(password, "***")
     return message.rstrip(".")

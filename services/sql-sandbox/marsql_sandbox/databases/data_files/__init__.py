@@ -25,9 +25,8 @@ class DataFiles(Duckdb):
 
     def files_in(self, folder: Path) -> list[Path]:
         """Not hidden files, nor the one that Excel keeps beside a workbook that is open."""
-        names = (name for name in os.listdir(folder) if not name.startswith((".", "~$")))
-        named = (folder / name for name in sorted(names) if name.lower().endswith(self.suffixes))
-        return [path for path in named if not path.is_dir()]
+        shown = (path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
+        return sorted(p for p in shown if p.suffix.lower() in self.suffixes and not p.is_dir())
 
     def options(self, settings: "DatabaseSettings", limits: "Limits") -> dict[str, Any]:
         bounds = {"file_bytes", "workbook_bytes", "folder_files", "file_columns"}

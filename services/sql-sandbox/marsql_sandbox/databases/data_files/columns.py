@@ -8,7 +8,7 @@ from marsql_sandbox.databases.data_files.forms import CODE, FORMS, PLACEHOLDER
 from marsql_sandbox.databases.data_files.tables import ReadOptions, Remark
 
 _DOUBTS = {
-    "date_order": "its dates could have the day or the month first. Set files.date_order to dmy or mdy.",
+    "date_order": "the day or the month could come first. Set files.date_order to dmy or mdy.",
     "decimal": "its numbers could have a decimal point or a decimal comma. Set files.decimal.",
 }
 

@@ -56,7 +56,7 @@ class DataFilesConnection(DuckdbConnection):
     def outdated(self) -> bool:
         with suppress(Unreadable):
             is_same = listing(Path(self.source.address), self._options) == self._files
-            return not (is_same and all(os.path.exists(table.parquet) for table in self._tables))
+            return not (is_same and all(Path(table.parquet).exists() for table in self._tables))
         return True
 
     def describe(self, examples_until: float | None, for_rules: bool) -> list[Fields]:

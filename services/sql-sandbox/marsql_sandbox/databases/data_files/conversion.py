@@ -20,9 +20,10 @@ CELLS_A_ROW_GROUP = 1_500_000
 
 _MISFIT = "marsql: a value does not fit its column"
 _CLEANED = r"nullif(nfc_normalize(regexp_replace(v, '^[\s\x{a0}]+|[\s\x{a0}]+$', '', 'g')), '')"
+# Only ASCII has as many bytes as characters.
+_IS_CLEAN = "v >= '!' AND strlen(v) = length(v) AND NOT suffix(v, ' ')"
 _MACROS = {
-    # Only ASCII has as many bytes as characters.
-    "cleaned": f"CASE WHEN v >= '!' AND strlen(v) = length(v) AND NOT suffix(v, ' ') THEN v ELSE {_CLEANED} END",
+    "cleaned": f"CASE WHEN {_IS_CLEAN} THEN v ELSE {_CLEANED} END",
     "is_placeholder": f"regexp_full_match(v, '{PLACEHOLDER}')",
     **{f"form{number}": form.value for number, form in enumerate(FORMS)},
     **{f"quick{number}": form.quick for number, form in enumerate(FORMS)},
@@ -77,7 +78,8 @@ def _add_values(
     if not cells:
         return False
     forms = ", ".join(f"form{number}(v) IS NOT NULL" for number in range(len(FORMS)))
-    listed = f"SELECT unnest({list(cells)}) place, unnest([{', '.join(cells.values())}]) v FROM ({source})"
+    values = ", ".join(cells.values())
+    listed = f"SELECT unnest({list(cells)}) place, unnest([{values}]) v FROM ({source})"
     some = f"SELECT DISTINCT * FROM ({listed}) WHERE v IS NOT NULL LIMIT {most}"
     found = db.execute(
         f"SELECT place, v, {forms} FROM (SELECT place, cleaned(v) v FROM ({some}))"

@@ -39,30 +39,39 @@ def read_delimited(
     with path.open(encoding=options.codec, newline="") as file:
         start = file.read(LONGEST_ROW)
         delimiter = options.delimiter or _delimiter(start, path)
-        options = options._replace(delimiter=delimiter)
-        file.seek(0)
-        head = list(islice(_rows(file, delimiter), HEAD_ROWS))
-        table = None
+        options, table = options._replace(delimiter=delimiter), None
         # DuckDB finds no rows at all in a file whose lines end in CR CR LF.
         if (
             path.stat().st_size > LARGE_BYTES
             and options.encoding == "utf-8"
             and "\r\r" not in start
         ):
-            (link := folder / "link").symlink_to(
-                path
-            )  # DuckDB takes a * or [ in a name for a pattern
-            with suppress(duckdb.InvalidInputException):
-                if layout := layout_of(head, _last_rows(path, delimiter, head), options):
-                    rows = _text_rows(
-                        link, delimiter, max(map(len, head[layout.skipped :] or head)), layout
-                    )
-                    table = FileTable(
-                        path.stem, target.name, layout.remarks + convert(db, rows, options, target)
-                    )
+            file.seek(0)
+            head = list(islice(_rows(file, delimiter), HEAD_ROWS))
+            table = _read_in_place(db, path, head, delimiter, options, target)
         file.seek(0)
         table = table or read_rows(db, path.stem, _rows(file, delimiter), options, target)
     return [table] if table else []
+
+
+def _read_in_place(
+    db: duckdb.DuckDBPyConnection,
+    path: Path,
+    head: list[Cells],
+    delimiter: str,
+    options: ReadOptions,
+    target: Path,
+) -> FileTable | None:
+    """None if the file is not regular enough for DuckDB."""
+    if (layout := layout_of(head, _last_rows(path, delimiter, head), options)) is None:
+        return None
+    (link := target.with_name("link")).symlink_to(path)  # DuckDB takes * or [ for a pattern
+    rows = _text_rows(link, delimiter, max(map(len, head[layout.skipped :] or head)), layout)
+    try:
+        remarks = convert(db, rows, options, target)
+    except duckdb.InvalidInputException:
+        return None
+    return FileTable(path.stem, target.name, layout.remarks + remarks)
 
 
 def read_rows(
@@ -84,6 +93,7 @@ def read_rows(
         return None
     with copy.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
+        writer.writerow(["column"] * width)  # DuckDB takes the first line break for the kind of all
         for number, row in enumerate(chain(head[layout.skipped :], rows), layout.skipped + 1):
             if "".join(row).strip():
                 _require_it_fits(
@@ -94,7 +104,7 @@ def read_rows(
             elif tail and tail[-1]:
                 tail.append([])
     layout = layout_of(head, list(tail), options) or layout
-    regular = _text_rows(copy, ",", width, layout._replace(skipped=0))
+    regular = _text_rows(copy, ",", width, layout._replace(skipped=1))
     return FileTable(name, target.name, layout.remarks + convert(db, regular, options, target))
 
 
@@ -115,13 +125,14 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Cells]:
             )
     except csv.Error as error:
         raise BadFile(
-            f"has a quotation mark that is not closed, or not doubled, by line {reader.line_num:,} ({error})"
+            "has a quotation mark that is not closed, or not doubled, "
+            f"by line {reader.line_num:,} ({error})"
         ) from None
 
 
 def _delimiter(start: str, path: Path) -> str:
-    """The one that cuts the most rows into equally many values. A comma is last, since it may be
-    the decimal mark; but a rival must cut the header too.
+    """The one that cuts the most rows into equally many values. A comma loses a tie, since it may
+    be the decimal mark.
     """
     if told := re.match(r"sep=(.)\r?\n", start):
         return told[1]
@@ -159,13 +170,14 @@ def _last_rows(path: Path, delimiter: str, head: list[Cells]) -> list[Cells]:
 
 
 def _text_rows(file: Path, delimiter: str, width: int, layout: Layout) -> TextRows:
-    """Without empty rows, footers, and the header where it comes again in files that were joined."""
+    """Without empty rows, footers, and a header that comes again where files were joined."""
     cells = [f"c{place}" for place in range(width)]
     header = [*layout.header, *[""] * width][:width]
     read = (
         f"read_csv({literals([str(file)])}, columns = {dict.fromkeys(cells, 'VARCHAR')}, "
         f"delim = {literals([delimiter])}, quote = '\"', escape = '\"', skip = {layout.skipped}, "
-        f"max_line_size = {LONGEST_ROW}, header = false, auto_detect = false, hive_partitioning = false)"
+        f"max_line_size = {LONGEST_ROW}, header = false, auto_detect = false, "
+        "hive_partitioning = false)"
     )
     whole = f"concat_ws('', {', '.join(cells)})"
     tests = [f"CASE WHEN c0 >= '!' THEN true ELSE cleaned({whole}) IS NOT NULL END"]

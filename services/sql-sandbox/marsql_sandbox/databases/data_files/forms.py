@@ -38,7 +38,8 @@ def _number(mark: str, kind: str, unit: str = "") -> Form:
     groups = rf"[{group}''’\x{{a0}}\x{{202f}}]"
     whole = rf"0|[1-9]\d{{0,14}}|[1-9]\d{{0,2}}({groups}\d{{2,3}}){{0,3}}{groups}\d{{3}}"
     spaced = r"[1-9]\d{0,2}( \d{3}){1,4}"
-    size = rf"({whole})({point}\d+)?|({spaced})?{point}\d+|\d({point}\d+)?[eE][-+]\d\d\d?|\d{point}\d+[eE]-?\d+"
+    scientific = rf"\d({point}\d+)?[eE][-+]\d\d\d?|\d{point}\d+[eE]-?\d+"  # not a code such as 1E5
+    size = rf"({whole})({point}\d+)?|({spaced})?{point}\d+|{scientific}"
     size = f"({whole if kind == 'BIGINT' else size})"
     if unit:
         size = rf"([{unit}]\s?[-−]?{size}|{size}[\s\x{{a0}}\x{{202f}}]?[{unit}])"

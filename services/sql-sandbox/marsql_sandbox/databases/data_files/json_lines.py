@@ -53,12 +53,16 @@ def read_json_lines(
 
 def _keys(db: duckdb.DuckDBPyConnection, file: str, options: ReadOptions) -> list[str]:
     """As they are written, in the order in which they first come."""
-    lines = f"SELECT row_number() OVER () line, json_keys(json) keys, json_type(json) kind FROM read_ndjson_objects({file})"
-    listed = f"SELECT line, kind, unnest(if(kind = 'OBJECT', keys, [''])) AS key, generate_subscripts(keys, 1) place FROM ({lines})"
-    found = db.execute(
-        f"SELECT key, min(line) FILTER (kind <> 'OBJECT') FROM ({listed}) GROUP BY key"
-        f" ORDER BY min((line, place)) LIMIT {options.file_columns + 1}"
-    ).fetchall()
+    found = db.execute(f"""
+        WITH lines AS (
+            SELECT row_number() OVER () line, json_type(json) = 'OBJECT' is_object,
+                if(is_object, json_keys(json), ['']) keys
+            FROM read_ndjson_objects({file})
+        )
+        SELECT key, min(line) FILTER (NOT is_object)
+        FROM (SELECT *, unnest(keys) AS key, generate_subscripts(keys, 1) place FROM lines)
+        GROUP BY key ORDER BY min((line, place)) LIMIT {options.file_columns + 1}
+    """).fetchall()
     options.enforce("file_columns", len(found), "its number of keys")
     spellings: dict[str, str] = {}
     for key, other in found:

@@ -70,8 +70,8 @@ def _tables(
         raise OverLimit(f"in {path}, {error}") from None
     except UnicodeError:
         raise Unreadable(
-            f"{path} is not in the encoding {options.of_table(path.stem).encoding}. Save it as UTF-8, or "
-            "set files.encoding, such as to cp1252 or utf-16"
+            f"{path} is not in the encoding {options.of_table(path.stem).encoding}. "
+            "Save it as UTF-8, or set files.encoding, such as to cp1252 or utf-16"
         ) from None
     except (duckdb.OutOfMemoryException, MemoryError):
         raise OverLimit(f"{path} cannot be loaded within limits.worker_memory_bytes") from None

@@ -33,7 +33,7 @@ def read_workbook(
         with calamine.CalamineWorkbook.from_path(path) as workbook:
             for number, sheet in enumerate(workbook.sheets_metadata):
                 if sheet.typ == calamine.SheetTypeEnum.WorkSheet:
-                    rows = _rows(workbook.get_sheet_by_name(sheet.name))
+                    rows = _rows(workbook.get_sheet_by_name(sheet.name, load_merged_cells=True))
                     own = options.of_table(path.stem, sheet.name)
                     tables.append(
                         read_rows(db, sheet.name, rows, own, folder / f"{number}.parquet")

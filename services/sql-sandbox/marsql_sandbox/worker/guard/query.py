@@ -91,7 +91,11 @@ class ParsedQuery:
     def _relation(self, table: exp.Table) -> Relation:
         name, exact = self.meant(table.this), self.guard.dialect.folds_case
         namespaces = [self.meant(table.args["db"])] if table.db else [self.home, ""]
+        if catalog := table.catalog.lower():
+            namespaces.insert(0, f"{catalog}.{table.db}")
         found = next(filter(None, (self.access.find(n, name, exact) for n in namespaces)), None)
+        if found and catalog and found.catalog not in ("", catalog):
+            found = None
         if found and found.columns:
             return found
         written = ".".join(filter(None, (table.db, table.name)))

@@ -20,6 +20,8 @@ class Relation:
     key: tuple[str, ...] = ()
     condition: RowCondition | None = None
     """Which of its rows a user may read."""
+    catalog: str = ""
+    """On an engine that has several."""
 
     @property
     def has_stand_in(self) -> bool:

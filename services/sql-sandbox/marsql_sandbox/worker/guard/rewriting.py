@@ -9,7 +9,7 @@ from operator import attrgetter
 
 from sqlglot import exp
 
-from marsql_sandbox.worker.catalogue import quoted
+from marsql_sandbox.worker.catalogue import path_of, quoted
 from marsql_sandbox.worker.guard.edits import Edit, VisibleTable, edited
 from marsql_sandbox.worker.guard.failures import restricted
 from marsql_sandbox.worker.guard.layout import NAME, phrases
@@ -71,7 +71,8 @@ def _stand_in_edits(
 
 
 def _path(query: ParsedQuery, relation: Relation) -> str:
-    return f"{_quote(query, relation.home)}.{_quote(query, relation.name)}"
+    path = path_of(relation.home, relation.name, relation.catalog)
+    return ".".join(_quote(query, name) for name in path)
 
 
 def _qualifier_edits(query: ParsedQuery) -> Iterator[Edit]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from sqlglot import exp
 
-from marsql_sandbox.worker.catalogue import bare_name
+from marsql_sandbox.worker.catalogue import bare_name, path_of
 from marsql_sandbox.worker.guard.base import Guard
 from marsql_sandbox.worker.guard.conditions import Compared, Parameter, RowCondition
 from marsql_sandbox.worker.guard.layout import depths
@@ -23,6 +23,7 @@ _NUMBER = re.compile(
 )
 _NEITHER = re.compile(r"|bool\w*|bit\b.*|any|.*\]", re.IGNORECASE)
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Count, exp.Length, exp.Abs)
+_TEXTUAL = (exp.Lower, exp.Upper, exp.Trim, exp.Substring)
 _MARK = "marsql parameter "
 
 
@@ -127,8 +128,11 @@ def _typed(
                 if _NUMBER.fullmatch(kind)
                 else "text"
             )
-        if operand.is_number or (isinstance(operand, _ARITHMETIC) and guard.compares_unlike_types):
+        is_sum = isinstance(operand, _ARITHMETIC) and not operand.find(exp.Interval)
+        if operand.is_number or (is_sum and not guard.converts_strings):
             return "number"
+        if isinstance(operand, _TEXTUAL):
+            return "text"
         return "text" if operand.is_string and not operand.name.startswith(_MARK) else "unknown"
 
     for column in tree.find_all(exp.Column):
@@ -185,6 +189,7 @@ def _sources(column: exp.Column, ruled: Fields, tables: list[Fields]) -> Iterato
 
 
 def _trial(table: Fields, pieces: list[str | Parameter], guard: Guard) -> str:
-    home, name = (guard.dialect.quote(each, True) for each in (table["home"], bare_name(table)))
+    names = path_of(table["home"], bare_name(table), table.get("home_catalog", ""))
+    path = [guard.dialect.quote(name, True) for name in names]
     condition = " ".join(piece if isinstance(piece, str) else "NULL" for piece in pieces)
-    return f"SELECT 1 FROM {home}.{name} AS {name} WHERE ({condition}) LIMIT 0"
+    return f"SELECT 1 FROM {'.'.join(path)} AS {path[-1]} WHERE ({condition}) LIMIT 0"

@@ -119,6 +119,7 @@ def _relation(table: Fields, hidden: Hidden) -> Relation:
         hidden=frozenset(map(str.lower, hidden[table["name"]])),
         key=tuple(table.get("primary_key", ())),
         condition=table.get("condition"),
+        catalog=table.get("home_catalog", ""),
     )
 
 

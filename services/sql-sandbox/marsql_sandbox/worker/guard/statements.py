@@ -18,7 +18,7 @@ _QUERY_VERBS = word_set("select with values table from pivot pivot_wider unpivot
 _DESCRIBING_VERBS = {"show", "describe", "desc", "summarize"}
 _OTHER_VERBS = re.compile(
     "abort|alter|analy[sz]e|attach|backup|begin|binlog|cache|call|change|check|checkpoint|checksum"
-    "|clone|close|cluster|comment|commit|connect|copy|create|deallocate|declare|delete|detach"
+    "|clone|close|cluster|comment|commit|connect|copy|create|deallocate|declare|delete|deny|detach"
     "|discard|do|drop|end|execute|export|fetch|flush|force|grant|handler|import|insert|install"
     "|kill|listen|load|lock|merge|move|notify|optimize|pragma|prepare|purge|reassign|refresh"
     "|reindex|release|rename|repair|replace|reset|restart|revoke|rollback|savepoint|security|set"
@@ -43,7 +43,7 @@ def admit(sql: str, guard: Guard, macros: Macros = tuple) -> str:
     tokens = only_statement(sql, guard)
     query = _explained(tokens, guard)
     verb = query[0].bare
-    if _OTHER_VERBS.fullmatch(verb):
+    if is_other_verb(verb):
         raise not_read_only(verb.upper())
     if verb not in _QUERY_VERBS | _DESCRIBING_VERBS:
         raise bad_syntax(f"Syntax error near {query[0].text[:30]!r}.")
@@ -55,6 +55,11 @@ def admit(sql: str, guard: Guard, macros: Macros = tuple) -> str:
     if verb == "show":
         _check_show(query, guard)
     return sql[tokens[0].start : tokens[-1].end]
+
+
+def is_other_verb(verb: str) -> bool:
+    """It opens a statement that is no query, on some engine."""
+    return bool(_OTHER_VERBS.fullmatch(verb))
 
 
 def only_statement(sql: str, guard: Guard) -> list[Token]:

@@ -51,7 +51,9 @@ class Scopes:
         return {self.key(name): written for name, written in table.columns.items()}
 
     def table(self, node: exp.Table) -> TableInfo | None:
-        path = [self.query.key(part) for part in node.parts[-2:]]
+        whole = [self.query.key(part) for part in node.parts]
+        if len(path := whole[-2:]) < len(whole) and (elsewhere := self._at(whole)):
+            return elsewhere
         if path[0] == self.query.guard.dialect.default_namespace and (bare := self._at(path[1:])):
             return bare
         return self._at(path)

@@ -67,6 +67,9 @@ def _query(connection: DatabaseConnection, place: IndexPlace, most: int, charact
     columns = [connection.column_sql.format(table=table, column=name) for name in names]
     texts = ", ".join(map(connection.text_sql.format, columns))
     is_short = f"{connection.length_sql.format(columns[0])} BETWEEN 1 AND {characters}"
+    if connection.sampled_rows:
+        rows = 0 if place.in_view else connection.sampled_rows
+        table = f"(SELECT * FROM {table} LIMIT {rows})"
     return f"SELECT DISTINCT {texts} FROM {table} WHERE {is_short} LIMIT {most}"
 
 
