@@ -1,5 +1,6 @@
 """A SaaS database with two tenants, served to keys of every kind."""
 
+import uuid
 from contextlib import asynccontextmanager
 
 import httpx
@@ -9,9 +10,16 @@ from marsql.assembly import Assembly
 from marsql.configuration import configure
 from marsql.server import authenticator_for, create_app
 from tests.application.calling import Callers, settings
-from tests.history.conftest import pooler, store_server, store_url  # noqa: F401
+from tests.history.conftest import store_server  # noqa: F401
 from tests.sandbox.databases import create
 from tests.sandbox.engines.tenants import script
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
+def store_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/store.sqlite"
+    return request.getfixturevalue("store_server").create(f"store_{uuid.uuid4().hex}")
 
 
 @pytest.fixture
@@ -38,6 +46,6 @@ def replica(database, cast, tmp_path):
 
 
 @pytest.fixture
-async def api(replica, store_url):  # noqa: F811
+async def api(replica, store_url):
     async with replica(**{"store.url": store_url}) as callers:
         yield callers

@@ -44,7 +44,12 @@ async def test_all_22_tpch_queries_give_the_rows_that_trinos_own_client_gives(en
         for number, sql in enumerate(tpch_queries(), 1):
             expected = to_json(client.cursor().execute(sql.strip().rstrip(";")).fetchall())
             found = await rows(sandbox, sql, timeout_s=120)
-            assert found == [pytest.approx(row, rel=1e-9) for row in expected], number
+            # A sum of floats depends on the order in which its parts arrive.
+            near = [
+                [pytest.approx(v, rel=1e-9) if isinstance(v, float) else v for v in row]
+                for row in expected
+            ]
+            assert found == near, number
             with_rows += bool(found)
     assert with_rows >= 20
 

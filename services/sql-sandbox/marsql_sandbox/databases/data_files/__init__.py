@@ -1,6 +1,5 @@
 """CSV, TSV, Excel, Parquet and JSON Lines: one file, or a folder of them, read by DuckDB."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

@@ -35,7 +35,7 @@ def layout_of(head: list[Cells], tail: list[Cells], options: ReadOptions) -> Lay
     if not (width := max(map(_reach, [*head, *tail]), default=0)):
         return None
     options.enforce("file_columns", width, "its number of columns")
-    skipped, remarks = options.header_row, []
+    skipped, remarks = options.header_row, list[Remark]()
     if skipped is None:
         skipped = _header_place(head) + 1
         remarks += _header_doubts(head, skipped)

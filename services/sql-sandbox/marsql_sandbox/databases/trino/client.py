@@ -86,7 +86,7 @@ class TrinoClient:
         """With a session of its own, so that nothing of one statement reaches the next."""
         address = self.address
         session = ClientSession(
-            address.user or None,
+            address.user,  # empty with a token, which names its user
             catalog=address.catalog,
             schema=address.schema,
             source=server.SESSION,
