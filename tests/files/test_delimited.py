@@ -18,6 +18,7 @@ SAME = {
     "a byte order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "mixed and doubled line ends": CLEAN.replace("\n", "\r\r\n", 2),
     "a title and an empty row": "Orders of 2025\n\n" + CLEAN,
+    "a title with another line end": "Orders\n\n" + CLEAN.replace("\n", "\r\n"),
     "Excel's separator line": "sep=;\n" + GERMAN,
     "empty rows and columns": "".join(f",{line},\n,,,,,,\n\n" for line in CLEAN.splitlines()),
     "spaces around values": CLEAN.replace(",", " , ")
@@ -27,7 +28,7 @@ SAME = {
     "accountants' numbers": CLEAN.replace("1234.5", '"$1,234.50"')
     .replace("-20.25", "($20.25)")
     .replace("7.125", "$7.125"),
-    "the month first": CLEAN.replace("2025-04-03", "4/3/2025").replace("2025-04-23", "4/23/25"),
+    "the month first": CLEAN.replace("2025-04-03", "4/3/2025").replace("2025-04-23", "4/23/2025"),
     "months by name": CLEAN.replace("2025-04-03", "3-Apr-25").replace(
         "2025-04-23", '"April 23, 2025"'
     ),
@@ -83,6 +84,8 @@ def test_each_way_of_writing_has_its_type_and_no_character_is_lost(table):
         "phone": (["+44 20 7946 0958", "912 345 678"], "text", None),
         "code": (["1E5", "12E3"], "text", None),
         "version": (["1.2.10", "1.10.3"], "text", None),
+        "host": (["192.168.100.200", "172.116.254.101"], "text", None),
+        "fine": (["99999999999999", "99999999999999.99"], "text", None),
         "country": (["NA", "-"], "text", None),
         "share": (["12.5%", "7 %"], "float", [0.125, 0.07]),
         "mixed money": (["$5", "€5"], "text", None),
@@ -169,6 +172,7 @@ def test_a_wide_table_keeps_its_rows_together(table):
         (CLEAN.encode("utf-16"), "not in the encoding utf-8"),
         (CLEAN + "4,Di, Sr.,1,2025-01-01,1\n", "6 values in row 5, and only 5 columns"),
         (CLEAN + '4,"Di\n5,Ed\n', "quotation mark that is not closed"),
+        ("id,n\n1,2\n".encode("utf-16-le"), "not in the encoding utf-8"),
         ("\n\n", "is empty"),
     ],
 )
@@ -186,3 +190,27 @@ def test_another_encoding_is_a_setting(table, encoding):
 def test_a_file_past_a_limit_is_refused(table, limit):
     with pytest.raises(OverLimit, match=f"limits.{limit}"):
         table(CLEAN, limits={limit: 4})
+
+
+@pytest.mark.usefixtures("_either_size")
+@pytest.mark.parametrize(
+    ("text", "settings", "rows", "warned"),
+    [
+        ('id,"unit\nprice"\r\n1,2\r\n3,4\r\n', {}, [[1, 2], [3, 4]], []),
+        (",boss\nNorth,Ana\nSouth,Bo\n", {}, [["North", "Ana"], ["South", "Bo"]], []),
+        ("name\nLi, Bo\nNg, Cy\nOh, Di\n", {}, [["Ng", "Cy"], ["Oh", "Di"]], ["file_header"]),
+        ("x,n\na,5\nb,6\na,5\n", {"footer_rows": 1}, [["a", 5], ["b", 6]], []),
+        ("a,b\nab,\nc,d\n", {}, [["ab", None], ["c", "d"]], []),
+        ("x,n\na,5\nTotal sales,5\n", {}, [["a", 5], ["Total sales", 5]], ["file_totals"]),
+        ('tags,n\n"1,2",1\n"3,10",2\n', {}, [[1.2, 1], [3.1, 2]], ["file_guess"]),
+        ("v,n\n1.1,1\n1.10,2\n", {}, [[1.1, 1], [1.1, 2]], ["file_guess"]),
+        ("v,n\n1.1,1\n1.10,2\n", {"text_columns": "V"}, [["1.1", 1], ["1.10", 2]], []),
+        ("d,n\n25/04/03,1\n", {}, [["2003-04-25", 1]], ["file_guess"]),
+        ("d,n\n25/04/03,1\n", {"date_order": "ymd"}, [["2025-04-03", 1]], []),
+        ('x\tn\n"\t1\nb\t2\n"\t3\n', {}, [['"', 1], ["b", 2], ['"', 3]], []),
+        ('x,n\n"Al" Y,1\n', {"quotes": False}, [['"Al" Y', 1]], []),
+    ],
+)
+def test_no_row_or_digit_goes_without_a_word(table, text, settings, rows, warned):
+    result = table(text, sql="SELECT DISTINCT * FROM orders ORDER BY ALL", **settings)
+    assert (sorted(result.rows, key=str), codes(result)) == (sorted(rows, key=str), warned)

@@ -40,6 +40,7 @@ def test_cells_give_the_values_that_they_store(table, tmp_path):
         sheet.write_formula("E3", "=1/0", None, "#DIV/0!")
 
     workbook(tmp_path / "book.xlsx", book=write)
+    assert codes(table(None, "book.xlsx")) == ["file_missing"]
     assert table(None, "book.xlsx").rows == [
         ["North", "2025-04-03T09:30:00", 0.3, 1234.5, 1],
         ["North", "2025-04-04T00:00:00", 1.234, 2.5, None],
@@ -51,7 +52,11 @@ def test_a_workbook_that_cannot_be_read_is_told_why(table, tmp_path):
         table("id,name\n", "book.xlsx")
     with pytest.raises(Unreadable, match="protected by a password"):
         table(encrypted_package(), "book.xlsx")
-    workbook(tmp_path / "book.xlsx", orders=CELLS)
+    with pytest.raises(Unreadable, match=r"Save it as \.xlsx"):
+        table("id,name\n", "book.xls")
+    whole = workbook(tmp_path / "book.xlsx", orders=CELLS).read_bytes()
+    with pytest.raises(Unreadable, match="damaged"):
+        table(whole.replace(b"PK\x01\x02", b"PK\x01\x03"), "torn.xlsx")
     with pytest.raises(OverLimit, match=r"limits\.workbook_bytes"):
         table(None, "book.xlsx", limits={"workbook_bytes": 1000})
 
@@ -107,3 +112,14 @@ def test_parquet_is_queried_where_it_lies_whatever_its_name(table, tmp_path):
     assert all(each.is_symlink() for each in (tmp_path / "cache").rglob("*.parquet"))
     with pytest.raises(Unreadable, match="no Parquet file"):
         table("id\n1\n", "orders.parquet")
+
+
+@pytest.mark.parametrize("mark", [None, ","])
+def test_a_merged_number_counts_once_whatever_the_decimal_mark(table, tmp_path, mark):
+    def write(sheet):
+        sheet.write_column(0, 0, ["item", "a", "b"])
+        sheet.write("B1", "shipping")
+        sheet.merge_range("B2:B3", 1.5)
+
+    workbook(tmp_path / "book.xlsx", book=write)
+    assert table(None, "book.xlsx", decimal=mark, footer_rows=0).rows == [["a", 1.5], ["b", None]]

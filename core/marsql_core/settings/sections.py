@@ -151,10 +151,12 @@ class FileFormat(Section):
 
     encoding: Annotated[str, AfterValidator(_codec)] | None = None
     delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
+    quotes: bool | None = None
     decimal: Literal[".", ","] | None = None
-    date_order: Annotated[Literal["dmy", "mdy"], BeforeValidator(_lower)] | None = None
+    date_order: Annotated[Literal["dmy", "mdy", "ymd"], BeforeValidator(_lower)] | None = None
     header_row: int | None = Field(None, ge=0, lt=200)
     footer_rows: int | None = Field(None, ge=0, le=100)
+    text_columns: Annotated[list[str] | None, BeforeValidator(_from_list)] = None
 
 
 class FileSettings(FileFormat):

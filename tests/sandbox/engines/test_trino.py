@@ -132,6 +132,7 @@ async def test_other_catalogues_are_described_ruled_and_joined(engine, open_sand
 
 
 async def test_the_word_table_in_a_string_or_a_name_is_no_table_function(shop):
+    assert await rows(shop, f"SELECT length('a; {'-' * 99}')") == [[102]]
     assert await rows(shop, """SELECT 'table (oak)' "table(x)" -- table (\n""") == [["table (oak)"]]
 
 
@@ -191,3 +192,11 @@ def test_it_signs_in_over_tls_and_never_shows_the_secret(engine, secret):
         with pytest.raises(Unreadable, match=cause) as refused:
             connection_to(wrong)
         assert right not in str(refused.value)
+
+
+async def test_a_view_with_its_tables_name_is_held_to_the_estimate(engine, open_sandbox):
+    _, url = engine.create(
+        "CREATE VIEW lineitem AS SELECT DISTINCT l_comment FROM tpch.sf1.lineitem"
+    )
+    sandbox = open_sandbox(url, max_scan_bytes=10**6)
+    assert outcome(await run(sandbox, "SELECT * FROM lineitem LIMIT 3")) == TOO_COSTLY

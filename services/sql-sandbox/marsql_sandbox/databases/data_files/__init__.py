@@ -9,6 +9,9 @@ from marsql_sandbox.databases.duckdb import Duckdb
 if TYPE_CHECKING:
     from marsql_core.settings.sections import DatabaseSettings, Limits
 
+OTHER_WORKBOOKS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers")
+"""Claimed only to say what to do with them."""
+
 
 class DataFiles(Duckdb):
     connection = f"{__name__}.connection:DataFilesConnection"
@@ -20,7 +23,7 @@ class DataFiles(Duckdb):
     def opens(self, path: Path) -> bool:
         with suppress(OSError):
             return bool(self.files_in(path))
-        return super().opens(path)
+        return super().opens(path) or path.suffix.lower() in OTHER_WORKBOOKS
 
     def files_in(self, folder: Path) -> list[Path]:
         """Not hidden files, nor the one that Excel keeps beside a workbook that is open."""

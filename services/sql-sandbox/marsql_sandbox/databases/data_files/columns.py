@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from marsql_sandbox.databases.data_files.forms import CODE, FORMS, PLACEHOLDER
+from marsql_sandbox.databases.data_files.forms import CODE, FORMS, PLACEHOLDER, SHORT_DATE, Form
 from marsql_sandbox.databases.data_files.tables import ReadOptions, Remark
 
 _DOUBTS = {
@@ -28,61 +29,94 @@ class ColumnReading(NamedTuple):
         return not (self.forms or self.is_empty)
 
 
-def readings(samples: list[Sample], options: ReadOptions) -> list[ColumnReading]:
+def readings(
+    samples: list[Sample], header: Sequence[str], options: ReadOptions
+) -> list[ColumnReading]:
     """What one column shows of the file's decimal mark, or order of dates, settles the others."""
-    columns = [_Column(sample, options) for sample in samples]
+    texts = {name.casefold() for name in options.text_columns}
+    columns = [
+        None if name.casefold() in texts else _Column(sample, options)
+        for name, sample in zip(header, samples, strict=True)
+    ]
     shown: defaultdict[str, set[str]] = defaultdict(set)
-    for column in columns:
-        if len(column.forms) == 1 and (form := FORMS[column.forms[0]]).setting:
+    for column in filter(None, columns):
+        if len(column.forms) == 1 and not column.has_only_dots:
+            form = FORMS[column.forms[0]]
             shown[form.setting].add(form.choice)
-    return [column.reading(shown, options) for column in columns]
+    return [column.reading(shown) if column else ColumnReading() for column in columns]
+
+
+def _is_allowed(form: Form, options: ReadOptions) -> bool:
+    if form.type in ("DATE", "TIMESTAMP"):
+        return form.choice == options.date_order if options.date_order else form.choice != "ymd"
+    return not form.setting or options.decimal in (None, form.choice)
 
 
 class _Column:
     def __init__(self, sample: Sample, options: ReadOptions) -> None:
-        self.placeholders = [value for value in sample if re.fullmatch(PLACEHOLDER, value)]
-        allowed = {
-            number
-            for number, form in enumerate(FORMS)
-            if not form.setting or getattr(options, form.setting) in (None, form.choice)
-        }
+        self.options = options
+        self.placeholders = {value for value in sample if re.fullmatch(PLACEHOLDER, value)}
+        allowed = {number for number, form in enumerate(FORMS) if _is_allowed(form, options)}
         self.values = {
             v: forms & allowed for v, forms in sample.items() if v not in self.placeholders
         }
         fitting = sorted(allowed.intersection(*self.values.values())) if self.values else []
-        if options.date_order == "mdy":  # which holds for dotted dates too
-            fitting.sort(
-                key=lambda number: (
-                    FORMS[number].type in ("DATE", "TIMESTAMP") and not FORMS[number].setting
-                )
-            )
         self.forms = fitting[:1]
+        """The first that fits, and any rival that reads it otherwise."""
         if fitting and (first := FORMS[fitting[0]]).setting:
-            rivals = (n for n in fitting if FORMS[n].setting and FORMS[n].choice != first.choice)
-            self.forms += sorted(rivals)[:1]
+            self.forms += [n for n in fitting if FORMS[n].choice not in ("", first.choice)][:1]
+        joined = "".join(self.values)
+        self.has_only_dots = (
+            not options.decimal
+            and re.fullmatch(r"[-\d]*\.[-\d.]*", joined)
+            and all(FORMS[n].choice == "," for n in self.forms)
+        )
+        """As `1.234.567` has, which may as well be an address or a code."""
+        self._has_commas = "," in joined
 
-    def reading(self, shown: dict[str, set[str]], options: ReadOptions) -> ColumnReading:
+    def reading(self, shown: defaultdict[str, set[str]]) -> ColumnReading:
         if not self.forms:
             is_empty = not (self.values or self.placeholders)
             return ColumnReading(is_empty=is_empty, remark=self._misfit())
+        if self.has_only_dots and shown["decimal"] != {","}:
+            return ColumnReading()
         forms, setting = self.forms, FORMS[self.forms[0]].setting
         if len(forms) > 1:
             is_plain = (
-                setting == "decimal"
-                and options.delimiter != ";"
-                and "," not in "".join(self.values)
+                setting == "decimal" and self.options.delimiter != ";" and not self._has_commas
             )
             choices = shown[setting] or ({"."} if is_plain else set())
             forms = [n for n in forms if {FORMS[n].choice} == choices] or forms
-        remark = None
         if len(forms) > 1:
             remark = Remark(
                 "file_ambiguous", f"is text, since {_DOUBTS[setting]}", example=min(self.values)
             )
-        elif self.placeholders:
+            return ColumnReading(tuple(forms), bool(self.placeholders), remark=remark)
+        first = next(self._remarks(FORMS[forms[0]]), None)
+        return ColumnReading(tuple(forms), bool(self.placeholders), remark=first)
+
+    def _remarks(self, form: Form) -> Iterator[Remark]:
+        """On a column that was given a type, the gravest first."""
+        options = self.options
+        if form.choice == "," == options.delimiter and not options.decimal:
+            message = "was read with a decimal comma. Set files.decimal or files.text_columns."
+            yield Remark("file_guess", message, example=min(self.values))
+        short = [value for value in self.values if re.match(rf"({SHORT_DATE})(?!\d)", value)]
+        if short and form.setting == "date_order" and not options.date_order:
+            message = (
+                f"has years of two digits, read as {form.choice} from 1969 to 2068. "
+                "Set files.date_order."
+            )
+            yield Remark("file_guess", message, example=min(short))
+        padded = [
+            value for value in self.values if f"{value}0" in self.values and form.choice in value
+        ]
+        if padded and form.type == "DOUBLE":
+            message = "was read as numbers, which lose a last 0. Set files.text_columns to keep it."
+            yield Remark("file_guess", message, example=f"{min(padded)}0")
+        if self.placeholders:
             message = "has marks for a missing value, which were read as NULL."
-            remark = Remark("file_missing", message, example=min(self.placeholders))
-        return ColumnReading(tuple(forms), bool(self.placeholders), remark=remark)
+            yield Remark("file_missing", message, example=min(self.placeholders))
 
     def _misfit(self) -> Remark | None:
         """For text that is mostly numbers or dates."""

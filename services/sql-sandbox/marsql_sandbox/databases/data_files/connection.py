@@ -91,7 +91,7 @@ class DataFilesConnection(DuckdbConnection):
         return bool(re.search(rf"(?<!\w){written}(?!\w)", self._sql, re.IGNORECASE))
 
     def _bears(self, remark: Remark) -> bool:
-        has_star = re.search(r"(?i)(select|[,.])\s*\*|^\W*from\b", self._sql)
+        has_star = re.search(r"(?i)(select|distinct|all|[,.])\s*\*|^\W*from\b", self._sql)
         return remark.column is None or bool(has_star) or self._names(remark.column)
 
 

@@ -1,4 +1,4 @@
-"""From rows of text to a typed Parquet file, with no value changed or lost on the way."""
+"""From rows of text to a typed Parquet file, in which every value has been checked."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -53,7 +53,7 @@ def convert(
     texts = {place: f"c{place}" for place in range(len(samples)) if place not in rows.typed}
     _add_values(db, first, texts, samples, SAMPLED_CELLS)
     while True:
-        chosen = readings(samples, options)
+        chosen = readings(samples, rows.header, options)
         kept = [p for p, each in enumerate(chosen) if rows.header[p] or not each.is_empty]
         names = dict(zip(kept, usable_names(rows.header[place] for place in kept), strict=True))
         checked = {place: chosen[place] for place in texts}

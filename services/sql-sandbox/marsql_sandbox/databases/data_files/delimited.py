@@ -2,76 +2,43 @@
 
 import csv
 import io
-import re
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
 import duckdb
 
 from marsql_sandbox.databases.data_files.conversion import TextRows, convert
-from marsql_sandbox.databases.data_files.layout import (
-    HEAD_ROWS,
-    TAIL_ROWS,
-    Cells,
-    Layout,
-    layout_of,
-)
+from marsql_sandbox.databases.data_files.layout import HEAD_ROWS, TAIL_ROWS, Cells, layout_of
+from marsql_sandbox.databases.data_files.separators import LONGEST_ROW, Separators, separators_of
 from marsql_sandbox.databases.data_files.tables import BadFile, FileTable, ReadOptions
 from marsql_sandbox.worker.catalogue import literals
 
 LARGE_BYTES = 2**23
-"""DuckDB reads a larger file itself if it can. Python is slower, but takes ragged rows, mixed line
-ends and any encoding, and writes a regular copy for DuckDB.
+"""DuckDB reads a larger file itself if it can. Python is slower, but takes ragged rows, footers,
+mixed line ends and any encoding, and writes a regular copy for DuckDB.
 """
-LONGEST_ROW = 2**21
 TAIL_BYTES = 2**16
-
-csv.field_size_limit(LONGEST_ROW)
 
 
 def read_delimited(
     db: duckdb.DuckDBPyConnection, path: Path, options: ReadOptions, folder: Path
 ) -> list[FileTable]:
-    options, target = options.of_table(path.stem), folder / "0.parquet"
+    options, target, table = options.of_table(path.stem), folder / "0.parquet", None
     with path.open(encoding=options.codec, newline="") as file:
         start = file.read(LONGEST_ROW)
-        delimiter = options.delimiter or _delimiter(start, path)
-        options, table = options._replace(delimiter=delimiter), None
-        # DuckDB finds no rows at all in a file whose lines end in CR CR LF.
-        if (
-            path.stat().st_size > LARGE_BYTES
-            and options.encoding == "utf-8"
-            and "\r\r" not in start
-        ):
+        if 4 * start[:100].count("\0") > len(start[:100]):
+            raise UnicodeError  # UTF-16 with no byte order mark is valid UTF-8
+        separators = separators_of(start, path.suffix, options)
+        options = options._replace(delimiter=separators.delimiter)
+        if path.stat().st_size > LARGE_BYTES and options.encoding == "utf-8":
             file.seek(0)
-            head = list(islice(_rows(file, delimiter), HEAD_ROWS))
-            table = _read_in_place(db, path, head, delimiter, options, target)
+            head = list(islice(separators.rows(file), HEAD_ROWS))
+            table = _read_in_place(db, path, head, separators, options, target)
         file.seek(0)
-        table = table or read_rows(db, path.stem, _rows(file, delimiter), options, target)
+        table = table or read_rows(db, path.stem, separators.rows(file), options, target)
     return [table] if table else []
-
-
-def _read_in_place(
-    db: duckdb.DuckDBPyConnection,
-    path: Path,
-    head: list[Cells],
-    delimiter: str,
-    options: ReadOptions,
-    target: Path,
-) -> FileTable | None:
-    """None if the file is not regular enough for DuckDB."""
-    if (layout := layout_of(head, _last_rows(path, delimiter, head), options)) is None:
-        return None
-    (link := target.with_name("link")).symlink_to(path)  # DuckDB takes * or [ for a pattern
-    rows = _text_rows(link, delimiter, max(map(len, head[layout.skipped :] or head)), layout)
-    try:
-        remarks = convert(db, rows, options, target)
-    except duckdb.InvalidInputException:
-        return None
-    return FileTable(path.stem, target.name, layout.remarks + remarks)
 
 
 def read_rows(
@@ -82,110 +49,108 @@ def read_rows(
     target: Path,
 ) -> FileTable | None:
     """None if they are all empty."""
-    head: list[Cells] = []
-    tail: deque[Cells] = deque(maxlen=TAIL_ROWS)
     rows, copy = iter(rows), target.with_suffix(".csv")
-    head += islice(rows, HEAD_ROWS)
-    width = max(map(len, head), default=0)
+    head = list(islice(rows, HEAD_ROWS))
     if (layout := layout_of(head, [], options)) is None:
-        if any(cell.strip() for row in rows for cell in row):
+        if any(map(_has_values, rows)):
             raise BadFile(f"begins with {HEAD_ROWS} empty rows. Delete them")
         return None
+    width = len(head[layout.skipped - 1]) if layout.skipped else max(map(len, head))
+    tail: deque[Cells] = deque()  # held back, until it is known which of them are footers
     with copy.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["column"] * width)  # DuckDB takes the first line break for the kind of all
-        for number, row in enumerate(chain(head[layout.skipped :], rows), layout.skipped + 1):
-            if "".join(row).strip():
-                _require_it_fits(
-                    row, number, head[layout.skipped - 1] if layout.skipped else None, width
-                )
-                writer.writerow([*row[:width], *[""] * (width - len(row))])
-                tail.append(row)
-            elif tail and tail[-1]:
-                tail.append([])
-    layout = layout_of(head, list(tail), options) or layout
-    regular = _text_rows(copy, ",", width, layout._replace(skipped=1))
-    return FileTable(name, target.name, layout.remarks + convert(db, regular, options, target))
+        for row in _evened(chain(head[layout.skipped :], rows), width, layout.skipped + 1):
+            tail.append(row)
+            if len(tail) > TAIL_ROWS:
+                writer.writerow(tail.popleft())
+        layout = layout_of(head, list(tail), options) or layout
+        kept = list(filter(None, tail))
+        writer.writerows(kept[: max(len(kept) - layout.footers, 0)])
+    text = _text_rows(_scan(copy, Separators(), width, skipped=1), layout.header, width)
+    return FileTable(name, target.name, layout.remarks + convert(db, text, options, target))
 
 
-def _require_it_fits(row: Cells, number: int, header: Cells | None, width: int) -> None:
-    if len(row) > (most := len(header) if header else width) and "".join(row[most:]).strip():
-        raise BadFile(
-            f"has {len(row)} values in row {number:,}, and only {most} columns. Put quotes around "
-            "a value that holds the separator, or set files.delimiter or files.header_row"
-        )
+def _has_values(row: Cells) -> bool:
+    return bool("".join(row).strip())
 
 
-def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Cells]:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        for row in reader:
-            yield (
-                [] if reader.line_num == 1 and row[:1] in (["sep="], [f"sep={delimiter}"]) else row
+def _evened(rows: Iterable[Cells], width: int, first: int) -> Iterator[Cells]:
+    """Each as wide as the header. A run of empty rows becomes one with no cells."""
+    is_in_gap = False
+    for number, row in enumerate(rows, first):
+        if _has_values(row[width:]):
+            raise BadFile(
+                f"has {len(row)} values in row {number:,}, and only {width} columns. "
+                "Put quotes around a value that holds the separator, "
+                "or set files.delimiter or files.header_row"
             )
-    except csv.Error as error:
-        raise BadFile(
-            "has a quotation mark that is not closed, or not doubled, "
-            f"by line {reader.line_num:,} ({error})"
-        ) from None
+        if has_values := _has_values(row):
+            yield row if len(row) == width else [*row, *[""] * width][:width]
+        elif not is_in_gap:
+            yield []
+        is_in_gap = not has_values
 
 
-def _delimiter(start: str, path: Path) -> str:
-    """The one that cuts the most rows into equally many values. A comma loses a tie, since it may
-    be the decimal mark.
-    """
-    if told := re.match(r"sep=(.)\r?\n", start):
-        return told[1]
+def _read_in_place(
+    db: duckdb.DuckDBPyConnection,
+    path: Path,
+    head: list[Cells],
+    separators: Separators,
+    options: ReadOptions,
+    target: Path,
+) -> FileTable | None:
+    """None if the file is not regular enough for DuckDB."""
+    layout = layout_of(head, _last_rows(path, separators), options)
+    first = next(filter(None, head[layout.skipped :]), None) if layout else None
+    if layout is None or layout.footers or first is None:
+        return None
+    (link := target.with_name("link")).symlink_to(path)  # DuckDB takes * or [ for a pattern
+    width = len(head[layout.skipped - 1] if layout.skipped else first)
+    scan = _scan(link, separators, width, layout.skipped)
+    try:
+        # Where the skipped lines end otherwise than the rest, DuckDB silently skips every row.
+        seen = db.execute(f"FROM {scan} LIMIT 1").fetchone() or ()
+        if [(cell or "").strip() for cell in seen] != [cell.strip() for cell in first]:
+            return None
+        remarks = convert(db, _text_rows(scan, layout.header, width), options, target)
+    except duckdb.InvalidInputException:
+        return None
+    return FileTable(path.stem, target.name, layout.remarks + remarks)
 
-    def evenness(delimiter: str) -> tuple[int, int]:
-        sizes: Counter[int] = Counter()
-        with suppress(BadFile):
-            for row in islice(_rows(io.StringIO(start, newline=""), delimiter), HEAD_ROWS):
-                sizes[len(row)] += len(row) > 1
-        size, rows = max(sizes.items(), key=lambda each: each[::-1], default=(0, 0))
-        return rows, size
 
-    usual = "\t" if path.suffix.lower() == ".tsv" else ","
-    best = max("\t;|,", key=evenness)
-    lines = [line for line in start.splitlines()[:HEAD_ROWS] if line.strip()]
-    # A single column, of numbers with a decimal comma, say.
-    is_single = best not in "".join(lines[:1]) and all(
-        re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in lines[1:]
-    )
-    if is_single:
-        return "\t"
-    return best if evenness(best)[0] > 1 or len(lines) < 3 else usual
-
-
-def _last_rows(path: Path, delimiter: str, head: list[Cells]) -> list[Cells]:
-    """They are read from the middle of the file, perhaps of a quoted value, so may be nonsense."""
+def _last_rows(path: Path, separators: Separators) -> list[Cells]:
+    """Line by line, since they may begin inside a quoted value."""
     with path.open("rb") as file:
         file.seek(-min(TAIL_BYTES, path.stat().st_size), io.SEEK_END)
         lines = file.read().decode(errors="replace").splitlines()[1:][-TAIL_ROWS:]
-    rows = (
-        next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []) for line in lines
-    )
-    width = max(map(len, head))
-    return [row[:width] for row in rows]
+    return [next(separators.rows([line], strict=False), []) for line in lines]
 
 
-def _text_rows(file: Path, delimiter: str, width: int, layout: Layout) -> TextRows:
-    """Without empty rows, footers, and a header that comes again where files were joined."""
-    cells = [f"c{place}" for place in range(width)]
-    header = [*layout.header, *[""] * width][:width]
-    read = (
-        f"read_csv({literals([str(file)])}, columns = {dict.fromkeys(cells, 'VARCHAR')}, "
-        f"delim = {literals([delimiter])}, quote = '\"', escape = '\"', skip = {layout.skipped}, "
+def _scan(file: Path, separators: Separators, width: int, skipped: int) -> str:
+    columns = {f"c{place}": "VARCHAR" for place in range(width)}
+    quote = literals(['"' * separators.quotes])
+    return (
+        f"read_csv({literals([str(file)])}, columns = {columns}, skip = {skipped}, "
+        f"delim = {literals([separators.delimiter])}, quote = {quote}, escape = {quote}, "
         f"max_line_size = {LONGEST_ROW}, header = false, auto_detect = false, "
         "hive_partitioning = false)"
     )
-    whole = f"concat_ws('', {', '.join(cells)})"
-    tests = [f"CASE WHEN c0 >= '!' THEN true ELSE cleaned({whole}) IS NOT NULL END"]
-    for row in [*layout.footers, *[header] * (sum(map(bool, header)) > 1)]:
-        texts = [(cells[place], cell.strip()) for place, cell in enumerate(row) if cell.strip()]
-        squeezed = literals(["".join("".join(row).split()).replace("\0", "")])
-        differs = f"regexp_replace({whole}, '[\\s\\pZ]', '', 'g') <> {squeezed}"
-        cell, text = texts[0]
-        is_near = f"contains({cell}, {literals([text.partition(chr(0))[0]])})"
-        tests.append(f"CASE WHEN {is_near} THEN {differs} ELSE true END")
-    return TextRows(f"FROM {read} WHERE {' AND '.join(tests)}", header)
+
+
+def _text_rows(scan: str, header: Cells, width: int) -> TextRows:
+    """Without empty rows, and without a header that comes again where files were joined."""
+    cells, header = [f"c{place}" for place in range(width)], [*header, *[""] * width][:width]
+    is_filled = f"cleaned(concat({', '.join(cells)})) IS NOT NULL"
+    tests = [f"CASE WHEN c0 >= '!' THEN true ELSE {is_filled} END"]
+    named = [
+        (cell, name)
+        for cell, name in zip(cells, header, strict=True)
+        if name.isprintable() and name
+    ]
+    if len(named) > 1:
+        listed, names = ", ".join(cell for cell, _ in named), literals(name for _, name in named)
+        differs = f"[trim(cell) FOR cell IN [{listed}]] IS DISTINCT FROM [{names}]"
+        cell, name = named[0]
+        tests.append(f"CASE WHEN contains({cell}, {literals([name])}) THEN {differs} ELSE true END")
+    return TextRows(f"FROM {scan} WHERE {' AND '.join(tests)}", header)

@@ -6,6 +6,7 @@ PLACEHOLDER = r"(?i)n/?a|n\.a\.|null|none|nan|\\N|[-–—?]|--|#[a-z/0]+[!?]|#n
 """What stands for a missing value among numbers or dates, a spreadsheet's errors included."""
 CODE = r"\d+|\+[\d ()-]+"
 """Digits that are no number: with a leading zero or a plus, or too many for a 64-bit integer."""
+SHORT_DATE = r"\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d"
 
 _CLOCK = r"\d\d?:\d\d(:\d\d(\.\d{1,6})?)?( ?[AaPp][Mm])?"
 _CLOCKS = "['%H:%M', '%H:%M:%S', '%H:%M:%S.%f', '%I:%M%p', '%I:%M:%S%p']"
@@ -32,40 +33,55 @@ def _when(pattern: str, value: str, text: str = "v") -> str:
     return f"CASE WHEN regexp_full_match({text}, '{pattern}') THEN {value} END"
 
 
+def _size(mark: str, kind: str) -> str:
+    """The pattern of a number without its sign. The examples are for a decimal point."""
+    point, other = (r"\.", ",") if mark == "." else (",", r"\.")
+    # A double holds 15 digits, of which two are left for the fraction.
+    digits, groups = (14, 4) if kind == "BIGINT" else (12, 3)
+    bare = rf"0|[1-9]\d{{0,{digits}}}"  # 1234, and not 007
+    thousands = (
+        rf"[1-9]\d?\d?([{other}''’\x{{a0}}\x{{202f}}]\d{{3}}){{1,{groups}}}"  # 1,234 or 1'234
+    )
+    lakhs = r"|[1-9]\d?(,\d\d){1,3},\d{3}" if mark == "." else ""  # 12,34,567
+    whole = f"({bare}|{thousands}{lakhs})"
+    if kind == "BIGINT":
+        return whole
+    spaced = rf"([1-9]\d?\d?( \d{{3}}){{1,3}})?{point}\d+"  # 1 234.5 or .5, and no telephone number
+    scientific = rf"\d({point}\d+)?[eE][-+]\d\d\d?|\d{point}\d+[eE]-?\d+"  # and no code such as 1E5
+    return rf"({whole}({point}\d+)?|{spaced}|{scientific})"
+
+
 def _number(mark: str, kind: str, unit: str = "") -> Form:
-    """A plain space parts thousands only before a fraction, or it could be a telephone number."""
-    group, point = (",", r"\.") if mark == "." else (r"\.", ",")
-    groups = rf"[{group}''’\x{{a0}}\x{{202f}}]"
-    whole = rf"0|[1-9]\d{{0,14}}|[1-9]\d{{0,2}}({groups}\d{{2,3}}){{0,3}}{groups}\d{{3}}"
-    spaced = r"[1-9]\d{0,2}( \d{3}){1,4}"
-    scientific = rf"\d({point}\d+)?[eE][-+]\d\d\d?|\d{point}\d+[eE]-?\d+"  # not a code such as 1E5
-    size = rf"({whole})({point}\d+)?|({spaced})?{point}\d+|{scientific}"
-    size = f"({whole if kind == 'BIGINT' else size})"
+    size = _size(mark, kind)
     if unit:
         size = rf"([{unit}]\s?[-−]?{size}|{size}[\s\x{{a0}}\x{{202f}}]?[{unit}])"
-    digits = rf"replace(regexp_replace(v, '[eE]([-+]?\d+)|[^\d{mark}]', '', 'g'), '{mark}', '.')"
-    power = (
-        "-2" if unit == "%" else r"coalesce(nullif(regexp_extract(v, '[eE](.+?)\)?$', 1), ''), '0')"
-    )
+    signed = rf"[-−]?{size}|{size}-|\({size}\)"
     sign = r"CASE WHEN regexp_matches(v, '^[^\d]*[-−(]|-$') THEN '-' ELSE '' END"
-    text = f"{sign} || {digits}" + ("" if kind == "BIGINT" else f" || 'e' || {power}")
-    value = _when(rf"[-−]?{size}|{size}-|\({size}\)", f"try_cast({text} AS {kind})")
-    return Form(kind, value, "decimal", mark)
+    digits = rf"replace(regexp_replace(v, '[eE][-+]?\d+|[^\d{mark}]', '', 'g'), '{mark}', '.')"
+    exponent = "'e-2'" if unit == "%" else r"regexp_extract(v, '[eE][-+]?\d+')"
+    return Form(
+        kind,
+        _when(signed, f"try_cast({sign} || {digits} || {exponent} AS {kind})"),
+        "decimal",
+        mark,
+    )
 
 
 def _day(order: str, text: str) -> str:
-    """Dots go with the day first, unless the order is set."""
+    """With no order, it is only a date that cannot be mistaken. Dots go with the day first."""
     spaced = f"regexp_replace({text}, '[-/., ]+', ' ', 'g')"
-    numbered = "%m %d" if order == "mdy" else "%d %m"
-    days = r"\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
-    if order:
-        days += r"|\d\d?/\d\d?/(\d\d)?\d\d|\d\d?-\d\d?-\d{4}"
+    numbers = (
+        rf"\d\d?(/\d\d?/|-\d\d?-|\.\d\d?\.)\d{{4}}|{SHORT_DATE}"
+        if order
+        else r"\d\d?\.\d\d?\.\d{4}"
+    )
+    formats = {"mdy": ["%m %d %y", "%m %d %Y"], "ymd": ["%y %m %d"]}
     spellings = [
         (r"\d{4}(-\d\d?-|/\d\d?/|\.\d\d\.)\d\d?", ["%Y %m %d"]),
-        (days, [f"{numbered} %y", f"{numbered} %Y"]),
+        (numbers, formats.get(order, ["%d %m %y", "%d %m %Y"])),
         (r"(\d\d?[-. ]+[A-Za-z]{3,9}|[A-Za-z]{3,9}\.? \d\d?)[-., ]+(\d\d)?\d\d", _NAMED_DAYS),
     ]
-    tries = (_when(each, f"try_strptime({spaced}, {formats})", text) for each, formats in spellings)
+    tries = (_when(each, f"try_strptime({spaced}, {known})", text) for each, known in spellings)
     return f"coalesce({', '.join(tries)})::DATE"
 
 
@@ -76,7 +92,7 @@ def _moment(order: str) -> str:
 
 
 _INTEGER = _when(r"-?(0|[1-9]\d{0,17})", "v::BIGINT")
-_PLAIN = _when(r"-?(0|[1-9]\d{0,14})(\.\d+)?", "v::DOUBLE")
+_PLAIN = _when(r"-?(0|[1-9]\d{0,12})(\.\d+)?", "v::DOUBLE")
 _ISO_DAY = "CASE WHEN v LIKE '2___-__-__' THEN try_cast(v AS DATE) END"
 _ISO_MOMENT = "CASE WHEN v LIKE '2___-__-_____:__:__' THEN try_cast(v AS TIMESTAMP) END"
 _ZONED = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,6})?(Z| UTC|[-+]\d\d(:?\d\d)?)"
@@ -91,7 +107,7 @@ FORMS = [
     *(_number(mark, "DOUBLE", unit) for unit in "%$€£¥" for mark in ".,"),
     *(
         Form(kind, value, "date_order" if order else "", order, quick)
-        for order in ("", "dmy", "mdy")
+        for order in ("", "dmy", "mdy", "ymd")
         for kind, value, quick in (
             ("DATE", _day(order, "v"), _ISO_DAY),
             ("TIMESTAMP", _moment(order), _ISO_MOMENT),

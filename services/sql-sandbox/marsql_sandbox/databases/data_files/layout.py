@@ -26,7 +26,8 @@ class Layout(NamedTuple):
     """As long as the longest row that was seen. A name may be empty."""
     skipped: int
     """The rows above the data, empty ones too."""
-    footers: list[Cells]
+    footers: int
+    """How many of the last rows that hold something are no data."""
     remarks: list[Remark]
 
 
@@ -51,7 +52,7 @@ def layout_of(head: list[Cells], tail: list[Cells], options: ReadOptions) -> Lay
     else:
         footers = _footers(tail, width)
         remarks += _footer_doubts(body, tail, footers)
-    return Layout(header, skipped, footers, remarks)
+    return Layout(header, skipped, len(footers), remarks)
 
 
 def usable_names(header: Iterable[str]) -> list[str]:
@@ -82,28 +83,40 @@ def _is_words(row: Cells) -> bool:
 
 
 def _header_place(head: list[Cells]) -> int:
-    """The first row that fills most columns, unless a fuller row of words comes right after it."""
-    rows = [(place, row) for place, row in enumerate(head) if _filled(row)]
-    sizes = sorted(len(_filled(row)) for _, row in rows)
+    """The first row that fills most columns, and is not only a preamble to the next."""
+    places = [place for place, row in enumerate(head) if _filled(row)]
+    sizes = sorted(len(_filled(head[place])) for place in places)
     usual = sizes[len(sizes) * 3 // 4] if sizes else 0
-    for number, (place, row) in enumerate(rows):
-        if 2 * (size := len(_filled(row))) <= usual:
-            continue
-        if len(later := rows[number + 1 : number + 3]) < 2:
+    for number, place in enumerate(places):
+        if _lacks_only_its_corner(head[place], usual):
             return place
-        (next_place, next_row), (_, third) = later
-        is_apart, more = next_place > place + 1, len(_filled(next_row)) - size
-        heads_figures = _is_words(next_row) and not _is_words(third)
-        gives_way = heads_figures and (more > 0 or (is_apart and more == 0))
-        if not (gives_way or (is_apart and more > 0 and _is_words(next_row))):
+        is_wide = 2 * len(_filled(head[place])) > usual
+        if is_wide and not _is_preamble(head, places[number : number + 3]):
             return place
     return 0
 
 
+def _lacks_only_its_corner(row: Cells, usual: int) -> bool:
+    """As in `,score` above `alice,10`, where the first column holds the rows' labels."""
+    return usual == 2 and len(row) > 1 and not row[0].strip() and _filled(row) == [row[1].strip()]
+
+
+def _is_preamble(head: list[Cells], places: list[int]) -> bool:
+    """For the first of three rows: an export's details, say, or the names of groups of columns."""
+    if len(places) < 3:
+        return False
+    row, second, third = (head[place] for place in places)
+    more = len(_filled(second)) - len(_filled(row))
+    signs = [more > 0, places[1] > places[0] + 1, not _is_words(third)]
+    return _is_words(second) and more >= 0 and sum(signs) >= 2
+
+
 def _header_doubts(head: list[Cells], row: int) -> Iterable[Remark]:
-    fix = "If that is wrong, set files.header_row to its row, or to 0 if there is none."
-    figures = [cell for cell in _filled(head[row - 1]) if _FIGURE.fullmatch(cell)]
-    if figures or any(len(_filled(above)) > 1 for above in head[: row - 1]):
+    """One that follows only titles and an empty row is in no doubt."""
+    above = [_filled(cells) for cells in head[: row - 1]]
+    has_figures = any(map(_FIGURE.fullmatch, _filled(head[row - 1])))
+    if has_figures or any(above[-1:]) or any(len(cells) > 1 for cells in above):
+        fix = "If that is wrong, set files.header_row to its row, or to 0 if there is none."
         yield Remark("file_header", f"takes its column names from row {row}. {fix}")
 
 
@@ -132,17 +145,25 @@ def _footer_doubts(body: list[Cells], tail: list[Cells], footers: list[Cells]) -
         what = "totals" if any(map(_is_total, footers)) else "notes"
         message = f"ends in {what}, which were left out. files.footer_rows = 0 keeps them."
         yield Remark("file_footer", message, example=", ".join(_filled(footers[-1])))
-    ending = [row for row in tail if _filled(row) and row not in footers][-1:]
-    others = [row for row in body if row not in footers and row not in ending]
-    is_labelled = others and all(row[0].strip() for row in others)
-    bare = [
-        row
-        for row in ending
-        if is_labelled and not row[0].strip() and all(map(_FIGURE.fullmatch, _filled(row)))
-    ]
-    if doubted := [*filter(_is_total, others), *bare]:
+    rest = [row for row in tail if _filled(row)]
+    *others, last = [*body, *rest[: len(rest) - len(footers)]] or [[]]
+    doubted = [row for row in others if _is_total(row) and row not in footers]
+    if rest[len(footers) :] and _may_be_total(
+        last, [row for row in body if row not in (last, *footers)]
+    ):
+        doubted.append(last)
+    if doubted:
         message = (
             "has a row that looks like totals, and is counted as any other. Delete it, or if it is "
             "the last, set files.footer_rows = 1."
         )
         yield Remark("file_totals", message, example=", ".join(_filled(doubted[0])))
+
+
+def _may_be_total(last: Cells, others: list[Cells]) -> bool:
+    """As `Total sales` may, or figures alone where every other row has a label."""
+    cells = _filled(last)
+    has_word = any(_TOTAL.fullmatch(cell.split()[0]) for cell in cells)
+    lacks_label = bool(others) and all(row[0].strip() for row in others) and not last[0].strip()
+    figures = [cell for cell in cells if _FIGURE.fullmatch(cell)]
+    return bool(figures) and (has_word or (lacks_label and figures == cells))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import duckdb
 
-from marsql_sandbox.databases.data_files import DATA_FILES, cache
+from marsql_sandbox.databases.data_files import DATA_FILES, OTHER_WORKBOOKS, cache
 from marsql_sandbox.databases.data_files.conversion import define_macros
 from marsql_sandbox.databases.data_files.delimited import read_delimited
 from marsql_sandbox.databases.data_files.json_lines import read_json_lines
@@ -91,6 +91,8 @@ def _reader(path: Path) -> Reader:
             return read_json_lines
         case ".parquet":
             return _link_parquet
+        case suffix if suffix in OTHER_WORKBOOKS:
+            raise BadFile("is a kind of workbook that is not read. Save it as .xlsx")
         case _:
             return read_delimited
 

@@ -1,5 +1,6 @@
 """What a data file is read with, and what comes of it."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from marsql_sandbox.worker.wire import OverLimit
@@ -15,10 +16,12 @@ class ReadOptions(NamedTuple):
     tables: dict[str, dict[str, Any]]
     encoding: str = "utf-8"
     delimiter: str | None = None
+    quotes: bool | None = None
     decimal: str | None = None
     date_order: str | None = None
     header_row: int | None = None
     footer_rows: int | None = None
+    text_columns: Sequence[str] = ()
 
     @property
     def codec(self) -> str:

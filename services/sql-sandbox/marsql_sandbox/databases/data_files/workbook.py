@@ -5,7 +5,9 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
+from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -24,51 +26,56 @@ _LIKE_THOUSANDS = re.compile(r"-?\d{1,3}\.\d{3}")
 def read_workbook(
     db: duckdb.DuckDBPyConnection, path: Path, options: ReadOptions, folder: Path
 ) -> list[FileTable]:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        options.enforce("workbook_bytes", unpacked, "its size in bytes when unpacked")
     tables = []
     try:
+        if zipfile.is_zipfile(path):  # one with a password is not
+            with zipfile.ZipFile(path) as archive:
+                unpacked = sum(member.file_size for member in archive.infolist())
+            options.enforce("workbook_bytes", unpacked, "its size in bytes when unpacked")
         with calamine.CalamineWorkbook.from_path(path) as workbook:
-            for number, sheet in enumerate(workbook.sheets_metadata):
-                if sheet.typ == calamine.SheetTypeEnum.WorkSheet:
-                    rows = _rows(workbook.get_sheet_by_name(sheet.name, load_merged_cells=True))
-                    own = options.of_table(path.stem, sheet.name)
+            for number, about in enumerate(workbook.sheets_metadata):
+                if about.typ == calamine.SheetTypeEnum.WorkSheet:
+                    sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=True)
+                    own, target = (
+                        options.of_table(path.stem, about.name),
+                        folder / f"{number}.parquet",
+                    )
                     tables.append(
-                        read_rows(db, sheet.name, rows, own, folder / f"{number}.parquet")
+                        read_rows(db, about.name, _rows(sheet, own.decimal or "."), own, target)
                     )
     except calamine.PasswordError:
         raise BadFile("is protected by a password. Save a copy without one") from None
-    except calamine.CalamineError as error:
-        raise BadFile(f"is no Excel workbook, or is damaged ({error})") from None
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+        raise BadFile(
+            f"is no Excel workbook, is damaged, or has a stray cell far from the rest ({error})"
+        ) from None
     return list(filter(None, tables))
 
 
-def _rows(sheet: calamine.CalamineSheet) -> Iterator[Cells]:
-    """A cell that is merged with those below it gives each of them its value."""
+def _rows(sheet: calamine.CalamineSheet, mark: str) -> Iterator[Cells]:
+    """A label that is merged with the cells below it goes to each. A number counts only once."""
     if sheet.start is None:
         return
     merged: defaultdict[int, list[int]] = defaultdict(list)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         for number in range(top + 1, min(bottom, sheet.total_height) + 1):
             merged[number].append(left - sheet.start[1])
-    above: Cells = []
-    for number, values in enumerate(sheet.iter_rows()):
-        row = [value if type(value) is str else _text(value) for value in values]
+    above: list[Any] = []
+    for number, values in enumerate(sheet.iter_rows(preserve_errors=True)):
         for place in merged.get(number, ()):
-            if 0 <= place < min(len(row), len(above)):
-                row[place] = above[place]
-        yield (above := row)
+            if 0 <= place < len(above) and not isinstance(above[place], int | float):
+                values[place] = above[place]
+        above = values
+        yield [value if type(value) is str else _text(value, mark) for value in values]
 
 
-def _text(value: object) -> str:
+def _text(value: object, mark: str) -> str:
     if isinstance(value, float):
         text = f"{value:.15g}"  # Excel keeps 15 digits; the rest is the noise of its arithmetic
         if "e+" in text and abs(value) < 1e19:
-            return f"{value:.0f}"
-        return f"{text}0" if _LIKE_THOUSANDS.fullmatch(text) else text
+            return f"{Decimal(text):f}"
+        return (f"{text}0" if _LIKE_THOUSANDS.fullmatch(text) else text).replace(".", mark)
     if isinstance(value, timedelta):
         minutes, seconds = divmod(round(value.total_seconds()), 60)
         return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return str(value)
+    return value.value if isinstance(value, calamine.CellError) else str(value)

@@ -49,6 +49,7 @@ class TrinoClient:
 
         def pages() -> Iterator[TrinoStatus]:
             yield request.process(request.post(sql))
+            request.max_attempts = 3  # a page may be asked for again
             while request.next_uri:
                 wait_ms = math.ceil(1000 * min(POLL_S, server.seconds_left(deadline)))
                 yield request.process(request.get(f"{request.next_uri}?maxWait={wait_ms}ms"))

@@ -27,7 +27,7 @@ _QUERIES = {"SELECT", "WITH", "VALUES", "TABLE"}
 _DESCRIPTIONS = {"SHOW", "DESCRIBE", "DESC"}
 _PASSAGES = re.compile(r"(?<![a-z_])table(?=\s*(?:\(|--|/\*))", re.IGNORECASE)
 _NO_TOKEN = "§"
-_ENDING = re.compile(r";(?:[\s;]|--[^\n'\"]*|/\*[^'\"]*?\*/)*\Z")
+_ENDING = re.compile(r";(?:[\s;]|--[^\n'\"]*+|/\*(?:(?!\*/)[^'\"])*+\*/)*+\Z")
 
 
 class TrinoConnection(DatabaseConnection):
@@ -77,7 +77,8 @@ class TrinoConnection(DatabaseConnection):
         if runs and statement.verb in _QUERIES:
             with self._reading(f"EXPLAIN (TYPE IO)\n{statement.query}", deadline, 1) as (_, rows):
                 [(plan,)] = rows
-            cost.check(statement.query, cost.scans(plan), self._most_scanned, access is None)
+            most, address = self._most_scanned, self._client.address
+            cost.check(statement.query, cost.scans(plan), most, address, may_tell=access is None)
 
     @staticmethod
     def baseline(stamp: None, tables: list[Fields], hide: list[str], access: Access) -> Baseline:
