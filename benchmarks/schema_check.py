@@ -17,7 +17,7 @@ from functools import partial
 from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.sources import locate
 from marsql_sandbox.worker import jobs
-from marsql_sandbox.worker.wire import QuerySpec, Rules
+from marsql_sandbox.worker.wire import AccessRules, QuerySpec
 from tests.databases import mariadb
 from tests.sandbox.databases import rows, sandbox_of
 
@@ -53,7 +53,7 @@ async def check_alone(url: str, sql: str) -> float:
     arguments = (
         source,
         QuerySpec(sql, False, "whole", 10, 10, 2**20),
-        jobs.access(source, Rules(HIDE, {})),
+        jobs.access(source, AccessRules(HIDE, {})),
     )
     both = jobs.execute, jobs.execute_if_unchanged
     assert all(job(*arguments) for job in both)

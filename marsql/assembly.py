@@ -31,7 +31,7 @@ from marsql_validation.agent import ValidationAgent
 
 if TYPE_CHECKING:  # SQLAlchemy is slow to import, and most commands do without it
     from marsql_orchestrator.history import History
-    from marsql_orchestrator.jobs import Jobs
+    from marsql_orchestrator.jobs import QuestionJobs
     from marsql_orchestrator.ledger import Ledger
     from marsql_orchestrator.orchestrator import Orchestrator
     from marsql_orchestrator.store.awaited import AwaitedStore
@@ -132,10 +132,10 @@ class Assembly:
         return History(self.store, self.ledger, self.sandbox, self.origins) if self.store else None
 
     @cached_property
-    def jobs(self) -> "Jobs":
-        from marsql_orchestrator.jobs import Jobs
+    def jobs(self) -> "QuestionJobs":
+        from marsql_orchestrator.jobs import QuestionJobs
 
-        return self.own(Jobs(self.pipeline))
+        return self.own(QuestionJobs(self.pipeline))
 
     @cached_property
     def pipeline(self) -> "Orchestrator":

@@ -15,7 +15,7 @@ from marsql_core.contracts.curation import (
     ConfirmationEdit,
     ConfirmationQuery,
     Curator,
-    Miss,
+    MissedQuestion,
     MissQuery,
 )
 
@@ -147,7 +147,7 @@ def _show(confirmation: Confirmation, as_json: bool) -> None:
     )
 
 
-def _show_miss(miss: Miss, as_json: bool) -> None:
+def _show_miss(miss: MissedQuestion, as_json: bool) -> None:
     if as_json:
         print(miss.model_dump_json())
         return
@@ -159,7 +159,7 @@ def _show_miss(miss: Miss, as_json: bool) -> None:
     )
 
 
-def _show_lines(item: Confirmation | Miss, *more: str | None) -> None:
+def _show_lines(item: Confirmation | MissedQuestion, *more: str | None) -> None:
     out.print(plain(item.question, "bold"), soft_wrap=True)
     evidence, note = (
         item.evidence and f"Evidence: {item.evidence}",

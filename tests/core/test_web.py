@@ -24,6 +24,7 @@ from marsql_core.http.context import (
     outgoing_headers,
     request_id,
 )
+from marsql_core.http.public_client import PipelineClient
 from marsql_core.http.service import create_service
 from marsql_core.settings.sections import Limits
 from tests.servers import free_port, serving
@@ -154,7 +155,7 @@ async def test_only_a_call_between_services_is_repeated_once_it_was_sent(
 
     async with await asyncio.start_server(hang_up, "127.0.0.1", 0) as server:
         url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-        async with aclosing(clients.PipelineClient(url)) as client:
+        async with aclosing(PipelineClient(url)) as client:
             client.internal = internal
             with pytest.raises(Unavailable, match="the connection was dropped"):
                 await client.feedback("abc", Feedback(correct=True))

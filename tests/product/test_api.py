@@ -32,21 +32,26 @@ def session(request, bookshop, _served_cast):
 
 def test_the_export_list_is_small_and_real():
     assert sorted(marsql.__all__) == [
-        *["Answer", "Client", "Connection", "InputError"],
-        *["MarsqlError", "Result", "Unavailable", "connect"],
+        *["Answer", "Client", "Connection", "InputError", "MarsqlError", "Progress"],
+        *["Result", "Started", "Unavailable", "User", "connect"],
     ]
     assert all(hasattr(marsql, name) for name in marsql.__all__)
 
 
 @pytest.mark.parametrize(
-    ("method", "request_type"), [("ask", Question), ("execute", Query), ("feedback", Feedback)]
+    ("method", "request_type", "others"),
+    [
+        ("ask", Question, {"idempotency_key", "on_progress"}),
+        ("execute", Query, set()),
+        ("feedback", Feedback, {"answer", "user"}),
+    ],
 )
-def test_a_method_spells_out_the_fields_of_its_request(method, request_type):
+def test_a_method_spells_out_the_fields_of_its_request(method, request_type, others):
     signature = inspect.signature(getattr(marsql.Client, method))
     async_form = getattr(marsql.Client, f"{method}_async")
     assert inspect.iscoroutinefunction(async_form)
     assert inspect.signature(async_form) == signature
-    assert signature.parameters.keys() - {"self", "answer"} == request_type.model_fields.keys()
+    assert signature.parameters.keys() == {"self", *request_type.model_fields, *others}
     for name, field in request_type.model_fields.items():
         assert field.is_required() or signature.parameters[name].default == field.default
 

@@ -107,6 +107,7 @@ def test_a_url_gets_every_setting_of_one_entry_and_the_strictest_of_two():
     first = {"schemas": ["a", "b"], "hide": ["t"], "not_secret": ["u.key", "u.token"]}
     first |= {"example_values": False, "unchanging": True, "max_connections": 3}
     first |= {"knowledge": Path("shop.toml"), "timezone": "UTC", "url": PG}
+    first |= {"rows": {"u": "id = :id"}, "max_scan_bytes": 10**9, "files": {"date_order": "dmy"}}
     assert first.keys() == DatabaseSettings.model_fields.keys()
     url = "postgres://you@127.0.0.1:5432/shop"
     one = alone({"databases.first": first}, url)

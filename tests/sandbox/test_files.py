@@ -125,8 +125,8 @@ source = wire.DataSource(kind, sys.argv[1], 2**20, 2**30)
 jobs.load_driver(source)
 if os.getuid() == 0:
     os.setuid(65534)  # No folder is read-only to root.
-[table], _ = jobs.describe(source, True, [])
-print(table["columns"][0]["examples"])
+schema, _ = jobs.describe(source, True, wire.AccessRules([], {}))
+print(schema["tables"][0]["columns"][0]["examples"])
 """
 
 

@@ -259,6 +259,8 @@ class Answer(Data):
 
 
 class Started(Data):
+    """A question was let in. `id` will be that of its Answer."""
+
     id: str
     trajectories: int
 

@@ -58,7 +58,7 @@ class MissQuery(Request):
     limit: int = Field(50, ge=1, le=200)
 
 
-class Miss(Data):
+class MissedQuestion(Data):
     """A question that was marked wrong or had no answer. The details are of the last time."""
 
     id: str
@@ -83,4 +83,4 @@ class Curator(Protocol):
 
     async def remove(self, confirmation_id: str) -> None: ...
 
-    async def misses(self, query: MissQuery) -> Page[Miss]: ...
+    async def misses(self, query: MissQuery) -> Page[MissedQuestion]: ...

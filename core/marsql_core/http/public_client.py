@@ -16,7 +16,7 @@ from marsql_core.contracts.curation import (
     Confirmation,
     ConfirmationEdit,
     ConfirmationQuery,
-    Miss,
+    MissedQuestion,
     MissQuery,
 )
 from marsql_core.contracts.data import Data, Page
@@ -88,8 +88,8 @@ class PipelineClient(CatalogueClient):
     async def remove(self, confirmation_id: str) -> None:
         await self._delete(f"/v1/confirmations/{path_segment(confirmation_id)}")
 
-    async def misses(self, query: MissQuery) -> Page[Miss]:
-        return await self._list("/v1/misses", query, Page[Miss])
+    async def misses(self, query: MissQuery) -> Page[MissedQuestion]:
+        return await self._list("/v1/misses", query, Page[MissedQuestion])
 
     async def audit(self, query: AuditQuery) -> Page[AuditRecord]:
         return await self._list("/v1/audit", query, Page[AuditRecord])

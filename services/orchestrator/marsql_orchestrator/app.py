@@ -12,7 +12,7 @@ from marsql_core.contracts.question_jobs import IDEMPOTENCY_HEADER
 from marsql_core.http.auth import Authenticator, caller
 from marsql_core.http.service import add_catalogue_routes, create_service
 from marsql_core.settings.sections import Limits
-from marsql_orchestrator.jobs import Jobs
+from marsql_orchestrator.jobs import QuestionJobs
 from marsql_orchestrator.metrics import counting_failures
 from marsql_orchestrator.orchestrator import Orchestrator
 from marsql_orchestrator.page import add_page
@@ -35,7 +35,9 @@ def _database_in(body: bytes) -> str | None:
     return None
 
 
-def create_app(pipeline: Orchestrator, jobs: Jobs, limits: Limits, auth: Authenticator) -> FastAPI:
+def create_app(
+    pipeline: Orchestrator, jobs: QuestionJobs, limits: Limits, auth: Authenticator
+) -> FastAPI:
     def precheck(path: str, headers: Headers, body: bytes) -> None:
         if (
             path.startswith("/v1/ask") and IDEMPOTENCY_HEADER not in headers

@@ -7,7 +7,7 @@ from marsql_core.contracts.curation import (
     Confirmation,
     ConfirmationEdit,
     ConfirmationQuery,
-    Miss,
+    MissedQuestion,
     MissQuery,
 )
 from marsql_core.contracts.data import Page
@@ -69,7 +69,7 @@ class Curation:
             entry.change = removed.model_dump(include=RECORDED)
         metrics.CURATIONS.labels("remove").inc()
 
-    async def misses(self, query: MissQuery, curator: Owner = OPERATOR) -> Page[Miss]:
+    async def misses(self, query: MissQuery, curator: Owner = OPERATOR) -> Page[MissedQuestion]:
         return await self._store.call(lambda store: store.curation.misses(curator, query))
 
     async def _database(self, curator: Owner, answer_id: str) -> str:

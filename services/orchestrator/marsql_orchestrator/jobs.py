@@ -43,7 +43,7 @@ class _LocalJob:
             self.listener(event)
 
 
-class Jobs:
+class QuestionJobs:
     def __init__(self, pipeline: Orchestrator) -> None:
         self._pipeline = pipeline
         self._running: dict[str, _LocalJob] = {}

@@ -29,12 +29,12 @@ from marsql_sandbox.sources import locate
 from marsql_sandbox.worker import jobs
 from marsql_sandbox.worker.descriptions import description_files
 from marsql_sandbox.worker.wire import (
+    AccessRules,
     DataSource,
     Fields,
     OutOfTime,
     QueryFailure,
     QuerySpec,
-    Rules,
     Survey,
 )
 
@@ -79,7 +79,7 @@ class RegisteredDatabase:
         self._pool = shared_pool
         if not self.source.shares_workers:
             self._pool = Pool(connections, limits.worker_memory_bytes)
-        self._rules, self.has_rules = Rules(settings.hide, settings.rows), settings.has_rules
+        self._rules, self.has_rules = AccessRules(settings.hide, settings.rows), settings.has_rules
         self.can_batch = self.source.shares_workers and not self.has_rules
         self._runner = JobRunner(name, self.source, self._pool, self.has_rules)
         self.settings = settings

@@ -6,7 +6,7 @@ from marsql_core.contracts.errors import SettingsError
 from marsql_core.settings.sections import DatabaseSettings, Limits
 from marsql_sandbox.sources import locate
 from marsql_sandbox.worker import jobs
-from marsql_sandbox.worker.wire import QuerySpec, Rules
+from marsql_sandbox.worker.wire import AccessRules, QuerySpec
 from tests.sandbox.databases import outcome, rows, run
 from tests.sandbox.engines.engines import MY, on
 
@@ -30,7 +30,7 @@ def runs_after(engine):
     """Whether a query runs with no survey, after a change that follows the rules' application."""
     name, url = engine.create(FIRM)
     source = locate("db", DatabaseSettings(url=url), Limits())
-    access = jobs.access(source, Rules(HIDE, {}))
+    access = jobs.access(source, AccessRules(HIDE, {}))
 
     def check(change, sql):
         engine.server.run(name, change)
@@ -67,7 +67,7 @@ def test_a_change_that_bears_on_the_query_or_on_a_rule_calls_for_a_survey(runs_a
 def test_a_worker_needs_the_rules_whole_only_once(engine):
     source = locate("db", DatabaseSettings(url=engine.create(FIRM)[1]), Limits())
     access, spec = (
-        jobs.access(source, Rules(HIDE, {})),
+        jobs.access(source, AccessRules(HIDE, {})),
         QuerySpec("SELECT 1", False, "whole", 10, 10, 2**20),
     )
     key = access[: jobs.KEY_BYTES]

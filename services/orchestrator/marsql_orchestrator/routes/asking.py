@@ -11,7 +11,7 @@ from marsql_core.contracts.question_jobs import QuestionJob, checked_idempotency
 from marsql_core.contracts.results import Query, Result
 from marsql_core.http.auth import caller
 from marsql_core.http.streams import Emit, stream_events
-from marsql_orchestrator.jobs import Jobs
+from marsql_orchestrator.jobs import QuestionJobs
 from marsql_orchestrator.orchestrator import Orchestrator
 from marsql_orchestrator.routes.callers import NamedUser, owner_who_may
 from marsql_orchestrator.store import Owner
@@ -25,7 +25,7 @@ _RESPOND_ASYNC = re.compile(r"(^|,)\s*respond-async\s*($|[,;])", re.IGNORECASE)
 _POLL_AGAIN = {"Retry-After": "1"}
 
 
-def add_asking_routes(app: FastAPI, pipeline: Orchestrator, jobs: Jobs) -> None:
+def add_asking_routes(app: FastAPI, pipeline: Orchestrator, jobs: QuestionJobs) -> None:
     @app.post("/v1/ask", response_model=Answer, responses={202: {"model": QuestionJob}})
     async def ask(
         question: Question, prefer: Prefer = None, idempotency_key: IdempotencyKey = None

@@ -8,7 +8,7 @@ from marsql_core.contracts.curation import (
     Confirmation,
     ConfirmationEdit,
     ConfirmationQuery,
-    Miss,
+    MissedQuestion,
     MissQuery,
 )
 from marsql_core.contracts.data import Page
@@ -37,7 +37,7 @@ def add_curation_routes(app: FastAPI, pipeline: Orchestrator) -> None:
         await pipeline.curation.remove(id, curator)
 
     @app.get("/v1/misses")
-    async def misses(query: Annotated[MissQuery, Query()]) -> Page[Miss]:
+    async def misses(query: Annotated[MissQuery, Query()]) -> Page[MissedQuestion]:
         """The questions that were marked wrong or had no answer, most frequent first."""
         curator = owner_who_may("curate", database=query.database)
         return await pipeline.curation.misses(query, curator)

@@ -11,7 +11,7 @@ from marsql_core.contracts.curation import (
     Confirmation,
     ConfirmationEdit,
     ConfirmationQuery,
-    Miss,
+    MissedQuestion,
     MissQuery,
 )
 from marsql_core.contracts.data import Page
@@ -108,7 +108,7 @@ class CurationStore:
                 _withdraw_copies(connection, old)
             return removed
 
-    def misses(self, curator: Owner, wanted: MissQuery) -> Page[Miss]:
+    def misses(self, curator: Owner, wanted: MissQuery) -> Page[MissedQuestion]:
         """The most frequent first, and then the most recent."""
         named = ("id", "database", "question", "evidence", "sql", "owner", "user_id", "created_at")
         query = (
@@ -125,11 +125,11 @@ class CurationStore:
         frequent = sorted(alike.items(), key=lambda item: -len(item[1]))[: wanted.limit]
         return Page(items=[self._miss(same, rows) for (_, same), rows in frequent])
 
-    def _miss(self, same: str, rows: list[Any]) -> Miss:
+    def _miss(self, same: str, rows: list[Any]) -> MissedQuestion:
         last = rows[0]
         audience = Audience(location=last.location, named=bool(last.named), tenant=last.tenant)
         unanswered = sum(row.sql is None for row in rows)
-        return Miss(
+        return MissedQuestion(
             **last._asdict() | {"tenant": decoded(last.tenant)},
             asked_by=asker(last),
             wrong=len(rows) - unanswered,

@@ -13,6 +13,7 @@ from marsql_sandbox.databases.connection import DatabaseConnection
 from marsql_sandbox.worker.catalogue import ask
 from marsql_sandbox.worker.rows import collect
 from marsql_sandbox.worker.wire import (
+    AccessRules,
     Caveat,
     DataSource,
     Fields,
@@ -20,7 +21,6 @@ from marsql_sandbox.worker.wire import (
     OutOfTime,
     QueryFailure,
     QuerySpec,
-    Rules,
     Survey,
     Unreadable,
 )
@@ -72,7 +72,7 @@ def survey(source: DataSource) -> Survey:
     return on_connection(source, LOCK_WAIT_S, lambda connection: connection.survey())
 
 
-def describe(source: DataSource, examples: bool, rules: Rules) -> tuple[Fields, list[str]]:
+def describe(source: DataSource, examples: bool, rules: AccessRules) -> tuple[Fields, list[str]]:
     """A Schema's own fields, and warnings for the log about what could not be described."""
     from marsql_sandbox.worker.descriptions import add_descriptions
 
@@ -103,7 +103,7 @@ def describe(source: DataSource, examples: bool, rules: Rules) -> tuple[Fields, 
     return {"tables": tables, "row_attributes": sorted(needed)}, warnings
 
 
-def access(source: DataSource, rules: Rules) -> bytes:
+def access(source: DataSource, rules: AccessRules) -> bytes:
     """What `execute` needs to apply the rules: a key, and a pickle that only workers open."""
     stamp, tables = on_connection(
         source, LOCK_WAIT_S, lambda each: (each.stamp(), each.describe(None, for_rules=True))
@@ -169,7 +169,9 @@ def run_batched(
     return replies
 
 
-def _apply(source: DataSource, tables: list[Fields], rules: Rules) -> tuple[list[Fields], "Access"]:
+def _apply(
+    source: DataSource, tables: list[Fields], rules: AccessRules
+) -> tuple[list[Fields], "Access"]:
     from marsql_sandbox.worker.guard.row_rules import row_conditions
     from marsql_sandbox.worker.guard.rules import apply_rules
 

@@ -67,7 +67,7 @@ class QuerySpec(NamedTuple):
     """The user's, as JSON. Results are cached and merged by this whole tuple."""
 
 
-class Rules(NamedTuple):
+class AccessRules(NamedTuple):
     """A database's access rules, as its settings give them."""
 
     hide: list[str]

@@ -35,7 +35,7 @@ def readings(
     """What one column shows of the file's decimal mark, or order of dates, settles the others."""
     texts = {name.casefold() for name in options.text_columns}
     columns = [
-        None if name.casefold() in texts else _Column(sample, options)
+        None if name.casefold() in texts else _SampledColumn(sample, options)
         for name, sample in zip(header, samples, strict=True)
     ]
     shown: defaultdict[str, set[str]] = defaultdict(set)
@@ -52,7 +52,7 @@ def _is_allowed(form: Form, options: ReadOptions) -> bool:
     return not form.setting or options.decimal in (None, form.choice)
 
 
-class _Column:
+class _SampledColumn:
     def __init__(self, sample: Sample, options: ReadOptions) -> None:
         self.options = options
         self.placeholders = {value for value in sample if re.fullmatch(PLACEHOLDER, value)}
