@@ -81,9 +81,8 @@ def workbook(folder):
                 n, 0, [n, n % 997, f"Customer {n % 991}", "Oslo", n / 100, n % 17, day, f"Note {n}"]
             )
     print("A workbook of 200,000 rows and 8 columns")
-    load = (
-        f"import python_calamine as c; c.load_workbook('{file}').get_sheet_by_index(0).to_python()"
-    )
+    opened = f"c.load_workbook('{file}', load_merged_cells=True)"
+    load = f"import python_calamine as c; {opened}.get_sheet_by_index(0).to_python()"
     report("calamine alone", sys.executable, "-c", load, home=folder)
     report("marsql", *MARSQL, "sql", file, "SELECT count(*) FROM orders", home=folder)
 
@@ -109,12 +108,7 @@ def limits(folder):
 
 if __name__ == "__main__":
     sizes = [int(word) for word in sys.argv[1:] if word.isdigit()]
-    for part in [word for word in sys.argv[1:] if not word.isdigit()] or [
-        "csv",
-        "workbook",
-        "limits",
-    ]:
+    parts = {"csv": lambda folder: csv(folder, *sizes), "workbook": workbook, "limits": limits}
+    for part in [word for word in sys.argv[1:] if not word.isdigit()] or parts:
         with tempfile.TemporaryDirectory() as made:
-            {"csv": csv, "workbook": workbook, "limits": limits}[part](
-                Path(made), *sizes * (part == "csv")
-            )
+            parts[part](Path(made))

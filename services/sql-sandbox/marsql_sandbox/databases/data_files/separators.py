@@ -23,9 +23,12 @@ class Separators(NamedTuple):
     """A quotation mark encloses a value, and is not a character like any other."""
 
     def rows(self, lines: Iterable[str], strict: bool = True) -> Iterator[Cells]:
-        quoting = csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE
         reader = csv.reader(
-            lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=True, strict=strict
+            lines,
+            delimiter=self.delimiter,
+            quoting=csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=strict,
         )
         try:
             for row in reader:

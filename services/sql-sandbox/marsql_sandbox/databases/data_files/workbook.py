@@ -61,7 +61,8 @@ def _rows(sheet: calamine.CalamineSheet, mark: str) -> Iterator[Cells]:
         for number in range(top + 1, min(bottom, sheet.total_height) + 1):
             merged[number].append(left - sheet.start[1])
     above: list[Any] = []
-    for number, values in enumerate(sheet.iter_rows(preserve_errors=True)):
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    for number, values in enumerate(rows):
         for place in merged.get(number, ()):
             if 0 <= place < len(above) and not isinstance(above[place], int | float):
                 values[place] = above[place]
