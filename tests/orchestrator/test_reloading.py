@@ -175,6 +175,9 @@ def test_a_real_server_follows_its_files_and_sighup_and_loses_no_query(write, tm
     def post(name, body=COUNT):
         return httpx.post(f"{url}/v1/execute", json=body, headers=bearer(name), timeout=60)
 
+    def ready(name):
+        return httpx.get(f"{url}/readyz", headers=bearer(name)).text
+
     command = [
         *MARSQL,
         "serve",
@@ -197,8 +200,8 @@ def test_a_real_server_follows_its_files_and_sighup_and_loses_no_query(write, tm
         process.send_signal(signal.SIGHUP)
         wait_until(lambda: post("second", COUNT | {"database": "two"}).is_success, 5)
         write("[keys")
-        ready = lambda: httpx.get(f"{url}/readyz", headers=bearer("new")).text  # noqa: E731
-        wait_until(lambda: "refused" in ready(), 5)
+        wait_until(lambda: "refused" in ready("second"), 5)
+        assert "refused" not in ready("new")  # a tenant is not told the cause
         assert post("new").json()["rows"] == [[12]]
         assert 'settings_refused{service="sandbox"} 1' in httpx.get(f"{url}/metrics").text
 
