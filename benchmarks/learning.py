@@ -85,6 +85,7 @@ def main():
         parser.add_argument(name, type=lambda text: Path(text).resolve())
     parser.add_argument("parts", nargs="+", choices=["sft", "grpo", "spider", "knowledge"])
     options = parser.parse_args()
+    options.work.mkdir(parents=True, exist_ok=True)
     for part in options.parts:
         getattr(Trial(options), part)()
 
