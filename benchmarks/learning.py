@@ -20,7 +20,7 @@ GRPO = (
     "--steps 8 --max-turns 1 learning_rate=2e-4 batch_size=4 rollouts=6 micro_batch_size=3 "
     "temperature=0.8 top_p=1 holdout=0"
 )
-ASK, SAMPLE = "-n 4 --seed 0", 100
+ASK, SAMPLE = "-n 4 --seed 0 --concurrency 8", 100
 
 
 class Trial:
