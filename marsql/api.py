@@ -16,12 +16,14 @@ from marsql.configuration import configure, with_one_database
 from marsql.local_api import LocalApi
 from marsql_core.contracts.answers import (
     Answer,
+    ChosenReading,
     Feedback,
     GrounderName,
     KeptFeedback,
     Progress,
     Question,
     Started,
+    Suggestion,
 )
 from marsql_core.contracts.data import Page, Request
 from marsql_core.contracts.errors import InputError, SettingsError
@@ -103,7 +105,10 @@ class _BaseClient:
         max_rows: int | None = None,
         include_trajectories: bool = False,
         conversation_id: str | None = None,
+        follows: str | None = None,
         memory: bool = True,
+        clarify: bool = False,
+        summary: bool = False,
         recipe: str | None = None,
         trajectories: int | None = None,
         max_turns: int | None = None,
@@ -126,7 +131,10 @@ class _BaseClient:
             max_rows: The most rows in the result.
             include_trajectories: Add every trajectory to the Answer, turn by turn.
             conversation_id: That of an earlier Answer, to follow it up.
+            follows: The `id` of the Answer to follow up, if that is not its conversation's latest.
             memory: Use what `feedback` has confirmed about this database.
+            clarify: Where the attempts split, add a `clarification` for `choose` to settle.
+            summary: Also say the result in a sentence or two.
             state_date: Whether the prompt gives today's date, where `now` does not.
             user: Who is asking: their attributes fill the row rules, and the answer is theirs.
             on_progress: Called with `Started`, and then with each `Progress`.
@@ -149,7 +157,10 @@ class _BaseClient:
         max_rows: int | None = None,
         include_trajectories: bool = False,
         conversation_id: str | None = None,
+        follows: str | None = None,
         memory: bool = True,
+        clarify: bool = False,
+        summary: bool = False,
         recipe: str | None = None,
         trajectories: int | None = None,
         max_turns: int | None = None,
@@ -228,16 +239,47 @@ class _BaseClient:
         """The async form of `feedback`."""
         return await self._loop.wait_async(self._feedback(answer, correct, sql, note, user))
 
+    def choose(
+        self, answer: Answer | str, option: int, *, remember: bool = False, user: User | None = None
+    ) -> Answer:
+        """Settle an Answer's `clarification` by an option's place, from 0. No model is called.
+
+        With `remember`, the same question gets this reading from now on.
+        """
+        return self._loop.wait(self._choose(answer, option, remember, user))
+
+    async def choose_async(
+        self, answer: Answer | str, option: int, *, remember: bool = False, user: User | None = None
+    ) -> Answer:
+        """The async form of `choose`."""
+        return await self._loop.wait_async(self._choose(answer, option, remember, user))
+
+    def suggestions(
+        self, *, database: str | None = None, user: User | None = None
+    ) -> list[Suggestion]:
+        """A few questions to start with, each with a query that has run."""
+        return self._loop.wait(self._suggestions(database, user))
+
+    async def suggestions_async(
+        self, *, database: str | None = None, user: User | None = None
+    ) -> list[Suggestion]:
+        """The async form of `suggestions`."""
+        return await self._loop.wait_async(self._suggestions(database, user))
+
     def answers(
         self,
         *,
         database: str | None = None,
         conversation_id: str | None = None,
+        q: str | None = None,
         limit: int = 50,
         cursor: str | None = None,
         user: User | None = None,
     ) -> Page[Answer]:
-        """Past answers, newest first, without their rows. Pass `next_cursor` for the next page."""
+        """Past answers, newest first, without their rows. Pass `next_cursor` for the next page.
+
+        `q` holds words that must all be in the question or the query.
+        """
         return self._loop.wait(self._answers(locals()))
 
     async def answers_async(
@@ -245,6 +287,7 @@ class _BaseClient:
         *,
         database: str | None = None,
         conversation_id: str | None = None,
+        q: str | None = None,
         limit: int = 50,
         cursor: str | None = None,
         user: User | None = None,
@@ -324,6 +367,15 @@ class _BaseClient:
     ) -> KeptFeedback:
         given = Feedback.checked(correct=correct, sql=sql, note=note)
         return await self._api.feedback(_id(answer), given, _checked(user))
+
+    async def _choose(
+        self, answer: Answer | str, option: int, remember: bool, user: User | None
+    ) -> Answer:
+        chosen = ChosenReading.checked(option=option, remember=remember)
+        return await self._api.choose(_id(answer), chosen, _checked(user))
+
+    async def _suggestions(self, database: str | None, user: User | None) -> list[Suggestion]:
+        return (await self._api.suggestions(await self._pick(database), _checked(user))).items
 
     async def _answers(self, arguments: dict[str, Any]) -> Page[Answer]:
         database = {"database": arguments["database"] or self._database}

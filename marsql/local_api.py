@@ -1,7 +1,14 @@
 """The public API without a server, for `marsql.connect`."""
 
 from marsql.assembly import Assembly
-from marsql_core.contracts.answers import Answer, Feedback, KeptFeedback, Question
+from marsql_core.contracts.answers import (
+    Answer,
+    ChosenReading,
+    Feedback,
+    KeptFeedback,
+    Question,
+    Suggestion,
+)
 from marsql_core.contracts.data import Page
 from marsql_core.contracts.ports import HistoryQuery, Listener
 from marsql_core.contracts.results import Query, Result
@@ -34,6 +41,12 @@ class LocalApi:
 
     async def feedback(self, answer_id: str, feedback: Feedback, user: User | None) -> KeptFeedback:
         return await self._pipeline.feedback(answer_id, feedback, self._owner(user))
+
+    async def choose(self, answer_id: str, chosen: ChosenReading, user: User | None) -> Answer:
+        return await self._pipeline.history.choose(self._owner(user), answer_id, chosen)
+
+    async def suggestions(self, database: str, user: User | None) -> Page[Suggestion]:
+        return await self._pipeline.suggestions(database, user)
 
     async def answers(self, query: HistoryQuery, user: User | None) -> Page[Answer]:
         return await self._pipeline.history.answers(self._owner(user), query)

@@ -52,6 +52,7 @@ class AskReply(Data):
     result: Result | None
     confidence: float | None
     """From 0 to 1. Under a half, check the query before you rely on it."""
+    why: Notice | None
     reason: Notice | None
     warnings: list[Notice]
     conversation_id: str | None

@@ -98,6 +98,7 @@ class Cast(ScriptedEngine):
     `plays` holds a list of turns for each trajectory, dealt out in order of arrival; `tables` gives
     the grounding reply for a table; `verdicts` gives P(Yes) for a query. For MATS, `critic`
     replies about a query's aspect, `fixer` about a query, and `selector` about a list of queries.
+    `summary` replies to a whole prompt.
     """
 
     def __init__(self):
@@ -109,6 +110,7 @@ class Cast(ScriptedEngine):
             "critic": lambda sql, aspect: "Verdict: correct",
             "fixer": planned,
             "selector": lambda queries: "<answer>1</answer>",
+            "summary": lambda prompt: "Here is what was found.",
         } | judges
         self.plays = plays or [[solution(giving(1))]]
         self.tables = tables or (lambda name: '<answer>["id"]</answer>')
@@ -118,6 +120,8 @@ class Cast(ScriptedEngine):
 
     async def _write(self, messages):
         prompt = next(message.content for message in messages if message.role == "user")
+        if "what a database query found" in messages[0].content:
+            return await self._as("summary", prompt)
         if review := re.search(
             r"under review:\n(.*?)\n\nResult.*only its (\w+)", prompt, re.DOTALL
         ):

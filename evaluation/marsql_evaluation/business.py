@@ -1,12 +1,12 @@
 """The `business` metric: whether a result tells a person what the gold result does."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
+from marsql_core.knowledge.wording import asks_for_order
 from marsql_core.sql.words import words
 
 Row = tuple[Any, ...]
@@ -16,21 +16,6 @@ NOISE = 1e-6
 COARSE_ROUNDING = Decimal("0.05")
 """How far a number of under two decimals may be from what it rounds: 3 is no answer for 3.4."""
 
-_EXTREME = r"(?:\w+est|most|least|best|worst|first|last|high|low|top|bottom|a|z)"
-_WHICH = r"(?:an?|the|each|every|any|one|that|this|which|their|his|her|\w+est|first|last)"
-"""After these, an order is something that a customer placed."""
-_ASKS_FOR_ORDER = re.compile(
-    rf"""\b(?: sort(?:ed|ing)? | arranged? | (?:a|de)scending | alphabetical\w* | chronological\w*
-        | (?:by|in)\ (?:in|de)creasing | a-z | z-a | (?:^|(?<=[.,?]\ )|and\ )order\ (?:the|all)
-        | (?<!was\ )(?<!were\ )(?<!been\ )
-            order(?:ed|ing)?\ (?:by|from|according|them|it|(?:the\ )?(?:results?|rows|list))
-        | in\ (?:(?!{_WHICH}\ order)\w+\ ){{0,2}}order(?!\ to|\ \d) | ^order(?:\ \w+){{1,3}}\ by
-        | in\ the\ order\ (?:of|they|in\ which) | rank(?:ed|ing)?
-        | {_EXTREME}\ (?:\w+\ ){{0,3}}to\ (?:the\ )?{_EXTREME} | {_EXTREME}\ (?:\w+\ )?first
-    )\b""",
-    re.IGNORECASE | re.VERBOSE,
-)
-
 
 def ordering(question: str, sql: str, dialect: str) -> list[int] | None:
     """The places of the gold columns whose order counts: none, unless the question asks for one.
@@ -38,7 +23,7 @@ def ordering(question: str, sql: str, dialect: str) -> list[int] | None:
     Rows that tie on those may come in any order. None if the gold query sorts by what it does not
     show, since ties cannot be told then, unless that only breaks ties and was not asked for.
     """
-    if not _ASKS_FOR_ORDER.search(question):
+    if not asks_for_order(question):
         return []
     from marsql_core.sql.tree import parse  # slow to import
 

@@ -25,12 +25,16 @@ class Example(Data):
     difficulty: str | None = None
     origin: dict[str, Any] | None = None
     """The row of a MARS-SQL Parquet file. Its prompt holds the gold columns."""
+    earlier: list[str] = []
+    """The questions before it in its conversation. They are also the examples just before it."""
 
     @property
     def task(self) -> Task:
         """All that a model may be shown."""
+        lines = [self.evidence, *(f"The user asked earlier: {each}" for each in self.earlier)]
+        evidence = "\n".join(filter(None, lines))
         return Task(
-            database=self.database, question=self.question, evidence=self.evidence, affinity=self.id
+            database=self.database, question=self.question, evidence=evidence, affinity=self.id
         )
 
 

@@ -1,6 +1,7 @@
 """Asking a pipeline every question of a file, so that a kill loses nothing."""
 
 import asyncio
+import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
@@ -14,6 +15,9 @@ from marsql_evaluation.execution import Testbed, worker_was_lost
 from marsql_evaluation.marking import mark, with_gold_columns
 from marsql_evaluation.records import Example, Metric, Record
 from marsql_evaluation.runs import Header, Journal
+
+Numbered = tuple[int, Example]
+"""An example, after its place in its file."""
 
 PAUSES_S = (1.0, 5.0)
 """Before the second and the third try of a question."""
@@ -87,6 +91,15 @@ def resume(journal: Journal, header: Header) -> list[int]:
     return sorted(set(range(header.planned)) - done, key=lambda index: (index < reached, index))
 
 
+def conversations(examples: Sequence[Example], left: Sequence[int]) -> list[list[Numbered]]:
+    """Those that hold the questions left, each from its first turn. A lone question is one too."""
+    whole: dict[int, list[Numbered]] = {}
+    for index, example in enumerate(examples):
+        whole.setdefault(index - len(example.earlier), []).append((index, example))
+    firsts = dict.fromkeys(index - len(examples[index].earlier) for index in left)
+    return [whole[first] for first in firsts]
+
+
 def _align_precision(then: dict[str, Any], now: dict[str, Any]) -> None:
     """The precision that a model ran in counts, and not whether a setting or `auto` chose it."""
     chosen = then.get("sampling", {}).pop("dtype", None)
@@ -116,57 +129,68 @@ class Runner:
     has_gold: bool
     """Of any question in the file. Without it, a question with none is not one to decline."""
 
-    async def run(self, todo: Sequence[tuple[int, Example]], concurrency: int) -> None:
-        """Raises `Unavailable` if an outage left some questions undone."""
+    async def run(self, todo: Sequence[Sequence[Numbered]], concurrency: int) -> None:
+        """Each conversation is kept whole or not at all.
+
+        Raises `Unavailable` if an outage left some questions undone.
+        """
         waiting = iter(todo)
         lost: dict[int, MarsqlError] = {}
-        done = in_a_row = 0
+        left, in_a_row = sum(map(len, todo)), 0
 
         async def lane() -> None:
-            nonlocal done, in_a_row
-            for index, example in waiting:
+            nonlocal left, in_a_row
+            for turns in waiting:
+                number = turns[0][0] + 1
                 try:
-                    record = await self._persist(index, example)
+                    records = await self._persist(turns)
                 except InputError as error:
-                    raise type(error)(f"Question {index + 1}: {error}") from None
+                    raise type(error)(f"Question {number}: {error}") from None
                 except MarsqlError as error:
-                    lost[index + 1] = error
+                    lost[number] = error
                     in_a_row += 1
                 else:
-                    self.journal.append(record)
-                    self.on_done(record)
-                    done, in_a_row = done + 1, 0
+                    for record in records:
+                        self.journal.append(record)
+                        self.on_done(record)
+                    left, in_a_row = left - len(records), 0
                 if in_a_row >= GIVE_UP_AFTER:
                     return
 
         await all_of(lane() for _ in range(concurrency))
         if lost:
             causes = " ".join(f"Question {number}: {lost[number]}" for number in sorted(lost)[:3])
-            left = f"{len(todo) - done:,} questions are not done"
-            raise Unavailable(f"{left}. {causes} Run the same command again to finish them.")
+            undone = f"{left:,} questions are not done"
+            raise Unavailable(f"{undone}. {causes} Run the same command again to finish them.")
 
-    async def _persist(self, index: int, example: Example) -> Record:
+    async def _persist(self, turns: Sequence[Numbered]) -> list[Record]:
         for pause in PAUSES_S:
             try:
-                return await self._attempt(index, example)
+                return await self._attempt(turns)
             except InputError:
                 raise
             except MarsqlError:
                 await asyncio.sleep(pause)
-        return await self._attempt(index, example)
+        return await self._attempt(turns)
 
-    async def _attempt(self, index: int, example: Example) -> Record:
+    async def _attempt(self, turns: Sequence[Numbered]) -> list[Record]:
+        """A follow-up is given the pipeline's own earlier answers, as a user's would be."""
+        conversation = f"eval-{uuid.uuid4().hex}" if turns[1:] else None
+        return [await self._ask(index, example, conversation) for index, example in turns]
+
+    async def _ask(self, index: int, example: Example, conversation: str | None) -> Record:
         # The gold query is not among these fields, so it cannot reach a prompt.
         question = Question.checked(
             database=example.database,
             question=example.question,
             evidence=example.evidence,
+            conversation_id=conversation,
             include_trajectories=True,
             max_rows=0,
             **self.fields,
         )
         answer = await self.pipeline.ask(question)
-        _require_full_strength(answer, self.fields["memory"])
+        _require_full_strength(answer, self.fields["memory"] or conversation is not None)
         record = Record(
             index=index,
             example=example,
@@ -184,10 +208,10 @@ class Runner:
         return await with_gold_columns(self.testbed, record)
 
 
-def _require_full_strength(answer: Answer, with_memory: bool) -> None:
+def _require_full_strength(answer: Answer, needs_store: bool) -> None:
     """An answer given without part of the pipeline would measure the outage, not the model."""
     for warning in answer.warnings:
-        if warning.code in _DEGRADED or (with_memory and warning.code == StoreUnavailable.code):
+        if warning.code in _DEGRADED or (needs_store and warning.code == StoreUnavailable.code):
             raise Unavailable(warning.message)
     if any(worker_was_lost(trajectory.result) for trajectory in answer.trajectories or []):
         raise Unavailable("A sandbox worker died.")

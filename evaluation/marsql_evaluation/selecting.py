@@ -7,6 +7,7 @@ from marsql_core.contracts.answers import StopReason, Trajectory
 from marsql_core.contracts.choices import Choices
 from marsql_core.contracts.errors import EngineUnavailable, InputError
 from marsql_core.contracts.ports import Grounder, GroundingRequest, Validator
+from marsql_core.contracts.results import has_stored_values
 from marsql_core.prompting.result_text import ROWS_WHEN_LONG, with_short_cells
 from marsql_core.selection.decision import Decision, decide
 from marsql_core.selection.early_stop import replay
@@ -70,11 +71,13 @@ async def select(
         if grounder and any(map(has_vote, used)):
             request = GroundingRequest(task=task, grounder="ranker")
             answerable = (await grounder.ground(request)).answerable
-        decision = await decide(used, choices.selector, judge, choices.min_confidence, answerable)
+        decision = await decide(
+            used, choices.selector, judge, choices.min_confidence, answerable, task.question
+        )
         _require_full_strength(decision, record)
         return record.replace(
             trajectories=decision.trajectories,
-            warnings=record.warnings + decision.warnings,
+            warnings=[w for w in record.warnings if w.code != "split"] + decision.warnings,
             sql=decision.winner.sql if decision.winner else None,
             confidence=decision.confidence,
         )
@@ -96,14 +99,15 @@ async def _run(testbed: Testbed, records: Sequence[Record]) -> list[Record]:
         max_rows=ROWS_WHEN_LONG,
     )
     previews = {key: with_short_cells(result) for key, result in results.items()}
+    empty = [key for key, result in results.items() if result.ok and result.empty]
+    hinted = await testbed.run(empty, mode="preview", hints=True)
+    stored = {key: has_stored_values(result) for key, result in hinted.items()}
 
-    def with_results(record: Record) -> list[Trajectory]:
-        database = record.example.database
-        return [
-            t.replace(result=previews.get((database, t.sql or ""))) for t in record.trajectories
-        ]
+    def with_result(record: Record, trajectory: Trajectory) -> Trajectory:
+        key = record.example.database, trajectory.sql or ""
+        return trajectory.replace(result=previews.get(key), values_stored=stored.get(key))
 
-    return [record.replace(trajectories=with_results(record)) for record in records]
+    return [r.replace(trajectories=[with_result(r, t) for t in r.trajectories]) for r in records]
 
 
 def _require_full_strength(decision: Decision, record: Record) -> None:

@@ -70,6 +70,8 @@ class Score(Share):
     warnings: dict[str, int]
     by_difficulty: dict[str, Share]
     by_database: dict[str, Share]
+    by_turn: dict[str, Share] = {}
+    """For conversations: their `first` questions, and each `follow-up`."""
     oracle_schema: bool
     from_memory: int
     """How many were answered by a confirmed query, with no model."""
@@ -87,7 +89,7 @@ def is_right(record: Record, metric: Metric) -> bool:
 def picks_right(record: Record, metric: Metric, selector: str, n: int | None = None) -> bool:
     """Whether a selector would be right, given the first `n` trajectories."""
     outcomes = record.marks[metric].trajectories
-    ranked = rank(record.trajectories[:n], selector)
+    ranked = rank(record.trajectories[:n], selector, record.example.question)
     if not (ranked and ranked[0].votes):
         return not record.example.sql
     return outcomes[ranked[0].trajectories[0]] == "right"
@@ -155,6 +157,7 @@ def summarise(records: Sequence[Record], metric: Metric, oracle_schema: bool = F
         ],
         by_difficulty=by(lambda record: record.example.difficulty),
         by_database=by(lambda record: record.example.database),
+        by_turn=by(_turn) if any(record.example.earlier for record in marked) else {},
         oracle_schema=oracle_schema,
         from_memory=sum(record.source == "memory" for record in marked),
         candidates=_candidates([r for r in marked if r.source == "model"], metric),
@@ -168,6 +171,10 @@ def summarise(records: Sequence[Record], metric: Metric, oracle_schema: bool = F
         ),
         cost=_cost(marked),
     )
+
+
+def _turn(record: Record) -> str:
+    return "follow-up" if record.example.earlier else "first"
 
 
 _DIFFICULTIES = ["easy", "simple", "medium", "moderate", "hard", "challenging", "extra"]

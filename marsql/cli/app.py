@@ -19,6 +19,7 @@ from marsql_core.contracts.errors import InputError, MarsqlError
 COMMANDS = {
     "demo": "asking",
     "ask": "asking",
+    "chat": "chatting",
     "sql": "querying",
     "serve": "serving",
     "mcp": "mcp",

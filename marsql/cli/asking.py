@@ -56,6 +56,8 @@ def _answer(
         print(answer.model_dump_json())
     elif as_csv:
         show_doubts(answer)
+        if answer.summary:
+            err.print(plain(answer.summary), soft_wrap=True)
         if answer.sql and answer.result:
             err.print(plain(answer.sql), soft_wrap=True)
             print_csv(answer.result)
@@ -91,6 +93,8 @@ def ask(
         str | None, typer.Option(metavar="ID", help="Any name: its questions follow each other.")
     ] = None,
     memory: Annotated[bool, typer.Option(help="Use what was confirmed before.")] = True,
+    clarify: options.Clarify = False,
+    summary: options.Summary = False,
     show_trajectories: Annotated[
         bool, typer.Option("--include-trajectories", help="With --json, add every trajectory.")
     ] = False,
@@ -110,6 +114,8 @@ def ask(
         evidence=evidence,
         conversation_id=conversation,
         memory=memory,
+        clarify=clarify,
+        summary=summary,
         user=settings.user,
         include_trajectories=show_trajectories,
         **(pipeline.request_fields() if server else {}),

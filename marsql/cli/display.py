@@ -124,20 +124,29 @@ def show_answer(answer: Answer) -> None:
         sql = Syntax("", "sql", theme="ansi_dark").highlight(plain(answer.sql).plain)
         out.print(sql, soft_wrap=True)
         _show_rows(answer.result)
-        if answer.source == "memory":
-            by = f"by {signature(answer.confirmed_by)}" if answer.confirmed_by else "before"
-            out.print(
-                plain(f"From memory: this query was confirmed {by}.", "green"), soft_wrap=True
-            )
-            return
-        usage = answer.usage
-        votes = answer.candidates[0].votes
-        agreed = f"{votes} of {counted(usage.trajectories, 'trajectory', 'trajectories')} agreed"
-        confidence = answer.confidence or 0
-        tokens = usage.prompt_tokens + usage.completion_tokens
-        out.print(
-            Text.assemble(
-                (f"Confidence {confidence:.0%}", "green" if confidence > 0.5 else "yellow"),
-                (f" · {agreed} · {tokens:,} tokens · {usage.seconds:.1f} s", "dim"),
-            )
-        )
+        if answer.summary:
+            out.print(plain(answer.summary, "bold"), soft_wrap=True)
+        out.print(_standing(answer), soft_wrap=True)
+    if answer.clarification and answer.clarification.options and answer.confidence is not None:
+        out.print(plain(f"\n{answer.clarification.question}", "bold yellow"), soft_wrap=True)
+        for number, option in enumerate(answer.clarification.options, 1):
+            out.print(plain(f"  {number}. {option.label}"), soft_wrap=True)
+            out.print(plain(f"     {' '.join(option.sql.split())}", "dim"), soft_wrap=True)
+
+
+def _standing(answer: Answer) -> Text:
+    if answer.source == "memory":
+        by = f"by {signature(answer.confirmed_by)}" if answer.confirmed_by else "before"
+        return plain(f"From memory: this query was confirmed {by}.", "green")
+    if (confidence := answer.confidence) is None:
+        return plain("The reading that you chose.", "green")
+    usage, votes = answer.usage, answer.candidates[0].votes
+    agreed = f"{votes} of {counted(usage.trajectories, 'trajectory', 'trajectories')} agreed"
+    tokens = usage.prompt_tokens + usage.completion_tokens
+    is_sure = confidence > 0.5 and all(warning.code != "split" for warning in answer.warnings)
+    why = answer.why if answer.why and answer.why.code != "only_result" else None
+    return Text.assemble(
+        (f"Confidence {confidence:.0%}", "green" if is_sure else "yellow"),
+        (f" · {agreed} · {tokens:,} tokens · {usage.seconds:.1f} s", "dim"),
+        plain(f"\n{why.message}" if why else "", "dim"),
+    )

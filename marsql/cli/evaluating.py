@@ -2,9 +2,11 @@
 
 import asyncio
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Literal
 
 import typer
+from pydantic import SecretStr
 from typer import Argument, Option
 
 from marsql.assembly import Assembly
@@ -20,6 +22,7 @@ from marsql.testbed import open_testbed
 from marsql_core.contracts.answers import Grounding
 from marsql_core.contracts.errors import InputError
 from marsql_core.methods.choices import choose
+from marsql_core.settings.sections import AuditSettings, Settings, StoreSettings
 from marsql_evaluation import scoring
 from marsql_evaluation.execution import Testbed
 from marsql_evaluation.files import replace_file
@@ -31,7 +34,7 @@ from marsql_evaluation.marking import missing_databases
 from marsql_evaluation.oracle import OracleGrounder
 from marsql_evaluation.records import Metric, Record
 from marsql_evaluation.report import render_report
-from marsql_evaluation.running import Runner, request_fields, resume, settings_of
+from marsql_evaluation.running import Runner, conversations, request_fields, resume, settings_of
 from marsql_evaluation.runs import Header, open_journal, read_run
 from marsql_evaluation.summary import count_warnings, summarise
 
@@ -71,11 +74,14 @@ def run(
     if oracle_schema and (server or choose(settings.pipeline).grounder != "agent"):
         raise InputError("--oracle-schema takes the grounder's place, and cannot go with --server.")
 
-    async def work() -> None:
+    has_follow_ups = any(example.earlier for example in examples)
+    if oracle_schema and has_follow_ups:
+        raise InputError(f"--oracle-schema takes single questions, and {questions} has follow-ups.")
+
+    async def work(used: Settings) -> None:
         async with open_testbed(settings) as testbed:
             await missing_databases(testbed, examples, skip=False)
             oracle = OracleGrounder(examples, testbed.sandbox) if oracle_schema else None
-            used = settings if memory else settings.without_store()
             async with open_pipeline(used, server, oracle) as opened:
                 header = Header(
                     questions_file=questions.name,
@@ -93,12 +99,17 @@ def run(
                 timeout_s = settings.limits.question_timeout_s or QUESTION_TIMEOUT_S
                 fields = request_fields(header) | {"timeout_s": timeout_s}
                 with open_journal(out) as journal:
-                    todo = [(index, examples[index]) for index in resume(journal, header)]
-                    with counting("Questions", len(examples), len(examples) - len(todo)) as step:
+                    todo = conversations(examples, resume(journal, header))
+                    done = len(examples) - sum(map(len, todo))
+                    with counting("Questions", len(examples), done) as step:
                         runner = Runner(opened, testbed, journal, fields, step, has_gold)
                         await runner.run(todo, lanes)
 
-    asyncio.run(work())
+    # Without --memory, conversations are kept apart from the user's own history.
+    with TemporaryDirectory() as folder:
+        apart = StoreSettings(enabled=has_follow_ups, url=SecretStr(f"{folder}/turns.sqlite"))
+        fields = {"store": apart, "audit": AuditSettings()}
+        asyncio.run(work(settings if memory else settings.model_copy(update=fields)))
     records = read_run(out).records
     show_warnings(count_warnings(records))
     err.print(plain(f"{out} has {counted(len(records), 'question')}."))

@@ -20,6 +20,8 @@ from marsql_core.settings.loading import read_settings, secret_files, settings_f
 from marsql_core.settings.sections import DEFAULT_MODEL, Settings
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
+Clarify = Annotated[bool, Option(help="Where the attempts split, ask which reading is meant.")]
+Summary = Annotated[bool, Option(help="Also say the result in words.")]
 Server = Annotated[str | None, Option(metavar="URL", help="Use a running orchestrator.")]
 Db = Annotated[
     str,

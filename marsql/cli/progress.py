@@ -20,6 +20,7 @@ _STAGES = {
     "fixing": "Fixing queries",
     "validation": "Checking candidates",
     "selection": "Comparing candidates",
+    "summary": "Putting it in words",
 }
 
 

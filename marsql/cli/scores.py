@@ -51,6 +51,7 @@ def show_score(score: Score) -> None:
     for outcome, meaning in _MISSES.items():
         if count := score.outcomes.get(outcome):
             out.print(f"{count:>7,} {meaning}")
+    _show_shares("Turn", score.by_turn)
     _show_shares("Difficulty", score.by_difficulty)
     _show_shares("Database", score.by_database)
     stages = {"grounding recall": score.grounding_recall} if score.grounding_recall else {}

@@ -11,7 +11,7 @@ import marsql_grounding.agent
 import marsql_validation.agent
 from marsql.doctor.findings import Check
 from marsql_core.contracts.errors import SettingsError
-from marsql_core.contracts.jobs import AGENTS, AgentName, Job, RoleName
+from marsql_core.contracts.jobs import AGENTS, AgentName, Job, RoleName, role_for
 from marsql_core.prompting.prompts import Prompts
 from marsql_core.prompting.styles import Style, load_style
 
@@ -24,7 +24,7 @@ _TEMPLATES: dict[AgentName, Path] = {
 
 async def check_style(name: str, roles: Collection[RoleName]) -> Check:
     style = load_style(name)
-    jobs: list[Job] = [*roles, "sql-r1"] if "generation" in roles else [*roles]
+    jobs = [job for job in AGENTS if role_for(job) in roles]
     faults = [fault for job in jobs for fault in _faults(style, job)]
     for fault in faults:
         yield SettingsError(f"{fault} Correct the template: see docs/reference/styles.md.")

@@ -71,7 +71,7 @@ def test_it_does_not_count_whether_equal_values_are_one_object():
 
 
 def test_duplicates_take_no_room():
-    assert fingerprint([(1,)] * 50, most_distinct=1) == (50, of([(1,)]))
+    assert fingerprint([(1,)] * 50, most_distinct=1)[:2] == (50, of([(1,)]))
 
 
 async def test_every_process_gives_the_same_fingerprint(sandbox):

@@ -18,7 +18,9 @@ GrounderName = Literal["agent", "ranker", "none"]
 SelectorName = Annotated[
     str, Field(json_schema_extra=lambda s: s.update(enum=[*names("selectors")]))
 ]
-Stage = Literal["grounding", "generation", "critique", "fixing", "validation", "selection"]
+Stage = Literal[
+    "grounding", "generation", "critique", "fixing", "validation", "selection", "summary"
+]
 Aspect = Literal["selection", "conditions", "joins", "ordering"]
 
 
@@ -36,8 +38,14 @@ class Question(Request):
     include_trajectories: bool = False
     conversation_id: str | None = Field(None, pattern=r"^[A-Za-z0-9_.:-]{1,128}$")
     """That of an earlier Answer, to follow it up. A new one begins a conversation."""
+    follows: str | None = Field(None, min_length=1, max_length=128)
+    """The `id` of the Answer to follow up, where that may not be its conversation's latest."""
     memory: bool = True
     """Use what was confirmed about this database."""
+    clarify: bool = False
+    """Where the trajectories split between readings, ask which is meant."""
+    summary: bool = False
+    """Also say the result in a sentence or two."""
     user: User | None = None
     """Who is asking. Only a key that may `act_for` sends this."""
 
@@ -61,7 +69,7 @@ class StopReason(StrEnum):
 
     SOLUTION = "solution"
     DECLINED = "declined"
-    """The model took the question for an order to change the data."""
+    """The model took the question for an order to change the data, or it `asks` the user."""
     TURN_LIMIT = "turn_limit"
     TOKEN_LIMIT = "token_limit"
     CONTEXT_FULL = "context_full"
@@ -122,6 +130,10 @@ class Trajectory(Data):
     """The whole episode after the prompt, as the model saw it."""
     remark: str | None = None
     """What the model said, if it ended in words and no query."""
+    asks: str | None = None
+    """The question that its remark puts to the user."""
+    values_stored: bool | None = None
+    """For a query that finds no rows: whether the data has each text that it looks for."""
     error: Notice | None = None
     usage: Tokens = Tokens()
 
@@ -156,7 +168,10 @@ class Trajectory(Data):
 
 
 class Candidate(Data):
-    """The trajectories that reached one result, or that failed with one query."""
+    """The trajectories that reached one result, or that failed with one query.
+
+    Results differ if their duplicates do, or their order where the question asks for one.
+    """
 
     sql: str
     votes: int
@@ -203,6 +218,40 @@ class KeptFeedback(Data):
     """The query that was learned: the correction, or else the answer's own if that is correct."""
     note: str | None
     created_at: datetime
+    use: Literal["answer", "example", "conversation"] | None = None
+    """How `sql` serves. `answer`: it answers this question, and is an example for similar ones.
+    `example`: only the latter, since it depends on the date. `conversation`: only in follow-ups,
+    since its own question means nothing alone.
+    """
+
+
+class Reading(Data):
+    """One way to take a question."""
+
+    label: str
+    sql: str
+
+
+class Clarification(Data):
+    """A question for the user."""
+
+    question: str
+    options: list[Reading]
+    """The best first. Empty where the model asks: then the reply is a follow-up."""
+
+
+class ChosenReading(Request):
+    option: int = Field(ge=0)
+    """Its place in the clarification's `options`, from 0."""
+    remember: bool = False
+    """Also confirm it, so that the same question gets this reading."""
+
+
+class Suggestion(Data):
+    """A question to start with, and a query for it that has run."""
+
+    question: str
+    sql: str
 
 
 class Author(Data):
@@ -227,6 +276,8 @@ class Answer(Data):
     now: date | None = None
     """The date that the question gave as today's."""
     conversation_id: str | None = None
+    follows: str | None = None
+    """The `id` of the Answer that this one follows up."""
     model: str
     status: Literal["answered", "no_answer"]
     source: Literal["model", "memory"] = "model"
@@ -234,6 +285,11 @@ class Answer(Data):
     """For an answer from memory: who confirmed its query, or the curator who last changed that."""
     sql: str | None
     result: Result | None
+    summary: str | None = None
+    """The result in a sentence or two, if that was asked for and could be had."""
+    why: Notice | None = None
+    """The rule that picked this answer."""
+    clarification: Clarification | None = None
     explanation: str | None = None
     """The model's own reasoning or plan, from before any fix; with no answer, what it said."""
     confidence: float | None
@@ -248,9 +304,15 @@ class Answer(Data):
     trajectories: list[Trajectory] | None = None
     """Present if `include_trajectories` was set."""
     feedback: KeptFeedback | None = None
+    shared: bool = False
+    """Any key that may read the database can open its question and query."""
+    own: bool = True
+    """False for one that someone else shared. Its result is then from the reader's own rows."""
 
     def _repr_html_(self) -> str:
         said = [f"No answer: {self.reason.message}"] if self.reason else []
+        said += [self.summary] if self.summary else []
+        said += [self.clarification.question] if self.clarification and self.sql else []
         said += [warning.message for warning in self.warnings]
         said += [] if self.confidence is None else [f"Confidence {self.confidence:.0%}"]
         table = self.result.replace(warnings=[])._repr_html_() if self.result else ""

@@ -9,11 +9,12 @@ from collections.abc import Callable, Sequence
 from datetime import date
 from typing import Literal, Protocol
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from marsql_core.contracts.answers import (
     Answer,
     Candidate,
+    ChosenReading,
     Critique,
     Feedback,
     Grounding,
@@ -21,6 +22,7 @@ from marsql_core.contracts.answers import (
     Progress,
     Question,
     Started,
+    Suggestion,
     Trajectory,
     Turn,
 )
@@ -63,7 +65,14 @@ class Precedent(Request):
 
     question: str
     sql: str
+    """Empty for a turn of a conversation that had no answer."""
     note: str = ""
+    wrong: IfAny[bool] = False
+    """The user marked this turn wrong, and gave no correction."""
+    asked_back: IfAny[str] = ""
+    """What the model asked the user in place of an answer."""
+    rows: IfAny[str] = ""
+    """The first of its result, as a prompt shows them. Only a conversation's last turn has any."""
 
 
 class Task(Request):
@@ -223,7 +232,23 @@ class Pick(Data):
     usage: Tokens = Tokens()
 
 
+class SummaryRequest(Request):
+    """An answer to be put in words."""
+
+    task: Task
+    sql: str
+    result: Result
+
+
+class Summary(Data):
+    text: str | None
+    """None if the model wrote no sentence that the result bears out."""
+    usage: Tokens = Tokens()
+
+
 class Validator(Agent, Protocol):
+    async def summarise(self, request: SummaryRequest) -> Summary: ...
+
     async def score(self, request: ScoreRequest) -> Scores: ...
 
     async def critique(self, request: CritiqueRequest) -> Critiques: ...
@@ -257,6 +282,8 @@ class HistoryQuery(PageQuery):
 
     database: str | None = None
     conversation_id: str | None = None
+    q: str | None = Field(None, max_length=200)
+    """Words that must all be in the question or the query."""
 
 
 class PublicApi(Protocol):
@@ -275,6 +302,10 @@ class PublicApi(Protocol):
     async def feedback(
         self, answer_id: str, feedback: Feedback, user: User | None
     ) -> KeptFeedback: ...
+
+    async def choose(self, answer_id: str, chosen: ChosenReading, user: User | None) -> Answer: ...
+
+    async def suggestions(self, database: str, user: User | None) -> Page[Suggestion]: ...
 
     async def answers(self, query: HistoryQuery, user: User | None) -> Page[Answer]: ...
 

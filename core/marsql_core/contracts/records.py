@@ -10,8 +10,9 @@ from marsql_core.contracts.results import Status
 from marsql_core.contracts.users import Attribute
 
 AuditedAction = Literal[
-    "ask", "execute", "feedback", "withdraw", "delete", "edit", "remove", "agent"
-]
+    "ask", "execute", "choose", "suggest", "feedback", "withdraw", "delete",
+    "share", "unshare", "edit", "remove", "agent",
+]  # fmt: skip
 
 
 class SentQuery(Data):

@@ -1,5 +1,6 @@
 """A query for the sandbox, and what came of it."""
 
+from operator import not_
 from typing import TYPE_CHECKING, Any, Literal
 from warnings import warn
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 NO_ROWS = "(no rows)"
 """How a result with no rows is shown to a model."""
 SCAN_TOO_LARGE = "scan_too_large"
+FINGERPRINTS = ("fingerprint", "multiset_fingerprint", "ordered_fingerprint")
 Status = Literal["ok", "error", "refused", "timeout", "too_large"]
 Mode = Literal["whole", "preview", "exact"]
 ColumnType = Literal[
@@ -79,6 +81,10 @@ class Result(Data):
     """Null if the rows were not counted."""
     fingerprint: str | None = None
     """Equal for equal sets of rows, whatever `max_rows` is; null if not computed."""
+    multiset_fingerprint: str | None = Field(None, exclude_if=not_)
+    """Like `fingerprint`, but duplicates count."""
+    ordered_fingerprint: str | None = Field(None, exclude_if=not_)
+    """Like `fingerprint`, but duplicates and order count."""
     error: Notice | None = None
     hints: list[Notice] = []
     warnings: list[Notice] = []
@@ -131,6 +137,12 @@ def is_too_costly(result: Result) -> bool:
 def is_about_the_file(warning: Notice) -> bool:
     """It tells how a data file was read, and casts no doubt on the query."""
     return warning.code.startswith("file_") and warning.code != "file_mixed"
+
+
+def has_stored_values(hinted: Result) -> bool:
+    """No hint says that a text which the query looks for is missing from its column."""
+    missing = ("similar_value", "value_elsewhere", "no_such_value")
+    return not any(hint.code in missing for hint in hinted.hints)
 
 
 def finds_nothing(result: Result) -> bool:

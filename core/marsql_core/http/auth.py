@@ -43,9 +43,13 @@ class Caller:
     def sees(self, database: str) -> bool:
         return self.key is None or self.key.databases is None or database in self.key.databases
 
+    def may(self, *actions: Action) -> bool:
+        """Any one of them."""
+        return self.key is None or not set(actions).isdisjoint(self.key.can)
+
     def require(self, *actions: Action, database: str | None = None) -> None:
         """Any one of the actions will do. The reply does not tell whether a database exists."""
-        if self.key and not set(actions) & set(self.key.can):
+        if not self.may(*actions):
             raise Forbidden(f"The key {self.id!r} may not {' or '.join(actions)}.")
         if database is not None and not self.sees(database):
             raise Forbidden(f"The key {self.id!r} may not use that database.")

@@ -37,6 +37,8 @@ from marsql_core.contracts.ports import (
     Rollout,
     ScoreRequest,
     Scores,
+    Summary,
+    SummaryRequest,
 )
 from marsql_core.contracts.records import SentQuery
 from marsql_core.contracts.results import Batch, BatchResults, Query, Result, SandboxQuery
@@ -259,6 +261,9 @@ class ValidatorClient(AgentClient):
 
     async def pick(self, request: PickRequest) -> Pick:
         return await self._call("/v1/pick", request, Pick)
+
+    async def summarise(self, request: SummaryRequest) -> Summary:
+        return await self._call("/v1/summarise", request, Summary)
 
 
 class ServedAgentsClient(ValidatorClient, GrounderClient):

@@ -5,11 +5,13 @@ from urllib.parse import urlencode
 
 from marsql_core.contracts.answers import (
     Answer,
+    ChosenReading,
     Feedback,
     KeptFeedback,
     Progress,
     Question,
     Started,
+    Suggestion,
 )
 from marsql_core.contracts.choices import Method
 from marsql_core.contracts.curation import (
@@ -66,6 +68,16 @@ class PipelineClient(CatalogueClient):
         path = _with_query(f"/v1/answers/{path_segment(answer_id)}/feedback", **_whose(user))
         return await self._call(path, feedback, KeptFeedback)
 
+    async def choose(self, answer_id: str, chosen: ChosenReading, user: User | None) -> Answer:
+        path = _with_query(f"/v1/answers/{path_segment(answer_id)}/choice", **_whose(user))
+        return await self._call(path, chosen, Answer)
+
+    async def suggestions(self, database: str, user: User | None) -> Page[Suggestion]:
+        path = f"/v1/databases/{path_segment(database)}/suggestions"
+        return await self._call(
+            _with_query(path, **_whose(user, lists=True)), None, Page[Suggestion]
+        )
+
     async def answers(self, query: HistoryQuery, user: User | None) -> Page[Answer]:
         return await self._list("/v1/answers", query, Page[Answer], **_whose(user))
 
@@ -110,9 +122,11 @@ def _with_query(path: str, **parameters: object) -> str:
     return f"{path}?{urlencode(given)}" if given else path
 
 
-def _whose(user: User | None) -> dict[str, str | None]:
-    """Lists are left out, since they can be longer than a URL may be."""
+def _whose(user: User | None, lists: bool = False) -> dict[str, str | None]:
+    """Lists are sent only where a row rule needs them: they can be longer than a URL may be."""
     if user is None:
         return {}
-    single = {name: value for name, value in user.attributes.items() if not isinstance(value, list)}
-    return {"user": user.id, "attributes": json.dumps(single) if single else None}
+    sent = {
+        k: value for k, value in user.attributes.items() if lists or not isinstance(value, list)
+    }
+    return {"user": user.id, "attributes": json.dumps(sent) if sent else None}

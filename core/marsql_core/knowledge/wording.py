@@ -1,4 +1,4 @@
-"""What the words of a question say about whether an earlier answer can serve it."""
+"""What the words of a question say: its topic, its time, and whether order matters to it."""
 
 import json
 import re
@@ -8,6 +8,8 @@ from hashlib import blake2b
 from marsql_core.sql.text import literals, normalise
 from marsql_core.sql.words import LONGEST_STEMMED, NEGATION, stem, words
 
+_LONGEST_REPLY = 600
+"""Only so many of its last characters are searched for a question."""
 _FILLER = frozenset(
     """a all also among an and any are as at be been by can did display do does each every find for
     from get give had has have how i in is it its list many me of on or our per please return s show
@@ -53,6 +55,21 @@ _CLOCK = re.compile(
     r"'now'|\b(?:current_(?:date|timestamp)|localtimestamp)\b"
     r"|\b(?:now|today|curdate|sysdate|utc_date|utc_timestamp|age) \("
 )
+_EXTREME = r"(?:\w+est|most|least|best|worst|first|last|high|low|top|bottom|a|z)"
+_WHICH = r"(?:an?|the|each|every|any|one|that|this|which|their|his|her|\w+est|first|last)"
+"""After these, an order is something that a customer placed."""
+_ASKS_FOR_ORDER = re.compile(
+    rf"""\b(?: sort(?:ed|ing)? | arranged? | (?:a|de)scending | alphabetical\w* | chronological\w*
+        | (?:by|in)\ (?:in|de)creasing | a-z | z-a | (?:^|(?<=[.,?]\ )|and\ )order\ (?:the|all)
+        | (?<!was\ )(?<!were\ )(?<!been\ )
+            order(?:ed|ing)?\ (?:by|from|according|them|it|(?:the\ )?(?:results?|rows|list))
+        | in\ (?:(?!{_WHICH}\ order)\w+\ ){{0,2}}order(?!\ to|\ \d) | ^order(?:\ \w+){{1,3}}\ by
+        | in\ the\ order\ (?:of|they|in\ which) | rank(?:ed|ing)?
+        | {_EXTREME}\ (?:\w+\ ){{0,3}}to\ (?:the\ )?{_EXTREME} | {_EXTREME}\ (?:\w+\ )?first
+    )\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_QUESTION = re.compile(r"(?:[^\n.!?。？؟]|\.(?=\w))+[?？؟](?=[\s*)\"”]|$|[^\x00-\x7f])")
 
 
 def identity(question: str, evidence: str) -> str:
@@ -94,3 +111,15 @@ def is_timeless(question: str, sql: str) -> bool:
 def is_relative(question: str) -> bool:
     """Whether it speaks, in English, of a time that depends on today's date."""
     return bool(_RELATIVE.search(" ".join(re.findall(r"\w+", question))))
+
+
+def asks_for_order(question: str) -> bool:
+    """In English."""
+    return bool(_ASKS_FOR_ORDER.search(question))
+
+
+def asked_back(reply: str, question: str) -> str | None:
+    """The questions in a model's reply, but for any that only repeats the user's."""
+    echo = " ".join(words(question)) or question
+    found = (sentence.strip(" *-") for sentence in _QUESTION.findall(reply[-_LONGEST_REPLY:]))
+    return " ".join(each for each in found if not " ".join(words(each)).endswith(echo)) or None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from marsql_core.contracts.ports import Task
+from marsql_core.contracts.ports import Precedent, Task
 from marsql_core.contracts.schema import Schema
 from marsql_core.contracts.values import StoredValue
 from marsql_core.prompting.schema_text import (
@@ -23,10 +23,19 @@ def knowledge(task: Task, columns: Sequence[str] = ()) -> str:
     for example in task.examples:
         lines += [f"A similar question: {example.question}", f"Its confirmed query: {example.sql}"]
         lines.append(example.note)
-    for turn in task.earlier:
-        lines += [f"The user asked earlier: {turn.question}", f"That was answered by: {turn.sql}"]
-        lines.append(turn.note and f"The user said of that: {turn.note}")
+    lines += [line for turn in task.earlier for line in _earlier_turn(turn)]
     return "\n".join(filter(None, lines))
+
+
+def _earlier_turn(turn: Precedent) -> list[str]:
+    return [
+        f"The user asked earlier: {turn.question}",
+        f"That was answered by: {turn.sql}" if turn.sql else "That had no answer.",
+        turn.asked_back and f"The user was asked in return: {turn.asked_back}",
+        turn.rows and f"Its result:\n{turn.rows}",
+        "The user marked that answer wrong." * turn.wrong,
+        turn.note and f"The user said of that: {turn.note}",
+    ]
 
 
 def briefing(
@@ -61,5 +70,8 @@ def briefing(
         ],
         "question": task.question,
         "evidence": knowledge(task, unshown),
+        # The same in two parts, for a template that sets the conversation apart.
+        "knowledge": knowledge(task.replace(earlier=[]), unshown),
+        "earlier": task.earlier,
         "today": task.today,
     }

@@ -26,8 +26,10 @@ def next_wave(done: Sequence[Trajectory], planned: int, selector: str) -> int:
     Only whole waves are looked at, so the answer does not depend on which call returns first.
     """
     left = planned - len(done)
-    # An empty result loses to any other, so it never leads.
+    # An empty result needs more than a lead to win, so it never settles a run.
     votes = [c.votes for c in rank(done, selector) if c.votes and not c.result.empty]
+    if (asking := sum(bool(trajectory.asks) for trajectory in done)) > max(votes, default=0):
+        votes.insert(0, asking)
     leader, rival = votes[0] if votes else 0, max(votes[1:], default=0)
     enough = next((n for n in range(left) if is_safe(leader + n, rival, left - n)), left)
     # Later waves have a least size, or a close race would crawl one trajectory at a time.

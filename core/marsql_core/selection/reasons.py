@@ -1,18 +1,60 @@
-"""Why a question has no answer."""
+"""Why a question has the answer that it has, or has none."""
 
 from collections import Counter
 from collections.abc import Sequence
 
-from marsql_core.contracts.answers import StopReason, Trajectory
+from marsql_core.contracts.answers import Candidate, StopReason, Trajectory
 from marsql_core.contracts.data import Notice
+from marsql_core.selection.selectors import SELECTORS
 
 MOST_QUOTED = 600
+ASKS = "The model asks: "
 _ENDINGS = {
     StopReason.SOLUTION: "wrote a query that reads no table",
     StopReason.DECLINED: "took it for an order to change data, which marsql never does",
     StopReason.DEADLINE: "ran out of time",
     StopReason.TURN_LIMIT: "gave no solution in the turns that they had",
 }
+
+
+def why_picked(
+    ranked: Sequence[Candidate], trajectories: Sequence[Trajectory], name: str
+) -> Notice:
+    selector, by_number = SELECTORS[name], {t.number: t for t in trajectories}
+    winner, *rivals = (candidate for candidate in ranked if candidate.votes)
+
+    def standing(candidate: Candidate) -> object:
+        with SELECTORS.blaming(name):
+            return selector.key([by_number[number] for number in candidate.trajectories])
+
+    if not rivals:
+        return Notice(code="only_result", message="No query that ran gave another result.")
+    if winner.result.empty and selector.empty_may_win and not selector.compare:
+        message = "Far more found nothing than found rows, and the values sought are in the data."
+        return Notice(code="empty", message=message)
+    if not selector.compare and standing(winner) in map(standing, rivals):
+        return Notice(code="tie", message="It tied with another result, and was reached first.")
+    message = selector.rule or f"The selector {name} picked it."
+    leader = max(rivals, key=lambda rival: rival.votes)
+    if leader.votes > winner.votes and selector.empty_may_win and not selector.compare:
+        if leader.result.empty:
+            is_sound = all(by_number[number].values_stored for number in leader.trajectories)
+            doubt = "unrelated mistakes agree on that" if is_sound else "their values may be wrong"
+            message = f"It is the best that finds rows. {leader.votes} found none, but {doubt}."
+        elif sum(c.result.fingerprint == winner.result.fingerprint for c in ranked) > 1:
+            message += " Those with the same rows, in another order or repeated, count for it."
+    return Notice(code=name, message=message)
+
+
+def question_for_user(trajectories: Sequence[Trajectory]) -> str | None:
+    """What the model asks, if more trajectories ask something than reach any one result."""
+    asked = Counter(t.asks for t in trajectories if t.asks)
+    reached = Counter(t.result.fingerprint for t in trajectories if t.result and t.runs)
+    return asked.most_common(1)[0][0] if asked.total() > max(reached.values(), default=0) else None
+
+
+def ambiguous(question: str) -> Notice:
+    return Notice(code="ambiguous", message=ASKS + question)
 
 
 def why_none(trajectories: Sequence[Trajectory]) -> Notice:
@@ -52,4 +94,4 @@ def _ending(trajectory: Trajectory) -> str:
         return f"were cut off by the token limit ({trajectory.error.message})"
     if trajectory.error:
         return f"could not go on ({trajectory.error.message})"
-    return _ENDINGS[trajectory.stop_reason]
+    return "asked the user a question" if trajectory.asks else _ENDINGS[trajectory.stop_reason]

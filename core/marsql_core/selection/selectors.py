@@ -1,12 +1,12 @@
 """What a selector declares, and ours. `pyproject.toml` registers them."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from marsql_core.contracts.answers import Candidate, Trajectory
 from marsql_core.registry import Registry
-from marsql_core.selection.confidence import agreement, fitted_confidence
+from marsql_core.selection.confidence import BY_FIT, BY_SCORE, BY_VOTES, agreement
 from marsql_core.selection.tournament import PickBest, knock_out
 
 Group = Sequence[Trajectory]
@@ -27,13 +27,17 @@ class Selector:
     """Given the winner and all the trajectories, its chance of being right."""
     min_confidence: float = 0
     """The default of `pipeline.min_confidence`."""
+    empty_may_win: bool = False
+    """Whatever `key` says, an empty result wins if far more agree on it, with stored values."""
+    rule: str = ""
+    """Why its winner won, as a sentence for the Answer's `why`."""
 
     def weight(self, trajectory: Trajectory) -> float:
         return (trajectory.fit if self.needs == "fits" else trajectory.score) or 0
 
 
 def has_rows(group: Group) -> bool:
-    """Every kind of vote puts an empty result last, since unrelated mistakes agree on it."""
+    """Every kind of vote first puts an empty result last, since unrelated mistakes agree on it."""
     return group[0].result is not None and not group[0].result.empty
 
 
@@ -53,11 +57,26 @@ def sum_of_fits(group: Group) -> tuple[float, ...]:
     return has_rows(group), sum(trajectory.fit or 0 for trajectory in group), len(group)
 
 
-VOTE = Selector(most_votes)
-VERIFIER = Selector(best_score, needs="scores")
-WEIGHTED = Selector(sum_of_scores, needs="scores")
-TOURNAMENT = Selector(most_votes, compare=knock_out)
-FIT = Selector(sum_of_fits, needs="fits", confidence=fitted_confidence, min_confidence=0.05)
+VOTE = Selector(most_votes, confidence=BY_VOTES, empty_may_win=True, rule="It has the most votes.")
+VERIFIER = Selector(
+    best_score, needs="scores", confidence=BY_SCORE, rule="The verifier scored it highest."
+)
+WEIGHTED = Selector(
+    sum_of_scores,
+    needs="scores",
+    confidence=BY_SCORE,
+    empty_may_win=True,
+    rule="It has the most votes, each weighed by the verifier's score.",
+)
+TOURNAMENT = replace(VOTE, compare=knock_out, rule="A model preferred it to its rivals.")
+FIT = Selector(
+    sum_of_fits,
+    needs="fits",
+    confidence=BY_FIT,
+    min_confidence=0.05,
+    empty_may_win=True,
+    rule="It has the most votes, each weighed by how well its query fits the question.",
+)
 """For a guided model, which writes a query for any text. Others are trusted to decline."""
 
 SELECTORS = Registry[Selector]("selectors", Selector)

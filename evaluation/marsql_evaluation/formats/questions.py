@@ -25,7 +25,7 @@ from marsql_evaluation.records import Example
 
 def read_questions(path: Path, database: str | None = None) -> list[Example]:
     """`database` stands in where the file names none."""
-    examples = [_example(row, database) for row in _rows(path)]
+    examples = [example for row in _rows(path) for example in _examples(row, database)]
     if not examples:
         raise InputError(f"{path} holds no questions. Add some, or give another file.")
     return _with_repeats_numbered(examples)
@@ -45,7 +45,21 @@ def _rows(path: Path) -> list[Row]:
     return json_rows(path, text) if is_json(text) else spreadsheet_rows(path, text)
 
 
-def _example(row: Row, default_database: str | None) -> Example:
+def _examples(row: Row, default_database: str | None) -> list[Example]:
+    """One, or one for each turn of a conversation in SParC's form."""
+    turns = next((value for name, value in row.cells if name.lower() == "interaction"), None)
+    if turns is None:
+        return [_example(row, default_database, [])]
+    if not (isinstance(turns, list) and all(isinstance(turn, dict) for turn in turns)):
+        raise InputError(f'{row.place}: write its turns as [{{"utterance": ..., "query": ...}}].')
+    database, examples = read_fields(row).get("database", default_database), list[Example]()
+    for number, turn in enumerate(turns, 1):
+        own = Row(f"{row.place}, turn {number},", list(turn.items()))
+        examples.append(_example(own, database, [each.question for each in examples]))
+    return examples
+
+
+def _example(row: Row, default_database: str | None, earlier: list[str]) -> Example:
     from_mars = mars.is_mars(row)
     fields = read_fields(mars.without_prompt(row) if from_mars else row)
     if not (question := fields.get("question")):
@@ -58,7 +72,8 @@ def _example(row: Row, default_database: str | None) -> Example:
     except InputError as error:
         raise InputError(f"{row.place}: {error}") from None
     return Example(
-        id=_digest([database, question, evidence], size=6),
+        id=_digest([database, question, evidence, *earlier], size=6),
+        earlier=earlier,
         database=database,
         question=question,
         evidence=evidence,

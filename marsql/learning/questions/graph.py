@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 from marsql.learning.findings import Place
 from marsql.learning.key_names import names_a_key
 from marsql.learning.profiles import ColumnProfile, TableProfile
-from marsql.learning.questions import nouns
 from marsql_core.contracts.schema import Schema, Table
+from marsql_core.knowledge import nouns
 from marsql_core.sql.words import words
 
 Use = Literal["id", "name", "text", "measure", "year", "date"]

@@ -4,9 +4,9 @@ import re
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from marsql.learning.questions import nouns
 from marsql.learning.questions.graph import Attribute, Use
 from marsql.learning.questions.sketch import DoesNotFit, Sketch
+from marsql_core.knowledge import nouns
 
 Asked = tuple[str, str]
 Ends = tuple[tuple[str, ...], tuple[str, ...]]

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from marsql.learning.findings import Place
 from marsql.learning.profiles import VALUE_CHARACTERS
-from marsql.learning.questions import nouns
 from marsql.learning.questions.graph import Attribute, Hop, SchemaGraph, Use
 from marsql.learning.reader import Reader
+from marsql_core.knowledge import nouns
 from marsql_sandbox.worker.secrecy import looks_secret
 
 _COMPARISONS = {

@@ -11,6 +11,7 @@ from marsql_core.contracts.data import Notice, Tokens
 from marsql_core.contracts.errors import ContextFull
 from marsql_core.contracts.jobs import Job, RoleName
 from marsql_core.contracts.ports import AgentSetup, Draft, Rollout, Sandbox
+from marsql_core.knowledge.wording import asked_back
 from marsql_core.prompting.result_text import observation_text
 from marsql_core.prompting.roles import AgentRoles, Role
 from marsql_generation.drivers import driver_for
@@ -84,12 +85,14 @@ class GenerationAgent:
         if finish.sql and work.turns[-1].sql == finish.sql:
             work.turns[-1] = work.turns[-1].replace(status=outcome.status)
         report()
+        remark = None if finish.sql else work.remark
         return Trajectory(
             number=rollout.number,
             stop_reason=finish.reason,
             turns=work.turns,
             text=work.text,
-            remark=None if finish.sql else work.remark,
+            remark=remark,
+            asks=asked_back(remark, task.question) if remark else None,
             error=error,
             usage=Tokens.total(policy.spent),
             **vars(outcome),

@@ -10,6 +10,7 @@ from marsql_core.contracts.answers import StopReason, Turn
 from marsql_core.contracts.ports import Rollout
 from marsql_core.contracts.results import Result
 from marsql_core.engines.port import Completion, Message
+from marsql_core.knowledge.wording import asked_back
 from marsql_core.prompting.briefing import briefing
 from marsql_core.prompting.prompts import Prompts, unescape
 from marsql_core.prompting.result_text import data_frame_text, observation_text
@@ -149,6 +150,8 @@ class Episode:
         is_last_word = conversational and action and (last_chance or self.repeats_itself)
         if action == "solution" or is_last_word:
             return Finish(StopReason.SOLUTION, sql)
+        if self.remark and not self.style.paper and asked_back(self.remark, self._task.question):
+            return Finish(StopReason.DECLINED)
         if last_chance or (conversational and said_before and self.remark):
             return Finish(StopReason.TURN_LIMIT)
         if action == "sql":

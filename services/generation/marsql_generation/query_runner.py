@@ -15,6 +15,7 @@ from marsql_core.contracts.results import (
     SandboxQuery,
     Status,
     finds_nothing,
+    has_stored_values,
     is_about_the_file,
     is_too_costly,
 )
@@ -41,6 +42,7 @@ class CheckedQuery:
     result: Result | None = None
     repairs: list[str] = field(default_factory=list)
     fit: float | None = None
+    values_stored: bool | None = None
 
     @property
     def status(self) -> Status | None:
@@ -130,17 +132,23 @@ class QueryRunner:
 
     async def _weigh(self, sql: str, repairs: list[str]) -> CheckedQuery:
         result = with_short_cells(await self._run(sql, "whole", SOLUTION_ROWS))
+        if not result.ok:
+            return CheckedQuery(sql, result, repairs)
+        stored = None
+        if result.empty:
+            stored = has_stored_values(await self._run(sql, "preview", DOUBTED_ROWS, hinted=True))
         return CheckedQuery(
-            sql, result, repairs, _or_none(revision.fit, sql, self._rollout) if result.ok else None
+            sql, result, repairs, _or_none(revision.fit, sql, self._rollout), stored
         )
 
-    async def _run(self, sql: str, mode: Mode, rows: int) -> Result:
+    async def _run(self, sql: str, mode: Mode, rows: int, hinted: bool = False) -> Result:
+        """`hinted` asks for hints even where the model is shown none."""
         query = SandboxQuery(
             database=self._rollout.task.database,
             sql=sql,
             max_rows=rows,
             mode=mode,
-            hints=self.hints and mode == "preview",
+            hints=hinted or (self.hints and mode == "preview"),
             question_id=self._rollout.task.affinity,
             user=self._rollout.task.user,
         )

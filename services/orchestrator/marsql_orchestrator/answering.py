@@ -1,21 +1,31 @@
 """The two ways to an Answer: from memory, and from a recipe."""
 
+import asyncio
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from marsql_core.contracts.answers import Answer, Candidate, Grounding, Question, Started, Usage
+from marsql_core.contracts.answers import (
+    Answer,
+    Candidate,
+    Clarification,
+    Grounding,
+    Question,
+    Started,
+    Usage,
+)
 from marsql_core.contracts.choices import Choices
 from marsql_core.contracts.data import Notice, Tokens
 from marsql_core.contracts.errors import Unavailable
 from marsql_core.contracts.models import ModelInfo
 from marsql_core.contracts.ports import Listener, Precedent, Sandbox, Task
-from marsql_core.contracts.results import Mode, Result, SandboxQuery
+from marsql_core.contracts.results import FINGERPRINTS, Mode, Result, SandboxQuery
 from marsql_core.contracts.schema import Schema
 from marsql_core.http.sent_queries import execute_reported
 from marsql_core.methods.recipe import RECIPES
-from marsql_core.selection.reasons import remark
+from marsql_core.selection.reasons import question_for_user, remark
+from marsql_orchestrator.clarifying import between
 from marsql_orchestrator.context import Agents
 from marsql_orchestrator.deadline import Deadline, Until
 from marsql_orchestrator.memory.recall import Recalled
@@ -51,21 +61,29 @@ class ReceivedQuestion:
             return now
         return (now.astimezone(ZoneInfo(zone)) if zone and now.tzinfo else now).date()
 
-    async def run(self, sql: str, until: Until, mode: Mode = "whole") -> Result:
+    async def run(self, sql: str, until: Until, mode: Mode = "whole", rows: int = 0) -> Result:
+        """For so many `rows`, or else for as many as the question asks for."""
         asked = self.question.model_dump(include={"database", "max_rows", "user"})
+        asked |= {"max_rows": rows} if rows else {}
         async with self.deadline.allow(until):
             return await execute_reported(self.sandbox, SandboxQuery(sql=sql, mode=mode, **asked))
 
-    def answer(self, count: int, result: Result | None, **fields: Any) -> Answer:
+    def usage(self, count: int) -> Usage:
         spent, seconds = Tokens.total(self.spent), round(self.deadline.elapsed, 3)
+        return Usage(**spent.model_dump(), trajectories=count, seconds=seconds)
+
+    def answer(self, count: int, result: Result | None, **fields: Any) -> Answer:
+        followed = self.recalled.followed
+        conversation = followed.conversation_id if followed else self.question.conversation_id
         return Answer(
             id=self.id,
             created_at=self.created_at,
-            conversation_id=self.question.conversation_id or self.id,
+            conversation_id=conversation or self.id,
+            follows=followed.id if followed else None,
             now=self.today if self.question.now else None,
             result=result,
             warnings=self.warnings + (result.warnings if result else []),
-            usage=Usage(**spent.model_dump(), trajectories=count, seconds=seconds),
+            usage=self.usage(count),
             **self.question.model_dump(include={"database", "question", "evidence"}),
             **fields,
         )
@@ -96,6 +114,7 @@ async def from_memory(received: ReceivedQuestion) -> Answer | None:
         confirmed_by=pair.author,
         sql=sql,
         result=result,
+        why=Notice(code="memory", message="This query was confirmed for this very question."),
         confidence=None,
         grounding=Grounding(tables=received.schema.only(named).column_names()),
         candidates=[],
@@ -116,17 +135,25 @@ async def from_model(
         decision = await RECIPES[choices.recipe].run(context)
         winner = decision.winner
     context.pass_on(decision.warnings)
-    if decision.confidence is None and context.outage:
+    asked_back = question_for_user(context.trajectories)
+    if decision.confidence is None and context.outage and not asked_back:
         raise context.outage
     if winner and winner.repairs:
         context.warn("repaired", f"The model's query was changed: {'; '.join(winner.repairs)}.")
     result = await _fetch(received, winner) if winner else None
+    clarification = None
+    if received.question.clarify and decision.readings:
+        clarification = await asyncio.to_thread(between, decision.readings, schema)
+    elif received.question.clarify and asked_back and not winner:
+        clarification = Clarification(question=asked_back, options=[])
     return received.answer(
         len(context.trajectories),
         model=model.name,
         status="answered" if winner else "no_answer",
         sql=winner.sql if winner else None,
         result=result,
+        why=decision.why,
+        clarification=clarification,
         explanation=winner.explanation if winner else remark(context.trajectories),
         confidence=decision.confidence,
         grounding=Grounding(tables=context.schema.column_names()),
@@ -138,7 +165,7 @@ async def from_model(
 
 async def _fetch(received: ReceivedQuestion, winner: Candidate) -> Result:
     """Run the winner for its rows: trajectories carry only the first few, with cells cut."""
-    counted = winner.result.model_dump(include={"total_rows", "fingerprint"})
+    counted = winner.result.model_dump(include={"total_rows", *FINGERPRINTS})
     is_long = (winner.result.total_rows or 0) > max(RECOUNTED_ROWS, received.question.max_rows or 0)
     try:
         result = await received.run(winner.sql, Until.ANSWER, "preview" if is_long else "whole")

@@ -78,10 +78,7 @@ class QuestionContext:
     @asynccontextmanager
     async def calling(self, stage: Stage) -> AsyncIterator[None]:
         """Around a call to an agent: its share of the time, and its metrics."""
-        with (
-            metrics.STAGE_SECONDS.labels(stage).time(),
-            metrics.STAGE_ERRORS.labels(stage).count_exceptions(),
-        ):
+        with metrics.measuring(stage):
             async with self.deadline.allow(self.until(stage)):
                 yield
 

@@ -22,6 +22,7 @@ class Until(float, Enum):
     FIXING = 0.87
     GENERATION = 0.9
     VALIDATION = SELECTION = 0.96
+    SUMMARY = 0.99
     ANSWER = 1.0
 
 

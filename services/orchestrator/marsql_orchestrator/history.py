@@ -3,8 +3,16 @@
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 
-from marsql_core.contracts.answers import Answer, Feedback, KeptFeedback, Question
-from marsql_core.contracts.data import Page
+from marsql_core.contracts.answers import (
+    Answer,
+    ChosenReading,
+    Feedback,
+    Grounding,
+    KeptFeedback,
+    Question,
+    Usage,
+)
+from marsql_core.contracts.data import Notice, Page
 from marsql_core.contracts.errors import (
     InputError,
     InvalidCorrection,
@@ -19,6 +27,7 @@ from marsql_core.contracts.users import User
 from marsql_core.http.sent_queries import execute_reported
 from marsql_core.sql.text import normalise
 from marsql_orchestrator import metrics
+from marsql_orchestrator.clarifying import as_chosen
 from marsql_orchestrator.ledger import Entry, Ledger
 from marsql_orchestrator.memory.recall import Memory, Recalled
 from marsql_orchestrator.store import Audience, Owner
@@ -60,6 +69,53 @@ class History:
         async with self._entry(owner, "delete", await self.answer(owner, answer_id)):
             await self.store.call(lambda store: store.answers.delete(owner, answer_id))
 
+    async def share(self, owner: Owner, answer_id: str, shared: bool) -> None:
+        answer = await self.answer(owner, answer_id)
+        async with self._entry(owner, "share" if shared else "unshare", answer):
+            await self.store.call(lambda store: store.answers.share(owner, answer_id, shared))
+
+    async def shared_answer(self, reader: Owner, answer_id: str) -> Answer:
+        """Its question and its query, as corrected. Nothing in it was read from the database."""
+        found = await self.store.call(lambda store: store.answers.shared(reader, answer_id))
+        origin = await self._origin(found.database)
+        await self.store.call(lambda store: store.answers.shared(reader, answer_id, origin))
+        asked = {"id", "created_at", "database", "question", "evidence", "now", "model", "source"}
+        sql = (found.feedback and found.feedback.sql) or found.sql
+        doubt = Notice(code="marked_wrong", message="Whoever shared this answer marked it wrong.")
+        return Answer(
+            **found.model_dump(include=asked),
+            status="answered" if sql else "no_answer",
+            sql=sql,
+            result=None,
+            confidence=None,
+            grounding=Grounding(tables={}),
+            candidates=[],
+            reason=None if sql else found.reason,
+            warnings=[doubt] if found.feedback and not found.feedback.sql else [],
+            usage=Usage(trajectories=0, seconds=0),
+            shared=True,
+            own=False,
+        )
+
+    async def choose(self, owner: Owner, answer_id: str, chosen: ChosenReading) -> Answer:
+        """The answer becomes that of the reading, for history and follow-ups too."""
+        answer = await self.answer(owner, answer_id, trajectories=True)
+        options = answer.clarification.options if answer.clarification else []
+        if chosen.option >= len(options):
+            raise InputError(f"That answer has {len(options)} options, numbered from 0.")
+        if answer.feedback and not chosen.remember:
+            raise InputError("That answer has feedback, on the query that it has now. Withdraw it.")
+        sql = options[chosen.option].sql
+        async with self._entry(owner, "choose", answer):
+            result = await self._tried(answer_id, SandboxQuery(database=answer.database, sql=sql))
+            answer = as_chosen(answer, sql, result)
+            await self.store.call(lambda store: store.answers.replace(owner, answer))
+        metrics.CLARIFICATIONS.labels("another" if chosen.option else "first").inc()
+        if chosen.remember:
+            kept = await self.feedback(owner, answer_id, Feedback(correct=True))
+            answer = answer.replace(feedback=kept)
+        return answer.replace(trajectories=None)
+
     async def feedback(self, owner: Owner, answer_id: str, given: Feedback) -> KeptFeedback:
         answer = await self.answer(owner, answer_id)
         if given.sql is None and given.correct and answer.sql is None:
@@ -86,15 +142,20 @@ class History:
             await self.store.call(lambda store: store.feedback.judge(owner, answer_id, None))
 
     async def require_it_runs(self, database: str, answer_id: str, sql: str) -> None:
-        query = SandboxQuery(database=database, sql=sql, max_rows=0, hints=True)
+        await self._tried(
+            answer_id, SandboxQuery(database=database, sql=sql, max_rows=0, hints=True)
+        )
+
+    async def _tried(self, answer_id: str, query: SandboxQuery) -> Result:
         if (result := await self.run_as_asker(answer_id, query)) is None:
             raise InvalidCorrection(
                 "The query was not kept, because it cannot be tried: the answer is from another "
-                f"database than the one that is now named {database!r}."
+                f"database than the one that is now named {query.database!r}."
             )
         if result.error:
             causes = " ".join(notice.message for notice in (result.error, *result.hints))
             raise InvalidCorrection(f"The query was not kept, because it does not run: {causes}")
+        return result
 
     async def run_as_asker(self, answer_id: str, query: SandboxQuery) -> Result | None:
         """Under the rules for whoever got that answer. None if it came from a namesake."""

@@ -35,6 +35,13 @@ FIXES = Counter("marsql_fixes", "Rewrites by the fixer: `kept` or `dropped`", ["
 FEEDBACK = Counter("marsql_feedback", "`right`, `wrong` or `corrected`", ["verdict"])
 REMEMBERED = Counter("marsql_remembered", "Questions answered from memory")
 WARNINGS = Counter("marsql_warnings", "Warnings on answers", ["code"])
+PICKS = Counter("marsql_picks", "Answers, by the rule that picked them", ["why"])
+CLARIFICATIONS = Counter(
+    "marsql_clarifications",
+    "Questions `asked` back, and then the `first` reading chosen or `another`",
+    ["outcome"],
+)
+SUMMARIES = Counter("marsql_summaries", "`written`, `dropped` or `unavailable`", ["outcome"])
 CURATIONS = Counter("marsql_curations", "A curator's changes: `edit` or `remove`", ["action"])
 AUDIT_RECORDS = Counter("marsql_audit_records", "`stored`, or only `logged`", ["outcome"])
 JOBS = Counter("marsql_jobs", "Jobs that ended on this replica", ["status"])
@@ -48,6 +55,8 @@ for _metric, _labels in (
     (STAGE_ERRORS, get_args(Stage)),
     (SETBACKS, ("mended", "not_mended")),
     (FEEDBACK, ("right", "wrong", "corrected")),
+    (CLARIFICATIONS, ("asked", "first", "another")),
+    (SUMMARIES, ("written", "dropped", "unavailable")),
     (CURATIONS, ("edit", "remove")),
     (AUDIT_RECORDS, ("stored", "logged")),
     (JOBS, ("succeeded", "failed", "cancelled")),
@@ -65,6 +74,12 @@ def counting_failures() -> Iterator[None]:
     except (Exception, asyncio.CancelledError) as error:
         QUESTIONS.labels(outcome_of(error)).inc()
         raise
+
+
+@contextmanager
+def measuring(stage: Stage) -> Iterator[None]:
+    with STAGE_SECONDS.labels(stage).time(), STAGE_ERRORS.labels(stage).count_exceptions():
+        yield
 
 
 def outcome_of(error: BaseException) -> str:
@@ -108,6 +123,10 @@ def count_answer(answer: Answer) -> None:
         REMEMBERED.inc()
     elif answer.sql:
         AGREEMENT.observe(answer.candidates[0].votes / answer.usage.trajectories)
+    if answer.why:
+        PICKS.labels(answer.why.code).inc()
+    if answer.clarification:
+        CLARIFICATIONS.labels("asked").inc()
     warnings = [warning.code for warning in answer.warnings]
     for code in warnings:
         WARNINGS.labels(code).inc()

@@ -4,12 +4,13 @@ import asyncio
 import uuid
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import TypeVar
 
 from marsql_core.concurrency import all_of
-from marsql_core.contracts.answers import Answer, Feedback, KeptFeedback, Question
+from marsql_core.contracts.answers import Answer, Feedback, KeptFeedback, Question, Suggestion
 from marsql_core.contracts.choices import Choices, Method
-from marsql_core.contracts.data import Notice
+from marsql_core.contracts.data import Notice, Page
 from marsql_core.contracts.errors import (
     DeadlineExceeded,
     MarsqlError,
@@ -32,9 +33,12 @@ from marsql_orchestrator.answering import ReceivedQuestion, from_memory, from_mo
 from marsql_orchestrator.context import Agents
 from marsql_orchestrator.curation import Curation
 from marsql_orchestrator.deadline import Deadline, Until
+from marsql_orchestrator.following import with_last_outcome
 from marsql_orchestrator.history import History
 from marsql_orchestrator.ledger import Entry, Ledger
 from marsql_orchestrator.store.owners import OPERATOR, Audience, Owner
+from marsql_orchestrator.suggestions import Suggestions
+from marsql_orchestrator.summarising import with_summary
 from marsql_orchestrator.tasks import TaskWriter
 
 T = TypeVar("T")
@@ -68,6 +72,7 @@ class Orchestrator:
         self._defaults = defaults
         self._limits = limits
         self._tasks = TaskWriter()
+        self._suggestions = Suggestions(sandbox, history, self.ledger)
         self.admission = AdmissionQueue(limits)
 
     @property
@@ -128,6 +133,13 @@ class Orchestrator:
     async def schema(self, database: str) -> Schema:
         return await _in_time(self._sandbox.schema(database))
 
+    async def suggestions(
+        self, database: str, user: User | None = None, owner: Owner = OPERATOR
+    ) -> Page[Suggestion]:
+        self._limits.enforce_on_user(user := user or self._user)
+        found = self._suggestions.of(await self.schema(database), user, owner.acting_for(user))
+        return Page(items=await _in_time(found))
+
     async def execute(self, query: Query, owner: Owner = OPERATOR) -> Result:
         query = query.replace(user=query.user or self._user)
         self._limits.enforce_on_user(query.user)
@@ -185,6 +197,8 @@ class Orchestrator:
     ) -> Answer:
         await self._recall(received, owner)
         answer = await from_memory(received) or await self._from_model(received, chosen)
+        if received.question.summary:
+            answer = await with_summary(received, answer, self.agents.validator)
         return await self._keep(received, answer, owner)
 
     async def _audience(self, received: ReceivedQuestion) -> Audience:
@@ -193,7 +207,11 @@ class Orchestrator:
 
     async def _recall(self, received: ReceivedQuestion, owner: Owner) -> None:
         question = received.question
-        if self._history and (question.memory or question.conversation_id):
+        follows_up = question.conversation_id or question.follows
+        if follows_up and not self._history:
+            message = "No conversation is kept, because store.enabled is false."
+            received.warnings.append(Notice(code=StoreUnavailable.code, message=message))
+        if self._history and (question.memory or follows_up):
             try:
                 async with received.deadline.allow(Until.RECALL):
                     audience = await self._audience(received)
@@ -211,6 +229,9 @@ class Orchestrator:
             deadline.seconds = received.question.timeout_s or self._limits.question_timeout_s
         async with self.admission.turn(deadline):
             choices = await self._choose(chosen, writer)
+            received.recalled = replace(
+                received.recalled, earlier=await with_last_outcome(received)
+            )
             task = self._tasks.task(received, chosen.state_date, writer.conversational)
             return await from_model(received, task, self.agents, choices, writer.model)
 

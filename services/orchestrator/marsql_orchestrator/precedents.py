@@ -24,7 +24,7 @@ def widened(grounded: Grounded, precedents: Sequence[Precedent], schema: Schema)
     """With all that the precedents name, so that the model can do as they did."""
     whole, tables = schema.column_names(), dict(grounded.grounding.tables)
     relevance, answerable = dict(grounded.relevance), grounded.answerable
-    for precedent in precedents:
+    for precedent in (each for each in precedents if each.sql):
         answerable = max(answerable, NAMED)
         for table, columns in (needs(precedent, schema) or {}).items():
             kept = {*tables.get(table, ()), *columns} or {whole[table][0]}

@@ -25,7 +25,7 @@ class TaskWriter:
 
         def usable(precedent: Precedent) -> bool:
             short = len(precedent.question + precedent.sql + precedent.note) <= PRECEDENT_CHARACTERS
-            return short and bool(precedent.sql) and needs(precedent, schema) is not None
+            return short and needs(precedent, schema) is not None
 
         known = self._examples(schema, question.question)
         if not question.memory:  # an evaluation must not be shown its own answer

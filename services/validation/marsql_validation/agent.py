@@ -1,4 +1,4 @@
-"""The three judges of a query, each with its own model."""
+"""The three judges of a query, each with its own model, and the summary of its result."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,10 +13,12 @@ from marsql_core.contracts.ports import (
     PickRequest,
     ScoreRequest,
     Scores,
+    Summary,
+    SummaryRequest,
 )
 from marsql_core.prompting.prompts import Prompts
 from marsql_core.prompting.roles import AgentRoles, Role
-from marsql_validation import critic, guided, selector, verifier
+from marsql_validation import critic, guided, selector, summary, verifier
 
 TEMPLATES = Path(__file__).parent / "templates"
 
@@ -56,6 +58,9 @@ class ValidationAgent:
     async def pick(self, request: PickRequest) -> Pick:
         role, prompts = await self._at("selector")
         return await _judges(prompts).pick(role, prompts, request)
+
+    async def summarise(self, request: SummaryRequest) -> Summary:
+        return await summary.summarise(*await self._at("summary"), request)
 
     async def _at(self, job: Job) -> tuple[Role, Prompts]:
         return self._roles.role(job), await self._roles.prompts(job)

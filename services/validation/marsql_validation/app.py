@@ -9,6 +9,8 @@ from marsql_core.contracts.ports import (
     PickRequest,
     ScoreRequest,
     Scores,
+    Summary,
+    SummaryRequest,
     Validator,
 )
 from marsql_core.http.auth import Authenticator
@@ -30,5 +32,9 @@ def create_app(validator: Validator, limits: Limits, auth: Authenticator) -> Fas
     @app.post("/v1/pick")
     async def pick(request: PickRequest) -> Pick:
         return await validator.pick(request)
+
+    @app.post("/v1/summarise")
+    async def summarise(request: SummaryRequest) -> Summary:
+        return await validator.summarise(request)
 
     return app

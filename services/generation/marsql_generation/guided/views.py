@@ -35,7 +35,8 @@ def guided_task(rollout: Rollout) -> Task:
 def lead_in(rollout: Rollout) -> str:
     """The lines that a guided query follows: any precedent to vary, and then the question."""
     task = rollout.task
-    precedents = task.earlier[-1:] or task.examples[: rollout.number % 4 == VARIES]
+    answered = [turn for turn in task.earlier if turn.sql and not turn.wrong]
+    precedents = answered[-1:] or task.examples[: rollout.number % 4 == VARIES]
     lines = [f"{as_comment(p.question)}{fenceless(p.sql).rstrip(';')};\n" for p in precedents]
     return "".join(lines) + as_comment(task.question)
 

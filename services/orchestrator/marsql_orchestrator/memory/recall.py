@@ -9,9 +9,9 @@ from marsql_core.contracts.ports import Precedent
 from marsql_core.knowledge.similarity import QuestionIndex
 from marsql_core.knowledge.wording import identity, is_negated, is_timeless
 from marsql_orchestrator.store import Audience, Owner, Pair, Store
+from marsql_orchestrator.store.conversations import Conversation
 from marsql_orchestrator.store.owners import NO_TENANT
 
-MOST_EARLIER = 3
 MOST_EXAMPLES = 3
 LOOKED_AT = 64
 """Matches that are fetched, since some will have been withdrawn."""
@@ -27,6 +27,8 @@ class Recalled:
     """What was confirmed for this very question."""
     objections: list[str] = field(default_factory=list)
     """The notes on wrong answers to similar questions."""
+    followed: Answer | None = None
+    """The last of the `earlier` turns, as it was kept."""
 
 
 class Memory:
@@ -40,9 +42,10 @@ class Memory:
 
     def recall(self, question: Question, owner: Owner, audience: Audience = NO_TENANT) -> Recalled:
         database, text, evidence = question.database, question.question, question.evidence or ""
-        turns = self._turns(owner, database, audience, question.conversation_id)
+        so_far = self._conversation(question, owner, audience)
+        turns = so_far.turns
         if not question.memory:
-            return Recalled(turns)
+            return Recalled(turns, followed=so_far.last)
         feedback = self._store.feedback
         same = None if turns else feedback.pair(database, audience, identity(text, evidence))
         if same and not is_timeless(f"{text}\n{evidence}", same.sql):
@@ -51,14 +54,14 @@ class Memory:
         objections = feedback.objections(database, serials, audience) if serials else {}
         notes = dict.fromkeys(objections[serial] for serial in serials if serial in objections)
         examples = self._examples(database, text, audience, serials)
-        return Recalled(turns, examples, same, list(notes)[:MOST_EXAMPLES])
+        return Recalled(turns, examples, same, list(notes)[:MOST_EXAMPLES], so_far.last)
 
     def keep(
         self, owner: Owner, answer: Answer, earlier: list[Precedent], audience: Audience = NO_TENANT
     ) -> None:
         """A follow-up is kept as one, even if its conversation could not be read for it."""
         if not earlier and answer.conversation_id != answer.id:
-            earlier = self._turns(owner, answer.database, audience, answer.conversation_id)
+            earlier = self._conversation(answer.replace(follows=None), owner, audience).turns
         self._store.answers.keep(owner, answer, earlier, audience)
 
     def similar(
@@ -67,13 +70,14 @@ class Memory:
         serials = self._nearest(database, question, audience)
         return self._examples(database, question, audience, serials)
 
-    def _turns(
-        self, owner: Owner, database: str, audience: Audience, conversation: str | None
-    ) -> list[Precedent]:
-        if not conversation:
-            return []
-        return self._store.answers.conversation(
-            owner, database, audience, conversation, MOST_EARLIER
+    def _conversation(
+        self, of: Question | Answer, owner: Owner, audience: Audience
+    ) -> Conversation:
+        if not (of.conversation_id or of.follows):
+            return Conversation()
+        conversations = self._store.conversations
+        return conversations.leading_to(
+            owner, of.database, audience, of.conversation_id, of.follows
         )
 
     def _nearest(self, database: str, question: str, audience: Audience) -> list[int]:

@@ -6,7 +6,8 @@ from urllib.parse import urlencode
 
 from fastapi import FastAPI, Header, Response
 
-from marsql_core.contracts.answers import Answer, Progress, Question, Started
+from marsql_core.contracts.answers import Answer, Progress, Question, Started, Suggestion
+from marsql_core.contracts.data import Page
 from marsql_core.contracts.question_jobs import QuestionJob, checked_idempotency_key
 from marsql_core.contracts.results import Query, Result
 from marsql_core.http.auth import caller
@@ -65,6 +66,12 @@ def add_asking_routes(app: FastAPI, pipeline: Orchestrator, jobs: QuestionJobs) 
     async def cancel_job(id: str, user: NamedUser) -> QuestionJob:
         """Cancel it. One that has ended stays as it is."""
         return await jobs.cancel(owner_who_may("ask", user=user), id)
+
+    @app.get("/v1/databases/{name:path}/suggestions")
+    async def suggestions(name: str, user: NamedUser) -> Page[Suggestion]:
+        """A few questions to start with, each with a query that has run for this caller."""
+        owner = owner_who_may("ask", database=name, user=user)
+        return await pipeline.suggestions(name, caller.get().acting_for(user), owner)
 
     @app.post("/v1/execute")
     async def execute(query: Query) -> Result:

@@ -19,7 +19,7 @@ async def ground(context: QuestionContext) -> None:
         context.warn("grounding_unavailable", f"The full schema was used. {context.lost_grounding}")
         return
     task = context.task
-    grounded = widened(grounded, [*task.earlier[-1:], *task.examples[:1]], context.schema)
+    grounded = widened(grounded, [*task.earlier, *task.examples[:1]], context.schema)
     context.grounded = grounded
     context.schema = context.schema.with_keys(grounded.joins).only(grounded.grounding.tables)
     context.warnings += grounded.warnings

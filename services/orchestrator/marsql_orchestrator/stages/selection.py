@@ -21,7 +21,12 @@ async def select(context: QuestionContext) -> Decision:
     whole, shown = context.whole_schema.with_keys(grounded.joins), context.schema.column_names()
     judge = _TimedJudge(context.agents.validator, context.task, whole, shown, context)
     return await decide(
-        context.trajectories, choices.selector, judge, choices.min_confidence, grounded.answerable
+        context.trajectories,
+        choices.selector,
+        judge,
+        choices.min_confidence,
+        grounded.answerable,
+        context.task.question,
     )
 
 

@@ -1,4 +1,4 @@
-"""The store's queries about past answers and conversations."""
+"""The store's queries about past answers."""
 
 import json
 from datetime import UTC, datetime, timedelta
@@ -13,9 +13,10 @@ from marsql_core.contracts.errors import UnknownAnswer
 from marsql_core.contracts.origins import ANYWHERE, Origin
 from marsql_core.contracts.ports import HistoryQuery, Precedent
 from marsql_core.contracts.users import User
+from marsql_core.knowledge.wording import is_timeless
 from marsql_core.settings.sections import StoreSettings
 from marsql_orchestrator.store import redaction
-from marsql_orchestrator.store.columns import in_utc, matching, newest_first, storable
+from marsql_orchestrator.store.columns import holding, in_utc, matching, newest_first, storable
 from marsql_orchestrator.store.connection import Connector
 from marsql_orchestrator.store.owners import (
     NO_TENANT,
@@ -23,11 +24,11 @@ from marsql_orchestrator.store.owners import (
     Owner,
     decoded,
     same_place,
-    same_tenant,
 )
 from marsql_orchestrator.store.tables import answers, feedback
 
 PRECEDENTS = TypeAdapter(list[Precedent])
+DOCUMENT = sa.func.coalesce(answers.c.whole, answers.c.bare).label("document")
 
 
 class AnswerStore:
@@ -38,9 +39,10 @@ class AnswerStore:
     def keep(
         self, owner: Owner, answer: Answer, earlier: list[Precedent], audience: Audience = NO_TENANT
     ) -> None:
-        whole = redaction.whole(answer).model_dump_json() if self._settings.keep_rows else None
+        earlier = [turn.replace(rows="", asked_back="") for turn in earlier]  # which hold data
         row = {
-            **answer.model_dump(include={"id", "database", "created_at"}),
+            **answer.model_dump(include={"id", "database", "created_at", "follows"}),
+            **self._documents(answer),
             **audience.model_dump(),
             **owner.columns,
             "typed_attributes": json.dumps(dict(owner.values)),
@@ -48,19 +50,33 @@ class AnswerStore:
             "question": storable(answer.question),
             "evidence": storable(answer.evidence) or "",
             "today": answer.now or answer.created_at.astimezone().date(),
-            "sql": storable(answer.sql),
             "earlier": PRECEDENTS.dump_json(earlier).decode() if earlier else None,
-            "bare": redaction.bare(answer).model_dump_json(),
-            "whole": whole,
         }
         with self._connector.transaction() as connection:
             connection.execute(answers.insert(), row)
 
     def one(self, owner: Owner, answer_id: str) -> Answer:
-        document = sa.func.coalesce(answers.c.whole, answers.c.bare)
-        for row in self._connector.rows(_with_feedback(document).where(owned(owner, answer_id))):
+        for row in self._connector.rows(_with_feedback(DOCUMENT).where(owned(owner, answer_id))):
             return _answer(row)
         raise unknown_answer()
+
+    def shared(self, reader: Owner, answer_id: str, origin: Origin = ANYWHERE) -> Answer:
+        """Bare, and whoever owns it, if it is on a database that the reader may use."""
+        query = _with_feedback(answers.c.bare).where(
+            answers.c.id == storable(answer_id),
+            answers.c.open_to_readers,
+            same_place(answers, origin),
+        )
+        for row in self._connector.rows(query):
+            if reader.databases is None or row.database in reader.databases:
+                return _answer(row)
+        raise unknown_answer()
+
+    def share(self, owner: Owner, answer_id: str, shared: bool) -> None:
+        self._update(owner, answer_id, {"open_to_readers": shared})
+
+    def replace(self, owner: Owner, answer: Answer) -> None:
+        self._update(owner, answer.id, self._documents(answer))
 
     def asker(self, answer_id: str, origin: Origin = ANYWHERE) -> User | None:
         """With the attributes that they had then. None unless the answer is from that database."""
@@ -76,6 +92,7 @@ class AnswerStore:
             owner.owns(answers),
             same_place(answers, origin),
             *matching(answers, database=wanted.database, conversation=wanted.conversation_id),
+            *holding(wanted.q or "", answers.c.question, answers.c.sql, feedback.c.confirmed),
         )
         return newest_first(
             self._connector, query, wanted, lambda row: _answer(row).replace(trajectories=None)
@@ -86,28 +103,6 @@ class AnswerStore:
             if not connection.execute(answers.delete().where(owned(owner, answer_id))).rowcount:
                 raise unknown_answer()
 
-    def conversation(
-        self, owner: Owner, database: str, audience: Audience, name: str, most: int
-    ) -> list[Precedent]:
-        """Its last turns, as corrected, and oldest first.
-
-        Those with no query fill what room is left, since what comes after them is a follow-up too.
-        """
-        sql = sa.func.coalesce(feedback.c.confirmed, answers.c.sql)
-        query = (
-            sa.select(answers.c.serial, answers.c.question, sql.label("sql"), feedback.c.note)
-            .outerjoin(feedback)
-            .where(answers.c.owner == owner.id, answers.c.user_id == owner.user)
-            .where(answers.c.database == database, answers.c.conversation == name)
-            .where(same_place(answers, audience), same_tenant(answers, audience))
-            .order_by(sql.is_(None), answers.c.serial.desc())
-            .limit(most)
-        )
-        return [
-            Precedent(question=row.question, sql=row.sql or "", note=row.note or "")
-            for row in sorted(self._connector.rows(query))
-        ]
-
     def expire(self) -> None:
         """An old answer that has feedback loses only its rows, since it is what was learned."""
         if days := self._settings.retention_days:
@@ -117,6 +112,18 @@ class AnswerStore:
             self._connector.in_batches(
                 answers.update().values(whole=None), old & answers.c.whole.is_not(None)
             )
+
+    def _documents(self, answer: Answer) -> dict[str, str | None]:
+        answer = answer.replace(feedback=None)  # which has a table of its own
+        whole = redaction.whole(answer).model_dump_json() if self._settings.keep_rows else None
+        bare = redaction.bare(answer).model_dump_json()
+        return {"sql": storable(answer.sql), "bare": bare, "whole": whole}
+
+    def _update(self, owner: Owner, answer_id: str, values: dict[str, Any]) -> None:
+        change = answers.update().where(owned(owner, answer_id)).values(values)
+        with self._connector.transaction() as connection:
+            if not connection.execute(change).rowcount:
+                raise unknown_answer()
 
 
 def owned(owner: Owner, answer_id: str) -> sa.ColumnElement[bool]:
@@ -130,14 +137,23 @@ def unknown_answer() -> UnknownAnswer:
 
 
 def _with_feedback(document: sa.ColumnElement[str]) -> Any:
-    verdict = feedback.c["correct", "confirmed", "note", "created_at"]
-    return sa.select(answers.c.serial, document.label("document"), *verdict).outerjoin(feedback)
+    return sa.select(
+        document.label("document"),
+        *answers.c["serial", "database", "open_to_readers"],
+        *feedback.c[
+            "correct", "confirmed", "note", "created_at", "identity", "question", "evidence"
+        ],
+    ).select_from(answers.outerjoin(feedback))
 
 
 def _answer(row: Any) -> Answer:
-    answer = Answer.model_validate_json(row.document)
+    answer = Answer.model_validate_json(row.document).replace(shared=row.open_to_readers)
     if row.correct is None:
         return answer
     when = in_utc(row.created_at)
     kept = KeptFeedback(correct=row.correct, sql=row.confirmed, note=row.note, created_at=when)
+    if row.confirmed:
+        asked = f"{row.question or answer.question}\n{row.evidence or answer.evidence or ''}"
+        alone = "answer" if is_timeless(asked, row.confirmed) else "example"
+        kept = kept.replace(use=alone if row.identity else "conversation")
     return answer.replace(feedback=kept)

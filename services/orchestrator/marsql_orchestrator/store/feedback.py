@@ -112,6 +112,17 @@ class FeedbackStore:
         chosen = sa.true() if serials is None else feedback.c.serial.in_(serials)
         return self._pairs(chosen, audience or feedback)
 
+    def latest(self, database: str, audience: Audience, most: int) -> list[Pair]:
+        """Those that stand, of the last few that were confirmed and are no follow-ups."""
+        serials = sa.select(feedback.c.serial).where(
+            feedback.c.database == database,
+            feedback.c.identity.is_not(None),
+            feedback.c.confirmed.is_not(None),
+            _serves(feedback, audience),
+        )
+        found = self._connector.rows(serials.order_by(feedback.c.serial.desc()).limit(most))
+        return self.pairs([row.serial for row in found], audience)[::-1]
+
     def _pairs(self, condition: sa.ColumnElement[bool], reader: Reader) -> list[Pair]:
         query = (
             sa.select(

@@ -2,7 +2,7 @@
 
 from marsql_core.contracts.answers import Answer, Candidate, Trajectory
 from marsql_core.contracts.data import Notice
-from marsql_core.contracts.results import Result
+from marsql_core.contracts.results import FINGERPRINTS, Result
 
 MOST_ROWS = 1_000
 MOST_BYTES = 2**20
@@ -24,6 +24,9 @@ def bare(answer: Answer) -> Answer:
     """With no rows or observations, and none of the prose that may quote them. SQL stays."""
     return answer.replace(
         result=_result(answer.result),
+        summary=None,
+        # The options are made from SQL alone. Without any, the question is the model's prose.
+        clarification=answer.clarification if answer.sql else None,
         explanation=None,
         candidates=list(map(_candidate, answer.candidates)),
         reason=_notice(answer.reason),
@@ -43,7 +46,7 @@ def _notice(notice: Notice | None) -> Notice | None:
 
 def _result(result: Result | None) -> Result | None:
     return result and _first(result, 0).replace(
-        fingerprint=None,
+        **dict.fromkeys(FINGERPRINTS),
         error=_notice(result.error),
         hints=[],
         warnings=list(map(_notice, result.warnings)),
@@ -58,5 +61,5 @@ def _trajectory(trajectory: Trajectory) -> Trajectory:
     turns = [turn.replace(thought="", observation=None) for turn in trajectory.turns]
     result, error = _result(trajectory.result), _notice(trajectory.error)
     return trajectory.replace(
-        result=result, turns=turns, text="", remark=None, critiques=[], error=error
+        result=result, turns=turns, text="", remark=None, asks=None, critiques=[], error=error
     )

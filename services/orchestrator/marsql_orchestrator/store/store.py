@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from marsql_core.settings.sections import AuditSettings, StoreSettings
 from marsql_orchestrator.store.answers import AnswerStore
 from marsql_orchestrator.store.connection import Connector
+from marsql_orchestrator.store.conversations import ConversationStore
 from marsql_orchestrator.store.curation import CurationStore
 from marsql_orchestrator.store.feedback import FeedbackStore
 from marsql_orchestrator.store.file import Loss
@@ -21,6 +22,7 @@ class Store:
         self.settings = settings
         self._connector = connector = Connector(settings, home)
         self.answers = AnswerStore(connector, settings)
+        self.conversations = ConversationStore(connector)
         self.feedback = FeedbackStore(connector)
         self.curation = CurationStore(connector)
         self.records = RecordStore(connector, audit or AuditSettings())

@@ -17,7 +17,7 @@ from sqlalchemy import (
     false,
 )
 
-VERSION = "3"
+VERSION = "4"
 
 metadata = MetaData()
 _SERIAL = BigInteger().with_variant(Integer, "sqlite")
@@ -49,6 +49,9 @@ answers = Table(
     Column("tenant", Text, nullable=False, server_default=""),
     # JSON: the attributes with their types, by which a rule may treat them differently.
     Column("typed_attributes", Text, nullable=False, server_default=""),
+    # The answer that it follows up. Null in older rows, each of which follows the one before.
+    Column("follows", Text),
+    Column("open_to_readers", Boolean, nullable=False, server_default=false()),
     Index("marsql_answers_by_user", "owner", "user_id", "serial"),
     Index("marsql_answers_by_conversation", "conversation"),
     Index("marsql_answers_by_age", "created_at"),

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from hashlib import blake2b
+from typing import NamedTuple
 
 from marsql_sandbox.worker.temporal import MICROSECOND
 from marsql_sandbox.worker.wire import Row
@@ -15,11 +16,21 @@ BYTES_PER_DISTINCT_ROW = 128
 
 # Later versions record which objects are shared, so equal rows could differ.
 _MARSHAL_VERSION = 2
+_MASK, _ODD_FACTOR = 256**DIGEST_BYTES - 1, 1_000_003
 _EMPTY_HASH = blake2b(digest_size=DIGEST_BYTES)
 _CANONICAL_TYPES = frozenset({int, str, bytes, type(None)})
 
 
-def fingerprint(rows: Iterable[Row], most_distinct: int) -> tuple[int, str | None]:
+class Fingerprints(NamedTuple):
+    """Named as the fields of a Result."""
+
+    total_rows: int
+    fingerprint: str | None = None
+    multiset_fingerprint: str | None = None
+    ordered_fingerprint: str | None = None
+
+
+def fingerprint(rows: Iterable[Row], most_distinct: int) -> Fingerprints:
     """Count the rows, and fingerprint them unless too many are distinct.
 
     Fingerprints are equal when `set(rows)` are, in any process. NaN counts as equal to itself,
@@ -27,14 +38,20 @@ def fingerprint(rows: Iterable[Row], most_distinct: int) -> tuple[int, str | Non
     """
     remaining = iter(rows)
     digests: set[int] = set()
-    count = 0
+    count = multiset = ordered = 0
     for count, row in enumerate(remaining, 1):
-        digests.add(_digest(row))
+        digests.add(digest := _digest(row))
+        multiset += digest
+        ordered = (ordered * _ODD_FACTOR + digest) & _MASK
         if len(digests) > most_distinct:
             digests.clear()
-            return count + sum(1 for _ in remaining), None
+            return Fingerprints(count + sum(1 for _ in remaining))
     # A sum does not depend on order, and needs no sorted copy.
-    return count, f"{sum(digests) % 256**DIGEST_BYTES:0{2 * DIGEST_BYTES}x}"
+    return Fingerprints(count, *map(_as_hex, (sum(digests), multiset, ordered)))
+
+
+def _as_hex(total: int) -> str:
+    return f"{total & _MASK:0{2 * DIGEST_BYTES}x}"
 
 
 def _digest(row: Row) -> int:

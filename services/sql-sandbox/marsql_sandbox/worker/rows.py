@@ -18,11 +18,11 @@ def collect(
     head, shown = _head(rows, spec)
     head.extend(islice(rows, 1))
     truncated = len(head) > len(shown)
-    total, digest = None if truncated else len(head), None
+    counted: Fields = {"total_rows": None if truncated else len(head), "fingerprint": None}
     if spec.mode == "whole":
         # Half of the memory is the engine's, and a quarter is for the rows that are returned.
         most_distinct = memory_bytes // 4 // BYTES_PER_DISTINCT_ROW
-        total, digest = fingerprint(chain(head, rows), most_distinct)
+        counted = fingerprint(chain(head, rows), most_distinct)._asdict()
     return {
         "status": "ok",
         "columns": [
@@ -33,8 +33,7 @@ def collect(
         ],
         "rows": shown,
         "truncated": truncated,
-        "total_rows": total,
-        "fingerprint": digest,
+        **counted,
     }
 
 

@@ -1,22 +1,25 @@
 // An answer: how far to trust it, its result and SQL, and how it was reached.
 
 import * as api from "./api.js";
+import { clarificationView } from "./clarification.js";
 import { action, fill, h, notice, section } from "./dom.js";
 import { feedbackView } from "./feedback.js";
 import { rivals } from "./rivals.js";
+import { sharing } from "./sharing.js";
 import { badge, standing } from "./standing.js";
 import { board } from "./trajectories.js";
 import { count, dotted, signature, when } from "./words.js";
 import { workbench } from "./workbench.js";
 
-export function answerView(answer, { changed, deleted }) {
-  const { candidates, trajectories } = answer;
+/** `picked` is the database in the picker, which may have changed since the question was sent. */
+export function answerView(answer, picked, { changed, replaced, deleted }) {
+  const { candidates, trajectories, own } = answer;
   const bench = workbench(answer);
   const verdict = h("div.verdict");
-  const feedback = feedbackView(answer, bench, (kept) => {
-    showStanding({ ...answer, feedback: kept });
+  const judged = (feedback) => {
+    showStanding({ ...answer, feedback });
     changed();
-  });
+  };
   const element = h(
     "article.answer",
     { "aria-label": "Answer" },
@@ -24,12 +27,12 @@ export function answerView(answer, { changed, deleted }) {
       "header",
       earlierQuestions(answer),
       h("h2", { tabindex: -1 }, answer.question),
+      answer.database !== picked && h("p.muted", `Asked of ${answer.database}`),
       answer.evidence && h("p.muted.prose", `Evidence: ${answer.evidence}`),
       verdict,
-      answer.warnings.map((warning) => notice("warning", warning.message)),
     ),
     bench.element,
-    feedback,
+    own && feedbackView(answer, bench, judged),
     candidates.length > 0 && rivals(candidates, bench.open),
     trajectories?.length > 0 &&
       section(
@@ -37,51 +40,75 @@ export function answerView(answer, { changed, deleted }) {
         h("span.muted", "Choose one to read its reasoning"),
         board(trajectories, candidates).element,
       ),
-    footer(answer, deleted),
+    own && footer(answer, deleted),
   );
 
-  function showStanding(judged) {
-    const now = standing(judged);
+  function showStanding(current) {
+    const now = standing(current);
+    const asking = !current.feedback && clarificationView(answer, bench.open, replaced);
     element.dataset.standing = now.kind;
-    fill(verdict, h("p.row", badge(now), h("span.muted", basis(answer))), caution(judged, now));
+    fill(
+      verdict,
+      now.kind !== "wrong" && answer.summary && h("p.summary", { dir: "auto" }, answer.summary),
+      h("p.row", badge(now), h("span.muted", basis(answer))),
+      asking || caution(current, now),
+      answer.warnings.map((warning) => warningView(warning, asking)),
+    );
   }
 
   showStanding(answer);
   return element;
 }
 
-function basis({ source, status, candidates, usage, confirmed_by }) {
+function basis({ own, source, status, candidates, usage, confirmed_by, why }) {
+  if (!own) return "Someone shared this query. It was run just now, on the rows that you may see.";
   const all = count(usage.trajectories, "trajectory", "trajectories");
   const time = `${usage.seconds.toFixed(usage.seconds < 1 ? 2 : 1)} s`;
   const by = confirmed_by && `confirmed by ${signature(confirmed_by)}`;
-  if (source === "memory") return dotted("A stored query, run with no model call", by, time);
+  if (source === "memory") return dotted("A stored query, run afresh", by, time);
   if (status === "no_answer") return dotted(all, time);
   const { votes } = candidates.find((candidate) => candidate.votes);
-  return dotted(`${votes} of ${all} reached this result`, time);
+  const rule = !["only_result", "chosen"].includes(why?.code) && why?.message;
+  return dotted(`${votes} of ${all} reached this result`, time, rule);
 }
 
-function caution({ reason, candidates }, { kind }) {
+function caution({ own, reason, candidates }, { kind }) {
+  if (kind === "asks") return notice("warning", reason.message, " Reply in the box above.");
   if (kind === "none")
-    return notice("plain", reason.message, " Reword the question, or write the SQL.");
+    return notice("plain", own && reason.message, " Reword the question, or write the SQL.");
   if (kind !== "doubtful") return null;
   const contested = candidates.filter((candidate) => candidate.votes).length > 1;
   const advice = `Read the SQL${contested ? " and the rival results" : ""} before you rely on it.`;
   return notice("warning", h("b", "This answer may well be wrong. "), advice);
 }
 
-function earlierQuestions({ id, conversation_id, created_at }) {
+/** The options say more than the warning of a split does. A lost summary casts no doubt. */
+function warningView({ code, message }, asking) {
+  if (code === "split" && asking) return null;
+  return code.startsWith("summary_") ? h("p.muted", message) : notice("warning", message);
+}
+
+function earlierQuestions(answer) {
+  const { id, conversation_id } = answer;
   if (!conversation_id || conversation_id === id) return null;
   const trail = h("nav.trail", { "aria-label": "Earlier in this conversation" });
-  const isEarlier = (other) => new Date(other.created_at) < new Date(created_at);
   const link = (other) => h("a", { href: `#${other.id}` }, other.question);
-  api.answers({ conversation_id }).then(
-    ({ items }) => fill(trail, items.filter(isEarlier).reverse().map(link)),
+  api.answers({ conversation_id, limit: 200 }).then(
+    ({ items }) => fill(trail, leadingTo(answer, items).map(link)),
     () => fill(trail, h("span", "A follow-up")),
   );
   return trail;
 }
 
-function footer({ id, source, model, usage, grounding, created_at }, deleted) {
+/** A turn follows the one that it names, or else the one before it. */
+function leadingTo(turn, newestFirst) {
+  const older = newestFirst.filter((other) => new Date(other.created_at) < new Date(turn.created_at));
+  const before = older.find((other) => other.id === turn.follows) ?? older[0];
+  return before ? [...leadingTo(before, older), before] : [];
+}
+
+function footer(answer, deleted) {
+  const { id, source, model, usage, grounding, created_at } = answer;
   const problems = h("div");
   const tables = Object.keys(grounding.tables);
   const facts = source === "model" && [
@@ -95,5 +122,6 @@ function footer({ id, source, model, usage, grounding, created_at }, deleted) {
     deleted();
   });
   const line = dotted(when(created_at), ...(facts || []));
-  return h("footer", h("div.row", h("span.muted", line), remove), problems);
+  const { button, link } = sharing(answer, problems);
+  return h("footer", h("div.row", h("span.muted", line), button, remove), link, problems);
 }

@@ -19,11 +19,15 @@ export const me = () => call("GET", "me");
 export const databases = () => call("GET", "databases");
 export const schema = (name, signal) =>
   call("GET", `databases/${encodeURIComponent(name)}/schema`, { signal });
+export const suggestions = (name, signal) =>
+  call("GET", `databases/${encodeURIComponent(name)}/suggestions`, { signal });
 export const execute = (body, signal) => call("POST", "execute", { body, signal });
 export const answers = lister("answers");
 export const answer = (id, signal) =>
   call("GET", `${answerPath(id)}?include_trajectories=true`, { signal });
 export const deleteAnswer = (id) => call("DELETE", answerPath(id));
+export const share = (id, shared) => call(shared ? "PUT" : "DELETE", `${answerPath(id)}/share`);
+export const choose = (id, body) => call("POST", `${answerPath(id)}/choice`, { body });
 export const giveFeedback = (id, body) => call("POST", `${answerPath(id)}/feedback`, { body });
 export const withdrawFeedback = (id) => call("DELETE", `${answerPath(id)}/feedback`);
 export const confirmations = lister("confirmations");
@@ -31,9 +35,17 @@ export const editConfirmation = (id, body) => call("PUT", confirmationPath(id), 
 export const removeConfirmation = (id) => call("DELETE", confirmationPath(id));
 export const misses = lister("misses");
 
+/** What the server says that it lacks, in sentences. A proxy may not pass this route on. */
+export async function troubles(signal) {
+  const said = await fetch("readyz", { signal })
+    .then((reply) => reply.json())
+    .catch(() => ({}));
+  return said.problems ?? (said.code?.endsWith("unavailable") ? [said.detail] : []);
+}
+
 /** Resolves to the Answer, after calling `listeners.started` and `listeners.progress`. */
 export async function ask(question, listeners, signal) {
-  const body = { ...question, include_trajectories: true };
+  const body = { ...question, include_trajectories: true, clarify: true, summary: true };
   const reply = await send("POST", "ask/stream", { body, signal });
   for await (const [name, data] of events(reply.body)) {
     if (name === "answer") return data;

@@ -3,6 +3,7 @@
 import * as api from "./api.js";
 import { announce, byId, fill, notice, report } from "./dom.js";
 import { progressView } from "./progress.js";
+import { may } from "./rights.js";
 
 const [form, question, evidence, problem] = ["composer", "question", "evidence", "problem"].map(
   byId,
@@ -13,19 +14,31 @@ const [ask, followUp, cancel, addEvidence] = ["ask", "follow-up", "cancel", "add
 let shown = null;
 let running = null;
 
+/** Someone else's answer is no turn of this key's conversations. */
 export function offerFollowUp(answer) {
-  shown = answer;
+  shown = answer?.own && may("history") ? answer : null;
   showButtons();
 }
 
+export function askNew(text) {
+  question.value = text;
+  form.requestSubmit();
+}
+
 export function startComposer({ database, answered }) {
-  async function submit(conversation_id) {
+  /** A follow-up follows the turn on screen, on that turn's database. */
+  async function submit(followed) {
     if (running || !database() || !form.reportValidity()) return;
-    const asked = { database: database(), question: question.value, conversation_id };
-    if (!evidence.hidden && evidence.value.trim()) asked.evidence = evidence.value;
-    const answer = await watch(asked);
+    const typed = () => JSON.stringify([question.value, evidence.value]);
+    const sent = typed();
+    const answer = await watch({
+      database: followed?.database ?? database(),
+      question: question.value,
+      evidence: (!evidence.hidden && evidence.value.trim()) || undefined,
+      follows: followed?.id,
+    });
     if (!answer) return;
-    if (question.value === asked.question) form.reset(); // unless the next is being typed
+    if (typed() === sent) form.reset(); // unless the next is being typed
     answered(answer);
   }
 
@@ -33,14 +46,17 @@ export function startComposer({ database, answered }) {
     event.preventDefault();
     submit();
   });
-  followUp.addEventListener("click", () => submit(shown.conversation_id));
+  followUp.addEventListener("click", () => submit(shown));
   form.addEventListener("keydown", (event) => {
     if (![question, evidence].includes(event.target) || event.isComposing) return;
     if (event.key !== "Enter" || event.shiftKey) return;
     event.preventDefault();
-    submit(event.ctrlKey || event.metaKey ? shown?.conversation_id : undefined);
+    submit(event.ctrlKey || event.metaKey || awaitsReply() ? shown : null);
   });
 }
+
+/** The model asked something, so what is typed next is most likely the reply. */
+const awaitsReply = () => shown?.reason?.code === "ambiguous";
 
 /** Resolves to the Answer, or to null once it has said why there is none. */
 async function watch(asked) {
@@ -48,7 +64,7 @@ async function watch(asked) {
   running = new AbortController();
   fill(problem);
   fill(byId("progress"), progress.element);
-  byId("answer").hidden = !asked.conversation_id; // only a follow-up has to do with it
+  byId("answer").hidden = !asked.follows; // only a follow-up has to do with it
   showButtons();
   try {
     return await api.ask(asked, progress, running.signal);
@@ -74,7 +90,8 @@ function showButtons() {
   cancel.hidden = !running;
   ask.hidden = Boolean(running);
   ask.textContent = shown ? "Ask new" : "Ask";
-  followUp.hidden = Boolean(running) || !shown?.conversation_id;
+  followUp.hidden = Boolean(running) || !shown;
+  followUp.textContent = awaitsReply() ? "Reply" : "Ask follow-up";
   // Not to Cancel, where a second press would undo the first.
   if (form.contains(focused) && focused.hidden) question.focus();
 }

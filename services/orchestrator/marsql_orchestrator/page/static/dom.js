@@ -39,11 +39,14 @@ export function announce(text) {
   byId("announcer").textContent = text;
 }
 
-/** A button for slow work: it runs once at a time, keeps the focus, and shows what goes wrong. */
+/**
+ * A button for slow work: it runs once at a time, keeps the focus, and shows what goes wrong.
+ * The second click of a double-click is not its own: it was aimed at the button that stood here.
+ */
 export function action(selector, label, problems, work) {
   const button = h(selector, { type: "button", onclick }, label);
-  async function onclick() {
-    if (button.ariaDisabled) return;
+  async function onclick({ detail: clicks }) {
+    if (button.ariaDisabled || clicks > 1) return;
     button.ariaDisabled = "true";
     fill(problems);
     try {

@@ -4,7 +4,7 @@ import * as api from "./api.js";
 import { action, announce, fill, h } from "./dom.js";
 import { sqlBlock } from "./sql.js";
 
-export function feedbackView(answer, { editor, isEdited }, changed) {
+export function feedbackView(answer, { editor, isEdited, catchUp }, changed) {
   const [prompt, saved, problems] = [h("p", { tabindex: -1 }), h("div.saved"), h("div")];
   const note = h("input", {
     "aria-label": "Note",
@@ -27,9 +27,10 @@ export function feedbackView(answer, { editor, isEdited }, changed) {
   const right = action("button", "Right", problems, () => give({ correct: true }));
   const wrong = action("button", "Wrong", problems, () => give({ correct: false }));
   // With `sql`, the server decides `correct`: an edit of spacing alone confirms the answer.
-  const correct = action("button.primary", "Save correction", problems, () =>
-    give({ correct: true, sql: editor.sql }),
-  );
+  const correct = action("button.primary", "Save correction", problems, async () => {
+    await give({ correct: true, sql: editor.sql });
+    catchUp();
+  });
   const undo = action("button.quiet", "Undo", problems, () =>
     keep(api.withdrawFeedback(answer.id)),
   );
@@ -57,9 +58,16 @@ export function feedbackView(answer, { editor, isEdited }, changed) {
   );
 }
 
-function wording({ sql }, kept) {
-  if (kept?.correct) return "Confirmed. This query will be used for questions like this one.";
-  if (kept?.sql) return "Corrected. Your query will be used for questions like this one.";
+const USES = {
+  answer: "will answer this question, and guide similar ones.",
+  example: "depends on today's date, so it will guide the model, and not be run as it stands.",
+  conversation: "is for a follow-up, so it will be used only in this conversation.",
+};
+
+function wording({ sql, evidence }, kept) {
+  const proviso = evidence && kept?.use === "answer" ? " It needs the same evidence." : "";
+  if (kept?.correct) return `Confirmed. This query ${USES[kept.use]}${proviso}`;
+  if (kept?.sql) return `Corrected. Your query ${USES[kept.use]}${proviso}`;
   if (kept) return "Marked wrong. Edit the SQL to teach the right query.";
   return sql === null ? "Write the SQL to teach the right query." : "Is this answer right?";
 }

@@ -7,15 +7,25 @@ import { badge, standing } from "./standing.js";
 import { dotted, when } from "./words.js";
 
 const PAGE = 30;
-const panel = byId("history");
+const PAUSE_MS = 200;
+const NAME = "Find a question or query";
+const panel = h("div");
+const search = h("input", { type: "search", "aria-label": NAME, placeholder: NAME, maxlength: 200 });
 const loading = latest();
-let currentId;
+let currentId, currentDatabase, typing;
+
+fill(byId("history"), h("div.needs-history", search), panel);
+search.addEventListener("input", () => {
+  clearTimeout(typing);
+  typing = setTimeout(() => showHistory(currentDatabase), PAUSE_MS);
+});
 
 export async function showHistory(database) {
   if (!may("history")) return fill(panel, h("p.muted", "No history is kept for this key."));
   const signal = loading();
   const [list, problems] = [h("ol"), h("div")];
-  const query = { database, limit: PAGE };
+  const query = { database, limit: PAGE, q: search.value.trim() };
+  currentDatabase = database;
 
   async function load() {
     const { items, next_cursor } = await api.answers(query, signal);
@@ -29,7 +39,8 @@ export async function showHistory(database) {
   const older = action("button", "Show older", problems, async () => (await load())?.focus());
   try {
     const any = await load();
-    fill(panel, any ? list : h("p.muted", "Nothing has been asked yet."), problems, older);
+    const none = query.q ? "No answer has all of those words." : "Nothing has been asked yet.";
+    fill(panel, any ? list : h("p.muted", none), problems, older);
   } catch (error) {
     report(panel, error);
   }

@@ -2,7 +2,7 @@
 
 import { answerView } from "./answer.js";
 import * as api from "./api.js";
-import { offerFollowUp, startComposer } from "./composer.js";
+import { askNew, offerFollowUp, startComposer } from "./composer.js";
 import { curationView } from "./curation.js";
 import { announce, byId, fill, h, latest, report } from "./dom.js";
 import { markInHistory, showHistory } from "./history.js";
@@ -10,6 +10,7 @@ import { learnRights, may } from "./rights.js";
 import { showSchema } from "./schema.js";
 import { closeSide } from "./side.js";
 import { standing } from "./standing.js";
+import { showStarters } from "./starters.js";
 
 const LAST_DATABASE = `marsql database ${location.pathname}`;
 const CURATE = "#curate";
@@ -22,13 +23,18 @@ function pick(database) {
   byId("question").placeholder = `Ask about ${database}`;
   showSchema(database);
   showHistory(database);
+  showStarters(database, askNew);
 }
 
 /** Shows an answer, or with null none. */
 function show(answer) {
   opening();
-  if (answer && answer.database !== picker.value) pick(answer.database);
   const changed = () => showHistory(picker.value);
+  const replaced = (chosen) => {
+    show(chosen);
+    changed();
+    byId("answer").querySelector("h2").focus();
+  };
   const deleted = () => {
     go(null);
     changed();
@@ -36,7 +42,7 @@ function show(answer) {
     byId("question").focus();
   };
   fill(problem);
-  fill(byId("answer"), answer && answerView(answer, { changed, deleted }));
+  fill(byId("answer"), answer && answerView(answer, picker.value, { changed, replaced, deleted }));
   byId("answer").hidden = false;
   document.title = answer ? `${answer.question} · marsql` : "marsql";
   offerFollowUp(answer);
@@ -61,8 +67,11 @@ async function followUrl() {
   closeSide();
   if (location.hash === CURATE && may("curate")) return showCuration();
   try {
-    show(id ? await api.answer(id, opening()) : null);
-    byId("answer").querySelector("h2")?.focus();
+    const typed = byId("question").value;
+    const answer = id ? await api.answer(id, opening()) : null;
+    if (answer && answer.database !== picker.value) pick(answer.database);
+    show(answer);
+    if (byId("question").value === typed) byId("answer").querySelector("h2")?.focus();
   } catch (error) {
     if (error.name !== "AbortError") show(null);
     report(problem, error);
@@ -71,8 +80,8 @@ async function followUrl() {
 
 function answered(answer) {
   go(answer);
-  showHistory(answer.database);
-  announce(`Finished. ${standing(answer).label}.`);
+  showHistory(picker.value);
+  announce(`Finished. ${standing(answer).label}. ${answer.summary ?? ""}`);
 }
 
 async function start() {

@@ -54,7 +54,7 @@ function rival({ sql, votes, score, fit, result, explanation, trajectories }, pl
 }
 
 /** Enough of a result to tell it from the others without opening it. */
-function gist(result) {
+export function gist(result) {
   if (result.error) return result.error.message;
   if (!result.rows.length) return extent(result);
   const rows = result.rows.map((row) => row.map(asShown).join(", "));

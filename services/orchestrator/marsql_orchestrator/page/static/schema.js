@@ -2,6 +2,7 @@
 
 import * as api from "./api.js";
 import { byId, fill, h, latest, report } from "./dom.js";
+import { match, soughtIn, wordsOf } from "./matching.js";
 import { may } from "./rights.js";
 import { asShown } from "./values.js";
 import { count, dotted } from "./words.js";
@@ -30,16 +31,18 @@ function browser({ tables, notes, dialect }) {
     oninput: draw,
   });
 
+  const entries = tables.map((table) => ({ ...entry(table), columns: table.columns.map(entry) }));
+
   function draw() {
-    const has = (text) => text.toLowerCase().includes(search.value.trim().toLowerCase());
-    const found = tables.flatMap((table) => {
-      const columns = table.columns.filter((column) => has(table.name) || has(column.name));
-      return columns.length || has(table.name) ? [[table, columns]] : [];
-    });
-    const terms = notes.filter((note) => note.term && has(note.text));
+    const sought = soughtIn(search.value);
+    const found = bestFirst(entries, sought);
+    const opened = found.length <= FEW_TABLES || sought.length ? FEW_TABLES : 0;
+    const terms = notes.filter(
+      (note) => note.term && sought.every((word) => match(word, wordsOf(note.text))),
+    );
     fill(
       list,
-      found.map(([table, columns]) => tableView(table, columns, found.length <= FEW_TABLES)),
+      found.map(({ table, columns }, place) => tableView(table, columns, place < opened)),
       terms.length > 0 && [h("h2", "Terms"), terms.map((term) => h("p", term.text))],
       h("p.muted", dotted(count(found.length, "table"), dialect)),
     );
@@ -47,6 +50,32 @@ function browser({ tables, notes, dialect }) {
 
   draw();
   return [search, list];
+}
+
+const entry = (item) => ({
+  item,
+  name: wordsOf(item.name),
+  about: wordsOf([item.description, ...(item.labels ?? [])].join(" ")),
+});
+
+/** A table's name counts for more than a column's, and that for more than a description. */
+function bestFirst(entries, sought) {
+  const score = ({ name, about }, word) => Math.max(match(word, name), match(word, about) / 2);
+  const matches = (each) => sought.some((word) => score(each, word));
+  return entries
+    .map((table) => {
+      const scores = sought.map((word) =>
+        Math.max(score(table, word), ...table.columns.map((column) => 0.7 * score(column, word))),
+      );
+      // Of two tables that match alike, the one whose name says nothing else comes first.
+      const covered = table.name.filter((word) => sought.some((each) => match(each, [word])));
+      const total = scores.reduce((sum, each) => sum + each, 0) + covered.length / (table.name.length || 1) / 4;
+      const whole = !sought.length || matches(table);
+      const columns = table.columns.filter((column) => whole || matches(column));
+      return { table: table.item, columns: columns.map((column) => column.item), total };
+    })
+    .filter(({ total }) => total || !sought.length)
+    .sort((one, other) => other.total - one.total);
 }
 
 /** Columns are built when their table is opened, as a schema may have thousands. */

@@ -1,11 +1,11 @@
 // Whether a result suits a chart, and which.
 
+import { periodsOf } from "./periods.js";
 import { asShown, isNumeric } from "./values.js";
 
-const MOST_BARS = 24;
+const MOST_BARS = 100;
 const IDENTIFIER = /(^|[_ .])(id|key|code|zip)$/i;
 const PERIOD = /(^|_)(year|quarter|month|week|day|hour)$/i;
-const DATE = /^\d{4}(-\d\d(-\d\d([T ]\d\d:\d\d.*)?)?)?$/;
 
 /** One label for each row and the columns that measure it, or null. `times` calls for a line. */
 export function seriesOf({ columns, rows, truncated }) {
@@ -14,14 +14,20 @@ export function seriesOf({ columns, rows, truncated }) {
     ...column,
     values: rows.map((row) => row[place]),
   }));
-  const measures = all.filter(isMeasure);
-  const others = all.filter((column) => !measures.includes(column));
+  const axis = periodsOf(all) ?? categoriesOf(all);
+  const measures = all.filter((column) => isMeasure(column) && !axis?.columns.includes(column));
+  if (!axis || !measures.length || new Set(axis.labels).size < rows.length) return null;
+  const by = axis.columns.map((column) => column.name).join(" and ");
+  const times = rows.length > 2 && isInOrder(axis.times ?? []) ? axis.times : null;
+  return times || rows.length <= MOST_BARS ? { by, labels: axis.labels, times, measures } : null;
+}
+
+function categoriesOf(all) {
+  const others = all.filter((column) => !isMeasure(column));
   const label = others.find((column) => !isIdentifier(column)) ?? others[0];
-  if (!label || !measures.length) return null;
-  const labels = label.values.map(asShown);
-  if (new Set(labels).size < rows.length) return null;
-  const times = rows.length > 2 ? timesOf(label, labels) : null;
-  return times || rows.length <= MOST_BARS ? { by: label.name, labels, times, measures } : null;
+  if (!label) return null;
+  const times = PERIOD.test(label.name) ? label.values.map((value) => Number(value ?? NaN)) : null;
+  return { columns: [label], labels: label.values.map(asShown), times };
 }
 
 const isIdentifier = ({ name }) => IDENTIFIER.test(name) || /[a-z]I[dD]$/.test(name);
@@ -33,11 +39,8 @@ const isMeasure = (column) =>
   column.values.some((value) => value !== null) &&
   column.values.every((value) => Number.isFinite(Number(value)));
 
-/** Only where the rows are in order of time: dates that are ranked by something else are bars. */
-function timesOf(column, labels) {
-  const dated = !isNumeric(column) && labels.every((label) => DATE.test(label));
-  if (!dated && !PERIOD.test(column.name)) return null;
-  const times = labels.map((label) => (dated ? Date.parse(label) : Number(label)));
+/** Times that are ranked by something else are bars. */
+function isInOrder(times) {
   const steps = times.slice(1).map((time, place) => time - times[place]);
-  return steps.every((step) => step > 0) || steps.every((step) => step < 0) ? times : null;
+  return steps.length > 0 && (steps.every((step) => step > 0) || steps.every((step) => step < 0));
 }

@@ -1,0 +1,79 @@
+"""Asking which reading of a question is meant, in words made from how the rival queries differ."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from marsql_core.contracts.answers import Answer, Candidate, Clarification, Reading
+from marsql_core.contracts.data import Notice
+from marsql_core.contracts.results import Result
+from marsql_core.contracts.schema import Schema
+from marsql_orchestrator.clarifying.parts import Part, parts_of
+
+MOST_PHRASES = 2
+_OF_THE_FIRST_PICK = ("split", "repaired", "preview_only", "summary_dropped", "summary_unavailable")
+
+
+def between(readings: Sequence[Candidate], schema: Schema) -> Clarification:
+    labels = _labels([parts_of(reading.sql, schema) for reading in readings])
+    *others, last = labels
+    return Clarification(
+        question=f"Which do you mean: {'; '.join(others)}{';' if others[1:] else ','} or {last}?",
+        options=[
+            Reading(label=label, sql=r.sql) for label, r in zip(labels, readings, strict=True)
+        ],
+    )
+
+
+def _labels(queries: list[list[Part]]) -> list[str]:
+    """The shortest that tell the queries apart: a column's name, or else whole phrases."""
+    differing = [[part for part in own if any(part not in q for q in queries)] for own in queries]
+    if columns := _swapped_columns(differing):
+        return columns
+    labels = []
+    for most in MOST_PHRASES, 2 * MOST_PHRASES:
+        labels = [_label(own, differing, most) for own in differing]
+        if len(set(labels)) == len(labels):
+            return labels
+    counts = Counter(labels)
+    return [
+        f"{label} (query {place})" if counts[label] > 1 else label
+        for place, label in enumerate(labels, 1)
+    ]
+
+
+def _swapped_columns(differing: list[list[Part]]) -> list[str] | None:
+    """For queries that do the same with one column in place of another."""
+    if len({tuple(part.shape for part in own) for own in differing}) > 1:
+        return None
+    named = [{column for part in own for column in part.columns} for own in differing]
+    own = [columns - set.intersection(*named) for columns in named]
+    labels = [f"by {min(columns)}" for columns in own if len(columns) == 1]
+    only_shown = all(part.kind == "output" for part in differing[0])
+    return labels if len(set(labels)) == len(differing) and not only_shown else None
+
+
+def _label(own: list[Part], differing: list[list[Part]], most: int) -> str:
+    """What it does that a rival does not, and what it leaves out with nothing in its place."""
+    kinds = {part.kind for part in own}
+    lacking = [part for parts in differing for part in parts if part.kind not in kinds]
+    said = [(part.rank, False, part.phrase) for part in own]
+    said += [(part.rank, True, part.absence) for part in lacking if part.absence]
+    phrases = list(dict.fromkeys(phrase for *_, phrase in sorted(said, key=lambda s: s[:2])))
+    return ", ".join(phrases[:most]) or "worked out another way"
+
+
+def as_chosen(answer: Answer, sql: str, result: Result) -> Answer:
+    """Without what was said of the first pick, which may be another."""
+    candidates = sorted(answer.candidates, key=lambda candidate: candidate.sql != sql)
+    before = answer.result.warnings if answer.result else []
+    kept = [w for w in answer.warnings if w.code not in _OF_THE_FIRST_PICK and w not in before]
+    return answer.replace(
+        sql=sql,
+        result=result,
+        summary=answer.summary if sql == answer.sql else None,
+        why=Notice(code="chosen", message="The user chose this reading."),
+        explanation=candidates[0].explanation,
+        confidence=None,
+        candidates=candidates,
+        warnings=kept + result.warnings,
+    )
