@@ -1,42 +1,37 @@
-"""Fit again the constants of the `fit` selector, and print them beside the shipped ones.
+"""Count again the cue costs of the `fit` selector, and print them beside the shipped ones.
 
     python -m benchmarks.fit_guided DB_DIR RUN... [--questions FILE]... [--metric bird]
 
-Each RUN is a file that `marsql eval run` wrote for a small model on a TRAIN split. The confidence
-coefficients are fitted on its answers. The cue costs need no model: they are counted on the gold
-queries of the runs, and of any further train questions. A figure for the new constants is
-cross-validated, with each database kept to one fold. Nothing is changed, and nothing is timed.
+Each RUN is a file that `marsql eval run` wrote for a small model on a TRAIN split. The costs
+need no model: they are counted on the gold queries of the runs, and of any further train questions.
+A figure for the new costs is cross-validated, with each database kept to one fold. Nothing is
+changed, and nothing is timed.
 """
 
 import argparse
 import asyncio
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import TypeVar
 
 import numpy as np
 
+from benchmarks.fit_confidence import held_out_fits
 from marsql.configuration import configure, with_databases
 from marsql.testbed import open_testbed
 from marsql_core.contracts.answers import Trajectory
-from marsql_core.contracts.errors import InputError, MarsqlError
-from marsql_core.selection.confidence import COEFFICIENTS, agreement
-from marsql_core.selection.ranking import rank
+from marsql_core.contracts.errors import MarsqlError
 from marsql_core.sql.tree import parse
-from marsql_evaluation.calibration import calibrate
 from marsql_evaluation.formats.questions import read_questions
 from marsql_evaluation.records import Example, Metric, Record
 from marsql_evaluation.runs import read_run
 from marsql_evaluation.scoring import score
+from marsql_evaluation.summary import picks_right
 from marsql_generation.revision.cues import CUES, ENGLISH
 
-FOLDS = 5
-RIDGE = 0.01
-"""Keeps the coefficients finite where a few answers can be told apart perfectly."""
 MOST_COST = 6.0
 
 Costs = Mapping[tuple[str, bool], float]
@@ -49,60 +44,14 @@ SHIPPED_COSTS: Costs = {
 
 
 @dataclass(frozen=True)
-class Winner:
-    database: str
-    features: tuple[float, float, float]
-    """1, its agreement and the logarithm of its fit."""
-    right: bool
-
-
-@dataclass(frozen=True)
 class CueMatches:
     database: str
     matches: dict[tuple[str, bool], bool]
     """With the keys of `Costs`: whether the query has the part just if the question asks for it."""
 
 
-Row = TypeVar("Row", Winner, CueMatches)
-Fitted = TypeVar("Fitted")
-
-
-def held_out_fits(rows: Sequence[Row], fit: Callable[[list[Row]], Fitted]) -> dict[str, Fitted]:
-    """For each database, what is fitted without it and the others of its fold."""
-    names = sorted({row.database for row in rows})
-    if len(names) < 2:
-        raise InputError("Cross-validation needs usable questions about two databases or more.")
-    fits = {}
-    for fold in (names[start::FOLDS] for start in range(min(FOLDS, len(names)))):
-        fits |= dict.fromkeys(fold, fit([row for row in rows if row.database not in fold]))
-    return fits
-
-
 def log_loss(log_odds: float, happened: bool) -> float:
     return float(np.logaddexp(0, -log_odds if happened else log_odds))
-
-
-def winner_of(record: Record, metric: Metric, trajectories: list[Trajectory]) -> Winner | None:
-    ranked = rank(trajectories, "fit")
-    if not (ranked and (best := ranked[0]).votes and best.fit):
-        return None
-    outcomes = zip(record.trajectories, record.marks[metric].trajectories, strict=True)
-    right = any(t.number == best.trajectories[0] and outcome == "right" for t, outcome in outcomes)
-    features = 1, agreement(best, trajectories), math.log(best.fit)
-    return Winner(record.example.database, features, right)
-
-
-def fit_coefficients(winners: Sequence[Winner]) -> np.ndarray:
-    """Logistic regression, by Newton's method."""
-    features = np.array([winner.features for winner in winners])
-    right = np.array([winner.right for winner in winners])
-    coefficients = np.zeros(3)
-    for _ in range(50):
-        chance = np.exp(-np.logaddexp(0, -features @ coefficients))
-        gradient = features.T @ (right - chance) - RIDGE * coefficients
-        curvature = features.T * (chance * (1 - chance)) @ features + RIDGE * np.eye(3)
-        coefficients += np.linalg.solve(curvature, gradient)
-    return coefficients
 
 
 def cue_matches(example: Example, sql: str) -> CueMatches:
@@ -135,23 +84,6 @@ def reweighed(record: Record, costs: Costs) -> list[Trajectory]:
     return list(map(again, record.trajectories))
 
 
-def report_confidence(records: Sequence[Record], metric: Metric) -> None:
-    winners = [w for record in records if (w := winner_of(record, metric, record.trajectories))]
-    held_out = held_out_fits(winners, fit_coefficients)
-    print(f"Confidence, on {len(winners)} answers, of which {sum(w.right for w in winners)} right")
-    print(
-        f"{'':8}{'bias':>8}{'agreement':>11}{'log fit':>9}{'log loss':>10}{'calibration error':>19}"
-    )
-    for name, coefficients, by_database in [
-        ("shipped", COEFFICIENTS, dict.fromkeys(held_out, COEFFICIENTS)),
-        ("new", fit_coefficients(winners), held_out),
-    ]:
-        guesses = [(float(np.dot(w.features, by_database[w.database])), w.right) for w in winners]
-        loss = fmean(log_loss(*guess) for guess in guesses)
-        error = calibrate([(math.exp(-log_loss(odds, True)), ok) for odds, ok in guesses]).error
-        print("{:8}{:8.2f}{:11.2f}{:9.2f}{:10.3f}{:19.3f}".format(name, *coefficients, loss, error))
-
-
 def report_costs(records: Sequence[Record], more: Sequence[Example], metric: Metric) -> None:
     examples = {each.id: each for each in [*(record.example for record in records), *more]}
     golds = [cue_matches(example, example.sql) for example in examples.values()]
@@ -169,8 +101,8 @@ def report_costs(records: Sequence[Record], more: Sequence[Example], metric: Met
             sum(log_loss(costs[gold.database][key], met) for key, met in gold.matches.items())
             for gold in golds
         )
-        winners = (winner_of(r, metric, reweighed(r, costs[r.example.database])) for r in records)
-        right = sum(winner.right for winner in winners if winner)
+        again = (r.replace(trajectories=reweighed(r, costs[r.example.database])) for r in records)
+        right = sum(picks_right(record, metric, "fit") for record in again)
         print(f"{name}: log loss {loss:.3f} a query; `fit` picks {right} of {len(records)} right")
 
 
@@ -196,7 +128,6 @@ def main() -> None:
     try:
         more = [example for path in given.questions for example in read_questions(path)]
         records = asyncio.run(marked(given.databases, given.runs, given.metric))
-        report_confidence(records, given.metric)
         report_costs(records, more, given.metric)
     except MarsqlError as error:
         parser.exit(error.exit_status, f"Error: {error}\n")

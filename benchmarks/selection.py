@@ -1,4 +1,4 @@
-"""Selectors, early stop and confidence, replayed on saved candidates. Nothing here is timed.
+"""Selectors and early stop, replayed on saved candidates. Nothing here is timed.
 
 Several prediction files are pooled as one system's samples, and weighed by the ranker. One run is
 taken as it is. Early stop is averaged over random orders of the samples.
@@ -19,10 +19,8 @@ from marsql_core.contracts.ports import GroundingRequest, Rollout
 from marsql_core.methods.choices import choose
 from marsql_core.selection.early_stop import replay
 from marsql_core.selection.ranking import rank
-from marsql_core.selection.selectors import SELECTORS
 from marsql_core.settings.sections import PipelineSettings
 from marsql_evaluation import scoring, selecting
-from marsql_evaluation.calibration import calibrate
 from marsql_evaluation.formats.predictions import read_predictions
 from marsql_evaluation.formats.questions import read_questions
 from marsql_evaluation.marking import mark
@@ -77,7 +75,11 @@ def stopped_early(record: Record, selector: str, order: random.Random | None) ->
     samples = [record.trajectories[place].replace(number=n) for n, place in enumerate(places)]
 
     def right(some: list) -> bool:
-        ranked = [candidate for candidate in rank(some, selector) if candidate.votes]
+        ranked = [
+            candidate
+            for candidate in rank(some, selector, record.example.question)
+            if candidate.votes
+        ]
         return bool(ranked) and outcomes[places[ranked[0].trajectories[0]]] == "right"
 
     used = replay(samples, selector)
@@ -104,16 +106,6 @@ def report(records: list[Record], selector: str) -> None:
                 f", {tokens:.0f} of {all_tokens:.0f} new tokens ({tokens / all_tokens - 1:.1%})"
             )
         print(f"  early stop, {name}: {saving}; {early:.2%} against {full:.2%}")
-
-    answers = [
-        (SELECTORS[selector].confidence(ranked[0], record.trajectories), right)
-        for record, right in zip(records, rights, strict=True)
-        if (ranked := rank(record.trajectories, selector)) and ranked[0].votes
-    ]
-    calibration = calibrate(answers)
-    print(f"  confidence: error {calibration.error:.3f}, AUROC {calibration.auroc:.2f}")
-    for band in calibration.bands:
-        print(f"    {band.confidence:.2f} on average: {band.correct} of {band.total} right")
 
 
 if __name__ == "__main__":

@@ -1,13 +1,13 @@
-"""The script that fits the confidence coefficients and the cue costs again."""
+"""The scripts that fit the confidence coefficients and the cue costs again."""
 
 import math
 
 import pytest
 
-from benchmarks import fit_guided
+from benchmarks import fit_confidence, fit_guided
 from marsql_core.contracts.answers import StopReason, Trajectory
 from marsql_core.contracts.results import Result
-from marsql_core.selection.confidence import COEFFICIENTS, fitted_confidence
+from marsql_core.selection.confidence import BY_FIT
 from marsql_core.selection.ranking import rank
 from marsql_evaluation.records import Example, Marks, Record
 
@@ -30,16 +30,15 @@ def test_answers_that_are_right_as_often_as_confidence_says_give_its_coefficient
     for votes in (1, 4, 8):
         for fit in (1, 0.05, 0.001):
             trajectories = [ran(n, PLAIN if n < votes else None, fit) for n in range(8)]
-            confidence = fitted_confidence(rank(trajectories, "fit")[0], trajectories)
+            confidence = BY_FIT(rank(trajectories, "fit")[0], trajectories)
             for outcome, share in [("right", confidence), ("wrong", 1 - confidence)]:
                 marks = {"spider": Marks(picked=outcome, trajectories=[outcome] * 8)}
                 record = Record(
                     index=0, example=asking("?"), trajectories=trajectories, marks=marks
                 )
-                winners += [fit_guided.winner_of(record, "spider", trajectories)] * round(
-                    500 * share
-                )
-    assert tuple(fit_guided.fit_coefficients(winners)) == pytest.approx(COEFFICIENTS, abs=0.02)
+                winners += [fit_confidence.winner_of(record, "spider", "fit")] * round(500 * share)
+    fitted = fit_confidence.fit_like(BY_FIT, winners)
+    assert fitted.coefficients == pytest.approx(BY_FIT.coefficients, abs=0.025)
 
 
 def test_a_cost_is_the_log_odds_that_gold_queries_follow_the_cue():

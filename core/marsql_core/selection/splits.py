@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from marsql_core.contracts.answers import Candidate, Trajectory
 from marsql_core.contracts.data import Notice
+from marsql_core.contracts.results import Result
 from marsql_core.selection.selectors import Selector
 
 NEAR = 0.6
@@ -46,6 +47,13 @@ def find_split(
     winner, *others = voted = [candidate for candidate in ranked if candidate.votes]
     enough = LEAST_SHARE * sum(candidate.votes for candidate in voted)
     near = [c for c in others if c.votes >= enough and support(c) >= NEAR * support(winner)]
+    near = [rival for rival in near if not _only_moves_columns(winner.result, rival.result)]
     if not (near := sorted(near, key=support, reverse=True)[:MOST_RIVALS]):
         return None
     return Split([winner, *near], support(winner) / (support(winner) + support(near[0]) or 1))
+
+
+def _only_moves_columns(one: Result, other: Result) -> bool:
+    """As far as the first rows tell. That is no other reading of the question."""
+    ours, theirs = (list(map(repr, zip(*each.rows, strict=True))) for each in (one, other))
+    return one.total_rows == other.total_rows and ours != theirs and sorted(ours) == sorted(theirs)

@@ -7,38 +7,37 @@ from marsql_core.contracts.answers import Answer, Candidate, Clarification, Read
 from marsql_core.contracts.data import Notice
 from marsql_core.contracts.results import Result
 from marsql_core.contracts.schema import Schema
-from marsql_orchestrator.clarifying.parts import Part, parts_of
+from marsql_orchestrator.clarifying.parts import KINDS, Part, parts_of
 
-MOST_PHRASES = 2
+_OPENINGS = {"condition": "where ", "output": "showing ", "table": "going by ", "link": "linking "}
 _OF_THE_FIRST_PICK = ("split", "repaired", "preview_only", "summary_dropped", "summary_unavailable")
 
 
 def between(readings: Sequence[Candidate], schema: Schema) -> Clarification:
-    labels = _labels([parts_of(reading.sql, schema) for reading in readings])
+    same_rows = len({reading.result.fingerprint or reading.sql for reading in readings}) == 1
+    labels = _labels([parts_of(reading.sql, schema) for reading in readings], same_rows)
     *others, last = labels
+    mark = ";" if others[1:] or any("," in label for label in labels) else ","
     return Clarification(
-        question=f"Which do you mean: {'; '.join(others)}{';' if others[1:] else ','} or {last}?",
+        question=f"Which do you mean: {'; '.join(others)}{mark} or {last}?",
         options=[
             Reading(label=label, sql=r.sql) for label, r in zip(labels, readings, strict=True)
         ],
     )
 
 
-def _labels(queries: list[list[Part]]) -> list[str]:
-    """The shortest that tell the queries apart: a column's name, or else whole phrases."""
+def _labels(queries: list[list[Part]], same_rows: bool) -> list[str]:
+    """The plainest that tell the queries apart: a column's name, or else ever more phrases."""
     differing = [[part for part in own if any(part not in q for q in queries)] for own in queries]
     if columns := _swapped_columns(differing):
         return columns
-    labels = []
-    for most in MOST_PHRASES, 2 * MOST_PHRASES:
-        labels = [_label(own, differing, most) for own in differing]
-        if len(set(labels)) == len(labels):
+    tries = [(("order", "repeats"), 2)] if same_rows else []
+    for kinds, most in [*tries, (KINDS[:-2], 2), (KINDS[:-1], 3), (KINDS, 4)]:
+        told = [[part for part in own if part.kind in kinds] for own in differing]
+        labels = [_label(own, told, most) for own in told]
+        if all(labels) and len(set(labels)) == len(labels):
             return labels
-    counts = Counter(labels)
-    return [
-        f"{label} (query {place})" if counts[label] > 1 else label
-        for place, label in enumerate(labels, 1)
-    ]
+    return [f"{label or 'as worked out'} in query {n}" for n, label in enumerate(labels, 1)]
 
 
 def _swapped_columns(differing: list[list[Part]]) -> list[str] | None:
@@ -54,12 +53,15 @@ def _swapped_columns(differing: list[list[Part]]) -> list[str] | None:
 
 def _label(own: list[Part], differing: list[list[Part]], most: int) -> str:
     """What it does that a rival does not, and what it leaves out with nothing in its place."""
-    kinds = {part.kind for part in own}
-    lacking = [part for parts in differing for part in parts if part.kind not in kinds]
-    said = [(part.rank, False, part.phrase) for part in own]
-    said += [(part.rank, True, part.absence) for part in lacking if part.absence]
-    phrases = list(dict.fromkeys(phrase for *_, phrase in sorted(said, key=lambda s: s[:2])))
-    return ", ".join(phrases[:most]) or "worked out another way"
+    phrases = []
+    for kind in KINDS:
+        said = [part.phrase for part in own if part.kind == kind]
+        lacking = [p.absence for parts in differing for p in parts if p.kind == kind and p.absence]
+        if said:
+            phrases.append(_OPENINGS.get(kind, "") + " and ".join(said[:most]))
+        elif lacking:
+            phrases.append(lacking[0])
+    return ", ".join(phrases[:most])
 
 
 def as_chosen(answer: Answer, sql: str, result: Result) -> Answer:

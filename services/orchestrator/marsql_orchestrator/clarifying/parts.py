@@ -10,7 +10,9 @@ from marsql_core.knowledge import nouns
 from marsql_core.sql.tree import Names, parse_as_run
 from marsql_orchestrator.clarifying.phrases import Phraser
 
-_KINDS = ("condition", "output", "group", "combine", "limit", "order", "repeats", "join", "table")
+KINDS = (
+    "condition", "output", "group", "combine", "limit", "order", "repeats", "outer", "table", "link"
+)  # fmt: skip
 """The most telling first."""
 _COMBINED = {
     exp.Union: "those that meet either",
@@ -28,10 +30,6 @@ class Part:
     columns: tuple[str, ...] = field(default=(), compare=False)
 
     @property
-    def rank(self) -> int:
-        return _KINDS.index(self.kind)
-
-    @property
     def shape(self) -> str:
         """The phrase, whichever columns it names."""
         shape = self.phrase
@@ -41,7 +39,7 @@ class Part:
 
 
 def parts_of(sql: str, schema: Schema) -> list[Part]:
-    """None for a query that cannot be parsed."""
+    """Empty for a query that cannot be parsed."""
     names = Names(schema.column_names())
     if (tree := parse_as_run(sql, schema.dialect, names)) is None:
         return []
@@ -55,18 +53,15 @@ def _parts(tree: exp.Query, say: Phraser) -> Iterator[Part]:
     def part(kind: str, phrase: str, *nodes: exp.Expr, absence: str = "") -> Part:
         return Part(kind, phrase, absence, tuple(say.columns(*nodes)))
 
-    yield part("output", _listed(list(map(say, tree.selects))), *tree.selects)
+    for output in tree.selects:
+        yield part("output", say(output), output, absence=f"not showing {say(output)}")
     for clause in tree.find_all(exp.Where, exp.Having, exp.Join, bfs=False):
         whole = clause.args.get("on") if isinstance(clause, exp.Join) else clause.this
         for test in _conjuncts(whole):
             if _is_link(test):
-                linked = " to ".join(sorted(say.columns(test)))
-                yield part("join", f"linking {linked}", test)
-            else:
-                about = _listed(say.columns(test)[:1]) or "that"
-                yield part(
-                    "condition", f"where {say(test)}", test, absence=f"with no condition on {about}"
-                )
+                yield part("link", " to ".join(sorted(say.columns(test))), test)
+            elif not isinstance(test, exp.Boolean):
+                yield part("condition", say(test), test, absence=f"whether or not {say(test)}")
     for group in tree.find_all(exp.Group):
         keys = [say.resolved(key) for key in group.expressions]
         yield part(
@@ -84,10 +79,10 @@ def _parts(tree: exp.Query, say: Phraser) -> Iterator[Part]:
     for join in tree.find_all(exp.Join):
         if join.side and isinstance(join.this, exp.Table):
             thing = nouns.singular(join.this.name)
-            yield part("join", f"even with no {thing}", absence=f"only with some {thing}")
+            yield part("outer", f"even with no {thing}", absence=f"only with some {thing}")
     for table in say.tables:
         things = nouns.plural(nouns.singular(table))
-        yield part("table", f"going by {things}", absence=f"not going by {things}")
+        yield part("table", things, absence=f"not going by {things}")
 
 
 def _conjuncts(condition: exp.Expr | None) -> list[exp.Expr]:

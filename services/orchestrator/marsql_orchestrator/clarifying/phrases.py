@@ -62,13 +62,12 @@ class Phraser:
                 return (
                     f"{say(node.this)} is from {say(node.args['low'])} to {say(node.args['high'])}"
                 )
-            case exp.In():
-                among = [node.args["query"]] if node.args.get("query") else node.expressions
-                return f"{say(node.this)} is among {', '.join(map(say, among))}"
-            case exp.Exists():
-                return f"there are {self._rows_of(node.this)}"
+            case exp.In() if node.expressions:
+                return f"{say(node.this)} is {' or '.join(map(say, node.expressions))}"
+            case exp.In() | exp.Exists():
+                return f"there are matching {self._rows_of(node)}"
             case exp.Select():
-                return f"{say(node.selects[0])} in {self._rows_of(node)}"
+                return say(node.selects[0])
             case exp.Extract():
                 return f"the {node.name.lower()} of {say(node.expression)}"
             case exp.TimeToStr() if period := _FORMATS.get(node.text("format")):
@@ -85,28 +84,30 @@ class Phraser:
         return f"{name} of {inside}" if inside else node.sql().lower()
 
     def _column(self, node: exp.Column) -> str:
-        said = nouns.spoken(node.name)
-        if origin := self._origins.get(id(node)):
-            having = [t for t in self._names.tables if self._names.column(t, origin.column)]
-            thing = nouns.singular(origin.table)
-            if (said in _SAY_LITTLE or having[1:]) and not said.startswith(thing):
-                return f"{thing} {said}"
-        return said
+        """With its table, where the name could be another's. A key means the same in each."""
+        if (origin := self._origins.get(id(node))) is None:
+            return nouns.spoken(node.name)
+        said, thing = nouns.spoken(origin.column), nouns.singular(origin.table)
+        having = [table for table in self._names.tables if self._names.column(table, origin.column)]
+        is_shared = len(having) > 1 and not said.endswith("id")
+        return (
+            f"{thing} {said}" if (said in _SAY_LITTLE or is_shared) and thing not in said else said
+        )
 
     def _count(self, node: exp.Count) -> str:
         if isinstance(node.this, exp.Distinct):
             return f"the number of different {nouns.plural(self._say(node.this.expressions[0]))}"
-        if isinstance(node.this, exp.Column) and not node.this.is_star:
-            return f"the number of {nouns.plural(self._say(node.this))}"
-        return (
-            "the count"
-            if node.this is None or node.this.is_leaf()
-            else f"the count of {self._say(node.this)}"
-        )
+        if (
+            node.this is None
+            or node.this.is_leaf()
+            or (said := self._say(node.this)).endswith("id")
+        ):
+            return "the count"
+        return f"the count of {said}"
 
     def _negated(self, test: exp.Expr) -> str:
         said = self._say(test)
-        if isinstance(test, exp.Exists):
+        if said.startswith("there are matching"):
             return said.replace("there are", "there are no", 1)
         if isinstance(test, exp.Predicate) and " is " in said:
             return said.replace(" is ", " is not ", 1)
