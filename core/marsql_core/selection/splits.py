@@ -16,7 +16,7 @@ MOST_RIVALS = 3
 
 
 @dataclass(frozen=True)
-class Split:
+class NearTie:
     readings: list[Candidate]
     """The winner, and then the rivals that are near it."""
     share: float
@@ -36,7 +36,7 @@ class Split:
 
 def find_split(
     ranked: Sequence[Candidate], trajectories: Sequence[Trajectory], selector: Selector
-) -> Split | None:
+) -> NearTie | None:
     """A candidate's support is its votes, weighed as the selector weighs them."""
     weights = {t.number: selector.weight(t) if selector.needs else 1 for t in trajectories}
     is_weighed = any(weights[number] for each in ranked for number in each.trajectories)
@@ -50,7 +50,7 @@ def find_split(
     near = [rival for rival in near if not _only_moves_columns(winner.result, rival.result)]
     if not (near := sorted(near, key=support, reverse=True)[:MOST_RIVALS]):
         return None
-    return Split([winner, *near], support(winner) / (support(winner) + support(near[0]) or 1))
+    return NearTie([winner, *near], support(winner) / (support(winner) + support(near[0]) or 1))
 
 
 def _only_moves_columns(one: Result, other: Result) -> bool:

@@ -1,13 +1,12 @@
 """Asking which reading of a question is meant, in words made from how the rival queries differ."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from marsql_core.contracts.answers import Answer, Candidate, Clarification, Reading
 from marsql_core.contracts.data import Notice
 from marsql_core.contracts.results import Result
 from marsql_core.contracts.schema import Schema
-from marsql_orchestrator.clarifying.parts import KINDS, Part, parts_of
+from marsql_orchestrator.clarifying.parts import KINDS, QueryPart, parts_of
 
 _OPENINGS = {"condition": "where ", "output": "showing ", "table": "going by ", "link": "linking "}
 _OF_THE_FIRST_PICK = ("split", "repaired", "preview_only", "summary_dropped", "summary_unavailable")
@@ -26,7 +25,7 @@ def between(readings: Sequence[Candidate], schema: Schema) -> Clarification:
     )
 
 
-def _labels(queries: list[list[Part]], same_rows: bool) -> list[str]:
+def _labels(queries: list[list[QueryPart]], same_rows: bool) -> list[str]:
     """The plainest that tell the queries apart: a column's name, or else ever more phrases."""
     differing = [[part for part in own if any(part not in q for q in queries)] for own in queries]
     if columns := _swapped_columns(differing):
@@ -40,7 +39,7 @@ def _labels(queries: list[list[Part]], same_rows: bool) -> list[str]:
     return [f"{label or 'as worked out'} in query {n}" for n, label in enumerate(labels, 1)]
 
 
-def _swapped_columns(differing: list[list[Part]]) -> list[str] | None:
+def _swapped_columns(differing: list[list[QueryPart]]) -> list[str] | None:
     """For queries that do the same with one column in place of another."""
     if len({tuple(part.shape for part in own) for own in differing}) > 1:
         return None
@@ -51,7 +50,7 @@ def _swapped_columns(differing: list[list[Part]]) -> list[str] | None:
     return labels if len(set(labels)) == len(differing) and not only_shown else None
 
 
-def _label(own: list[Part], differing: list[list[Part]], most: int) -> str:
+def _label(own: list[QueryPart], differing: list[list[QueryPart]], most: int) -> str:
     """What it does that a rival does not, and what it leaves out with nothing in its place."""
     phrases = []
     for kind in KINDS:

@@ -22,7 +22,7 @@ _COMBINED = {
 
 
 @dataclass(frozen=True)
-class Part:
+class QueryPart:
     kind: str
     phrase: str
     absence: str = field(default="", compare=False)
@@ -38,7 +38,7 @@ class Part:
         return shape
 
 
-def parts_of(sql: str, schema: Schema) -> list[Part]:
+def parts_of(sql: str, schema: Schema) -> list[QueryPart]:
     """Empty for a query that cannot be parsed."""
     names = Names(schema.column_names())
     if (tree := parse_as_run(sql, schema.dialect, names)) is None:
@@ -49,9 +49,9 @@ def parts_of(sql: str, schema: Schema) -> list[Part]:
         return []
 
 
-def _parts(tree: exp.Query, say: Phraser) -> Iterator[Part]:
-    def part(kind: str, phrase: str, *nodes: exp.Expr, absence: str = "") -> Part:
-        return Part(kind, phrase, absence, tuple(say.columns(*nodes)))
+def _parts(tree: exp.Query, say: Phraser) -> Iterator[QueryPart]:
+    def part(kind: str, phrase: str, *nodes: exp.Expr, absence: str = "") -> QueryPart:
+        return QueryPart(kind, phrase, absence, tuple(say.columns(*nodes)))
 
     for output in tree.selects:
         yield part("output", say(output), output, absence=f"not showing {say(output)}")
@@ -61,7 +61,9 @@ def _parts(tree: exp.Query, say: Phraser) -> Iterator[Part]:
             if _is_link(test):
                 yield part("link", " to ".join(sorted(say.columns(test))), test)
             elif not isinstance(test, exp.Boolean):
-                yield part("condition", say(test), test, absence=f"whether or not {say(test)}")
+                # A rival without this subquery may well do the same by a join, or by EXCEPT.
+                absence = "" if test.find(exp.Select) else f"whether or not {say(test)}"
+                yield part("condition", say(test), test, absence=absence)
     for group in tree.find_all(exp.Group):
         keys = [say.resolved(key) for key in group.expressions]
         yield part(
