@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from marsql_core.contracts.answers import StopReason, Trajectory
 from marsql_core.contracts.results import Result
+from marsql_core.selection.decision import decide
 from marsql_core.selection.ranking import rank
 
 SELECTORS = ["weighted", "verifier", "vote", "fit"]
@@ -78,3 +79,29 @@ def test_a_query_that_reads_no_table_adds_no_vote_even_to_a_right_result(selecto
     field = trajectories(("a", 1), ("a", 1), ("a", 0.1))
     field[:2] = [t.replace(sql="SELECT 'a'") for t in field[:2]]
     assert [(c.sql, c.votes) for c in rank(field, selector)] == [("TABLE a", 1), ("SELECT 'a'", 0)]
+
+
+@pytest.mark.parametrize(
+    ("results", "readings"),
+    [("aaaabbbb", 2), ("aaaaabbb", 2), ("aaaaaabb", 0), ("aaabbbcc", 3), ("abcdefgh", 0)],
+)
+async def test_a_near_tie_is_between_results_that_each_have_some_support(results, readings):
+    decision = await decide(trajectories(*((name, None) for name in results)), "vote")
+    assert (len(decision.readings), len(decision.warnings)) == (readings, bool(readings))
+
+
+async def test_the_same_columns_in_another_order_are_no_other_reading():
+    one, other = trajectories(("a", None), ("b", None))
+    field = [
+        t.replace(result=t.result.replace(rows=[row]))
+        for t, row in ((one, [1, 2]), (other, [2, 1]))
+    ]
+    assert (await decide(field, "vote")).readings == []
+
+
+@pytest.mark.parametrize(("score", "winner"), [(0.9, "empty"), (0.1, "a")])
+def test_an_empty_result_that_the_verifier_doubts_does_not_win(score, winner):
+    field = [
+        t.replace(values_stored=True) for t in trajectories(*[("empty", score)] * 7, ("a", 0.9))
+    ]
+    assert rank(field, "weighted")[0].sql == f"TABLE {winner}"

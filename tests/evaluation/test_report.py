@@ -301,7 +301,7 @@ def test_the_text_of_users_and_models_stays_text():
     )
     miss = Record(
         index=0,
-        example=Example(**dict.fromkeys(Example.model_fields.keys() - {"origin"}, text)),
+        example=Example(**dict.fromkeys(Example.model_fields.keys() - {"origin", "earlier"}, text)),
         sql=text,
         trajectories=[attempt],
         grounding=Grounding(tables={}),

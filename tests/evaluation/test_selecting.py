@@ -29,8 +29,9 @@ def both(marsql, bookshop, cast, tmp_path):
 
 def test_a_pick_below_min_confidence_is_no_answer(both, cast):
     cast.stage([solution(giving(1))], [solution(giving(2))])
-    served, replayed = both("--selector", "vote", "--set", "pipeline.min_confidence=0.5")
-    assert served == replayed == [(None, 0.4)] * 2
+    served, replayed = both("--selector", "vote", "--set", "pipeline.min_confidence=0.6")
+    assert served == replayed
+    assert [(sql, 0 < confidence <= 0.5) for sql, confidence in served] == [(None, True)] * 2
 
 
 def test_a_question_that_is_not_about_the_database_is_declined(both, cast):

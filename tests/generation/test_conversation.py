@@ -99,8 +99,15 @@ async def test_a_query_that_is_explored_twice_is_the_solution(generate):
 
 
 async def test_a_model_that_keeps_to_words_is_asked_only_twice_and_they_are_kept(generate):
-    trajectory, _ = await generate(CHAT, "Which books?", "Please say which books.")
+    trajectory, _ = await generate(CHAT, "You ask: how many books?", "Please say which books.")
     assert (trajectory.sql, trajectory.remark) == (None, "Please say which books.")
+
+
+@pytest.mark.parametrize("style", [CHAT, TOOLS, load_style("mars")])
+@pytest.mark.parametrize("asked", ["Do you mean books.id or copies?", "哪些书？"])
+async def test_a_question_for_the_user_ends_the_trajectory(generate, style, asked):
+    trajectory, _ = await generate(style, f"<think>Why?</think>{asked}")
+    assert (trajectory.stop_reason, trajectory.asks) == (StopReason.DECLINED, asked)
 
 
 async def test_a_reply_that_runs_out_of_tokens_names_the_setting(generate):

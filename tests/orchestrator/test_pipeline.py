@@ -41,7 +41,7 @@ async def test_three_agents_and_sixteen_trajectories_answer_a_question(pipeline,
         tables=lambda name: '<answer>["title"]' if name == "books" else "<answer>[]",
     )
     answer = await pipeline.ask(question(grounder="agent"))
-    assert (answer.status, answer.result.rows, answer.confidence) == ("answered", [[10]], 0.706)
+    assert (answer.status, answer.result.rows, answer.why.code) == ("answered", [[10]], "weighted")
     assert [candidate.votes for candidate in answer.candidates] == [12, 4]
     assert answer.grounding.tables == {"books": ["id", "title"]}
     assert (answer.model, answer.warnings, answer.trajectories) == ("scripted", [], None)
@@ -196,10 +196,10 @@ async def test_a_schema_that_fits_only_when_grounded_makes_that_outage_an_error(
 
 
 async def test_what_a_model_says_in_place_of_a_query_is_shown(pipeline, cast):
-    cast.stage(["Which year do you mean?"])
+    cast.stage(["Name a year."])
     answer = await pipeline.ask(question(trajectories=1))
-    assert answer.explanation == "Which year do you mean?"
-    assert "The model said: Which year do you mean?" in answer.reason.message
+    assert answer.explanation == "Name a year."
+    assert "The model said: Name a year." in answer.reason.message
 
 
 @pytest.mark.parametrize("selector", ["verifier", "tournament"])

@@ -8,6 +8,7 @@ from pathlib import Path
 from playwright.async_api import async_playwright, expect
 
 from tests.needs import program
+from tests.scripted import solution
 from tests.servers import free_port, running
 from tests.stack import MARSQL
 
@@ -110,3 +111,17 @@ class Visitor:
 def _read_csv(path):
     with Path(path).open(encoding="utf-8-sig", newline="") as file:
         return list(csv.reader(file))
+
+
+def held(cue, sql):
+    async def reply():
+        await cue.wait()
+        return solution(sql)
+
+    return reply
+
+
+def last_prompt(cast):
+    """Of a trajectory, since a summary's comes after it."""
+    written = (messages[1].content for messages, _ in reversed(cast.calls))
+    return next(text for text in written if text.startswith("Database Schema"))

@@ -8,11 +8,16 @@ from tests.page.browsing import Visitor, chromium, marsql_serving
 
 @pytest.fixture(scope="package")
 def server(tmp_path_factory, bookshop, _served_cast):
-    """The URL of a server with no key, for the bookshop and a database with awkward names."""
+    """The URL of a server with no key, for the bookshop, awkward names and 300 tables."""
     home = tmp_path_factory.mktemp("page")
     with closing(sqlite3.connect(odd := home / "odd.sqlite")) as database:
         database.execute(f'CREATE TABLE "<i>年</i>" ("{"wide" * 30}" TEXT, "a.b")')
-    databases = [f"--db=bookshop={bookshop}", f"--db=odd={odd}", "--set=limits.max_rows=3000"]
+    with closing(sqlite3.connect(wide := home / "wide.sqlite")) as database:
+        tables = [f"log_{n} (id, customer_note)" for n in range(297)]
+        tables += ["CustomerOrderLines (id)", "customer_orders (id)", "invoices (id, cust_id)"]
+        database.executescript(";".join(["BEGIN", *map("CREATE TABLE {}".format, tables), "END"]))
+    databases = [f"--db={path.stem}={path}" for path in (bookshop, odd, wide)]
+    databases.append("--set=limits.max_rows=3000")
     with marsql_serving(home, _served_cast.url, *databases) as url:
         yield url
 

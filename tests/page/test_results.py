@@ -1,5 +1,8 @@
 """Tables, charts, plans and CSV, in a browser."""
 
+import asyncio
+import re
+
 import pytest
 from playwright.async_api import expect
 
@@ -68,11 +71,18 @@ async def test_the_csv_of_a_cut_result_is_whole_or_says_that_it_is_not(visitor):
 
 async def test_a_chart_is_drawn_only_where_it_suits(visitor):
     yearly = "SELECT year, COUNT(*) AS n FROM books GROUP BY year ORDER BY"
+    monthly = "COUNT(*) AS n FROM sales GROUP BY 1 ORDER BY 1"
     charts = {
         "SELECT id, title, price - 30 AS gap FROM books": ["Bar chart of gap by title"],
         f"{yearly} year": ["Line chart of n by year"],
         f"{yearly} n, year DESC": ["Bar chart of n by year"],
         "SELECT sold_on, nullif(copies, 1) AS n FROM sales": ["Line chart of n by sold_on"],
+        f"SELECT 0 + strftime('%Y%m', sold_on) AS ym, {monthly}": ["Line chart of n by ym"],
+        f"SELECT strftime('%Y%m', sold_on) AS ym, {monthly}": ["Line chart of n by ym"],
+        f"SELECT 2024 + n / 12 AS year, 1 + n % 12 AS month, n FROM ({counting(14)})": [
+            "Line chart of n by year and month"
+        ],
+        f"SELECT 'group ' || n AS name, n FROM ({counting(30)})": ["Bar chart of n by name"],
         "SELECT city, id FROM shops": [],
         "SELECT genre_id, price FROM books": [],
         "SELECT 'sale ' || id, copies FROM sales": [],
@@ -94,3 +104,42 @@ async def test_edited_sql_is_explained_and_goes_through_the_sandbox(visitor):
     await visitor.run("DELETE FROM books")
     await expect(visitor.page.get_by_role("alert")).to_contain_text("The query was refused.")
     await expect(plan).to_have_count(0)
+
+
+async def test_packed_months_are_spaced_as_time(visitor):
+    await visitor.ask("Anything by month?")
+    await visitor.run("SELECT column1 AS m, 5 AS n FROM (VALUES (202411), (202412), (202501))")
+    dots = await visitor.page.locator(".chart circle").all()
+    first, middle, last = [float((await dot.get_attribute("cx"))[:-1]) for dot in dots]
+    assert middle == pytest.approx((first + last) / 2, abs=1)
+    await expect(visitor.page.locator(".chart text.start")).to_have_text("2024-11")
+
+
+async def test_an_edit_makes_the_result_stale_and_a_slow_query_can_be_cancelled(visitor, server):
+    async def running():
+        metrics = await (await visitor.page.request.get(f"{server}/metrics")).text()
+        return sum(map(float, re.findall(r"^marsql_http_in_flight\S* (.+)", metrics, re.MULTILINE)))
+
+    await visitor.ask("Anything slow?")
+    stale, idle = visitor.page.get_by_text("Stale."), await running()
+    await expect(stale).to_have_count(0)
+    await visitor.editor.fill(
+        f"SELECT COUNT(*) FROM ({counting(-1).replace('UNION', 'UNION ALL')})"
+    )
+    await visitor.press("Run")
+    await expect(stale).to_be_visible()
+    await visitor.press("Cancel query")
+    await expect(visitor.answer).to_contain_text("The query was cancelled.")
+    async with asyncio.timeout(10):
+        while await running() > idle:  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+    await visitor.run(giving(2))
+    await expect(stale).to_have_count(0)
+
+
+async def test_the_sandboxs_hints_are_shown(visitor):
+    await visitor.ask("Anything misspelt?")
+    await visitor.run("SELECT city FROM shops WHERE country = 'portugal'")
+    await expect(visitor.answer).to_contain_text("some have country = 'Portugal'")
+    await visitor.run("SELECT citty FROM shops")
+    await expect(visitor.page.get_by_role("alert")).to_contain_text(re.compile(r"citty.*\bcity"))

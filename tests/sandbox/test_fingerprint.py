@@ -83,3 +83,12 @@ async def test_values_that_only_look_alike_as_json_differ(sandbox):
     blob, text = await run(sandbox, "SELECT x'00ff'"), await run(sandbox, "SELECT 'AP8='")
     assert blob.rows == text.rows
     assert blob.fingerprint != text.fingerprint
+
+
+@given(*[st.lists(st.tuples(st.integers(0, 2)), max_size=4)] * 2)
+def test_the_finer_fingerprints_count_duplicates_and_then_order(left, right):
+    ours, theirs = fingerprint(left, 100), fingerprint(right, 100)
+    assert (ours.multiset_fingerprint == theirs.multiset_fingerprint) == (
+        sorted(left) == sorted(right)
+    )
+    assert (ours.ordered_fingerprint == theirs.ordered_fingerprint) == (left == right)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, repeat, zip_longest
 from time import monotonic
 
 from marsql_core.contracts.answers import Suggestion
@@ -94,10 +94,8 @@ def _by_rule(schema: Schema) -> Iterator[Suggestion]:
     """The kinds of question take turns, each from the best connected tables down."""
     referred = [key.table for table in schema.tables for key in table.foreign_keys]
     tables = sorted(schema.tables, key=lambda t: -len(t.foreign_keys) - referred.count(t.name))
-    kinds = (
-        filter(None, (kind(table, schema.dialect) for table in tables))
-        for kind in (_highest, _by_category, _count)
-    )
+    makers = _highest, _by_category, _count
+    kinds = [filter(None, map(make, tables, repeat(schema.dialect))) for make in makers]
     return filter(None, chain.from_iterable(zip_longest(*kinds)))
 
 
