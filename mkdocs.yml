@@ -22,6 +22,7 @@ nav:
       - how-to/spreadsheets.md
       - how-to/learn.md
       - how-to/web-page.md
+      - how-to/chat.md
       - how-to/correct-answers.md
       - how-to/serve.md
       - how-to/tenants.md
@@ -61,6 +62,7 @@ nav:
       - reference/trino.md
       - reference/access.md
       - reference/values.md
+      - reference/conversation.md
       - reference/memory.md
       - reference/learn.md
       - reference/operations.md
