@@ -34,7 +34,7 @@ async def main(run: str, databases: str, selector: str = "vote") -> None:
                 clarification = between(decision.readings, schema)
                 print(f"{example.question}\n    {clarification.question}")
                 asked += 1
-                unnamed += "(query " in clarification.question
+                unnamed += " in query " in clarification.question
             if holds_right(decision.candidates[:1]):
                 right += 1
             elif "right" in outcomes:

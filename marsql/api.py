@@ -240,19 +240,31 @@ class _BaseClient:
         return await self._loop.wait_async(self._feedback(answer, correct, sql, note, user))
 
     def choose(
-        self, answer: Answer | str, option: int, *, remember: bool = False, user: User | None = None
+        self,
+        answer: Answer | str,
+        option: int,
+        *,
+        remember: bool = False,
+        max_rows: int | None = None,
+        user: User | None = None,
     ) -> Answer:
         """Settle an Answer's `clarification` by an option's place, from 0. No model is called.
 
         With `remember`, the same question gets this reading from now on.
         """
-        return self._loop.wait(self._choose(answer, option, remember, user))
+        return self._loop.wait(self._choose(locals()))
 
     async def choose_async(
-        self, answer: Answer | str, option: int, *, remember: bool = False, user: User | None = None
+        self,
+        answer: Answer | str,
+        option: int,
+        *,
+        remember: bool = False,
+        max_rows: int | None = None,
+        user: User | None = None,
     ) -> Answer:
         """The async form of `choose`."""
-        return await self._loop.wait_async(self._choose(answer, option, remember, user))
+        return await self._loop.wait_async(self._choose(locals()))
 
     def suggestions(
         self, *, database: str | None = None, user: User | None = None
@@ -368,11 +380,9 @@ class _BaseClient:
         given = Feedback.checked(correct=correct, sql=sql, note=note)
         return await self._api.feedback(_id(answer), given, _checked(user))
 
-    async def _choose(
-        self, answer: Answer | str, option: int, remember: bool, user: User | None
-    ) -> Answer:
-        chosen = ChosenReading.checked(option=option, remember=remember)
-        return await self._api.choose(_id(answer), chosen, _checked(user))
+    async def _choose(self, arguments: dict[str, Any]) -> Answer:
+        chosen = ChosenReading.checked(**_fields(ChosenReading, arguments))
+        return await self._api.choose(_id(arguments["answer"]), chosen, _checked(arguments["user"]))
 
     async def _suggestions(self, database: str | None, user: User | None) -> list[Suggestion]:
         return (await self._api.suggestions(await self._pick(database), _checked(user))).items

@@ -7,12 +7,12 @@ from marsql_core.contracts.answers import StopReason, Trajectory
 from marsql_core.contracts.choices import Choices
 from marsql_core.contracts.errors import EngineUnavailable, InputError
 from marsql_core.contracts.ports import Grounder, GroundingRequest, Validator
-from marsql_core.contracts.results import has_stored_values
 from marsql_core.prompting.result_text import ROWS_WHEN_LONG, with_short_cells
 from marsql_core.selection.decision import Decision, decide
 from marsql_core.selection.early_stop import replay
 from marsql_core.selection.judge import Judge
 from marsql_core.selection.ranking import has_vote
+from marsql_core.selection.stored_values import values_are_stored
 from marsql_evaluation.execution import Testbed, portions
 from marsql_evaluation.records import Record
 
@@ -77,7 +77,8 @@ async def select(
         _require_full_strength(decision, record)
         return record.replace(
             trajectories=decision.trajectories,
-            warnings=[w for w in record.warnings if w.code != "split"] + decision.warnings,
+            warnings=[w for w in record.warnings if w.code not in ("split", "value_missing")]
+            + decision.warnings,
             sql=decision.winner.sql if decision.winner else None,
             confidence=decision.confidence,
         )
@@ -101,7 +102,10 @@ async def _run(testbed: Testbed, records: Sequence[Record]) -> list[Record]:
     previews = {key: with_short_cells(result) for key, result in results.items()}
     empty = [key for key, result in results.items() if result.ok and result.empty]
     hinted = await testbed.run(empty, mode="preview", hints=True)
-    stored = {key: has_stored_values(result) for key, result in hinted.items()}
+    stored = {
+        (database, sql): values_are_stored(sql, await testbed.sandbox.schema(database), result)
+        for (database, sql), result in hinted.items()
+    }
 
     def with_result(record: Record, trajectory: Trajectory) -> Trajectory:
         key = record.example.database, trajectory.sql or ""

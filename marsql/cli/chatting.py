@@ -11,20 +11,20 @@ from marsql.cli.display import complain, err, out, plain, show_answer
 from marsql.cli.progress import live_progress
 from marsql.configuration import with_one_database
 from marsql_core.contracts.answers import Answer, Suggestion
-from marsql_core.contracts.errors import InputError, MarsqlError
+from marsql_core.contracts.errors import InputError, MarsqlError, Unavailable
 from marsql_core.contracts.users import User
 
 HELP = """\
 Each question follows up the one before. Ctrl-C cancels one.
   NUMBER         choose from the list that was just shown
-  /right         confirm the answer, so that it is remembered
+  /right         confirm the answer; a conversation's first is then remembered
   /wrong [WHY]   mark it wrong
   /new           begin a new conversation
   /quit          or Ctrl-D"""
 _USES = {
     "answer": "Confirmed. This question will get this query, and similar ones will see it.",
     "example": "Confirmed. It depends on the date, so it will serve only as an example.",
-    "conversation": "Confirmed, for this conversation: a follow-up means nothing alone.",
+    "conversation": "Confirmed, for this conversation. To teach a question, ask it after /new.",
     None: "Marked wrong. The next question will know.",
 }
 
@@ -39,7 +39,9 @@ class _Chat:
     starters: list[Suggestion] = field(default_factory=list)
 
     def begin(self) -> None:
-        self.last, self.starters = None, self.client.suggestions(user=self.user)
+        self.last, self.starters = None, []
+        with suppress(Unavailable):  # which the first question will say, if it lasts
+            self.starters = self.client.suggestions(user=self.user)
         for number, each in enumerate(self.starters, 1):
             out.print(plain(f"  {number}. {each.question}", "dim"), soft_wrap=True)
 

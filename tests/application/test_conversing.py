@@ -1,7 +1,10 @@
 """What a follow-up is told, choosing a reading, and questions to start with."""
 
+from unittest.mock import patch
+
 import pytest
 
+from marsql_core.contracts.errors import StoreUnavailable
 from tests.application.calling import COUNT, QUESTION, TOTAL
 from tests.sandbox.engines.tenants import MARKER
 from tests.scripted import solution
@@ -98,6 +101,23 @@ async def test_a_choice_can_be_remembered_and_is_only_the_askers(api, cast):
     await api.ana.call("POST", path, {"option": 1, "remember": True})
     assert await api.ana.refusal("POST", path, {"option": 0}) == "invalid_request"
     assert await api.ann.remembers() == other
+
+
+async def test_a_choice_is_run_under_the_attributes_that_the_key_has_now(replica, cast):
+    async with replica() as api:
+        cast.stage([solution(COUNT)], [solution(TOTAL)])
+        path = f"/answers/{(await api.seven.ask(trajectories=2, clarify=True))['id']}/choice"
+    async with replica(**{"keys.seven.attributes": "{}"}) as api:
+        assert await api.seven.refusal("POST", path, {"option": 1}) == "invalid_correction"
+
+
+async def test_a_follow_up_is_kept_as_one_though_its_conversation_could_not_be_read(api):
+    first = await api.ana.ask()
+    with patch.object(api.assembly.history, "recall", side_effect=StoreUnavailable("Down.")):
+        second = await api.ana.ask("And now?", follows=first["id"])
+    await api.ana.judge(second, True)
+    kept = await api.ana.call("GET", f"/answers/{second['id']}")
+    assert (kept["conversation_id"], kept["feedback"]["use"]) == (first["id"], "conversation")
 
 
 async def test_starting_questions_have_run_and_are_the_tenants_own(api):

@@ -29,3 +29,8 @@ def test_a_lead_in_votes_is_not_safe_while_the_selector_prefers_another():
     done = field("aaaaab")
     done[-1] = done[-1].replace(fit=0.9)
     assert (next_wave(done, 16, "vote"), next_wave(done, 16, "fit") > 0) == (0, True)
+
+
+def test_a_run_goes_on_while_an_empty_result_may_yet_win():
+    done = [t.replace(values_stored=t.result.empty or None) for t in field("a0a00a" + "0" * 10)]
+    assert len(replay(done, "vote")) == 16

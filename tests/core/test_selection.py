@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from marsql_core.contracts.answers import StopReason, Trajectory
 from marsql_core.contracts.results import Result
+from marsql_core.knowledge.wording import asked_back
 from marsql_core.selection.decision import decide
 from marsql_core.selection.ranking import rank
 
@@ -105,3 +106,25 @@ def test_an_empty_result_that_the_verifier_doubts_does_not_win(score, winner):
         t.replace(values_stored=True) for t in trajectories(*[("empty", score)] * 7, ("a", 0.9))
     ]
     assert rank(field, "weighted")[0].sql == f"TABLE {winner}"
+
+
+async def test_a_set_of_rows_that_wins_by_its_variants_is_no_tie():
+    field = trajectories(*((name, None) for name in "bbbaaaaa"))
+    field[6:] = [t.replace(result=t.result.replace(total_rows=2)) for t in field[6:]]
+    decision = await decide(field, "vote")
+    assert ([c.votes for c in decision.candidates], decision.why.code) == ([3, 2, 3], "vote")
+
+
+@pytest.mark.parametrize(
+    ("question", "reply", "asks"),
+    [
+        ("top customers", "What do you mean by top customers?", True),
+        ("Paid.", "Do you mean paid or unpaid? Let me know.", True),
+        ("Totals?", "Which table holds the totals? Let me look at orders.", False),
+        ("Which book sells best? List its title.", "Which book sells best?", False),
+        ("Best book", "The question is which book has sold most?", False),
+        ("Hi", "Hello! How can I help you today?", False),
+    ],
+)
+def test_only_a_question_for_the_user_is_asked_back(question, reply, asks):
+    assert bool(asked_back(reply, question)) == asks

@@ -27,6 +27,8 @@ async def test_an_empty_result_wins_if_many_agree_on_stored_values(pipeline, cas
     ("empty", "times", "doubt"),
     [
         (NONE_IN_KENYA.replace("Kenya", "Kenia"), 7, "values may be wrong"),
+        (f"{STRAY} WHERE LOWER(country) = 'kenia'", 7, "values may be wrong"),
+        ("WITH s AS (SELECT * FROM shops) SELECT id FROM s WHERE city = 'Osak'", 7, "may be wrong"),
         (NONE_IN_KENYA, 5, "unrelated mistakes"),
     ],
 )
@@ -110,3 +112,8 @@ async def test_an_answer_stands_without_its_summary(pipeline, cast, reply, code)
     cast.stage([solution(COUNT)], summary=lambda prompt: reply)
     answer = await pipeline.ask(question(trajectories=1, summary=True))
     assert (answer.result.rows, answer.summary, codes(answer)) == ([[10]], None, [code])
+
+
+async def test_an_empty_answer_says_if_its_text_is_not_in_the_data(pipeline, cast):
+    cast.stage([solution(NONE_IN_KENYA.replace("Kenya", "Kenia"))])
+    assert codes(await pipeline.ask(question(trajectories=1))) == ["value_missing"]

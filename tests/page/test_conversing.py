@@ -78,6 +78,9 @@ async def test_a_corrected_answer_opens_with_the_corrections_result(visitor):
     await expect(visitor.find("region", "Result of the corrected query")).to_contain_text("10")
     await expect(visitor.editor).to_have_value(COUNT)
     await expect(visitor.page.locator(".summary")).to_have_count(0)
+    await expect(visitor.answer).not_to_contain_text("reached this result")
+    await visitor.press("Undo")
+    await expect(visitor.cells).to_have_text(["1"])
 
 
 async def test_a_double_click_saves_feedback_once(visitor):

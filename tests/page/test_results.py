@@ -72,6 +72,7 @@ async def test_the_csv_of_a_cut_result_is_whole_or_says_that_it_is_not(visitor):
 async def test_a_chart_is_drawn_only_where_it_suits(visitor):
     yearly = "SELECT year, COUNT(*) AS n FROM books GROUP BY year ORDER BY"
     monthly = "COUNT(*) AS n FROM sales GROUP BY 1 ORDER BY 1"
+    months = "SELECT n % 2 AS sold, 202401 + n * 3 % 5"
     charts = {
         "SELECT id, title, price - 30 AS gap FROM books": ["Bar chart of gap by title"],
         f"{yearly} year": ["Line chart of n by year"],
@@ -83,6 +84,8 @@ async def test_a_chart_is_drawn_only_where_it_suits(visitor):
             "Line chart of n by year and month"
         ],
         f"SELECT 'group ' || n AS name, n FROM ({counting(30)})": ["Bar chart of n by name"],
+        f"{months} AS ym FROM ({counting(5)})": ["Line chart of sold by ym"],
+        f"{months} AS order_id FROM ({counting(5)})": ["Bar chart of sold by order_id"],
         "SELECT city, id FROM shops": [],
         "SELECT genre_id, price FROM books": [],
         "SELECT 'sale ' || id, copies FROM sales": [],

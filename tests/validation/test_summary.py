@@ -25,7 +25,21 @@ def test_a_number_of_the_result_or_the_question_stands_in_any_spelling(sentence)
 
 @pytest.mark.parametrize(
     "number",
-    ["4", "four", "twenty", "5", "-2", "25%", "1.2 million", "2k", "half", "1,234", ".4"],
+    [
+        "4",
+        "four",
+        "twenty",
+        "5",
+        "-2",
+        "25%",
+        "1.2 million",
+        "2k",
+        "half",
+        "1,234",
+        ".4",
+        "2,000",
+        "one book",
+    ],
 )
 def test_any_other_does_not(number):
     assert not is_borne_out(f"It is {number}.", SOURCES)
@@ -51,6 +65,9 @@ async def summarise(reply, rows, **more):
         ("答えは4.5です。9ではない。", "答えは4.5です。"),
         (CutOff("It is 4.5. And then it"), "It is 4.5."),
         ("It is TEXT_Z.", None),
+        ("They are:\n1. **4.5**\n2. no more", "They are: 4.5, no more"),
+        ("Am 1. März waren es 9.", None),
+        ("It is 9. Only paid ones count.", None),
     ],
 )
 async def test_two_whole_sentences_at_most_are_kept(reply, kept):

@@ -133,7 +133,7 @@ class Trajectory(Data):
     asks: str | None = None
     """The question that its remark puts to the user."""
     values_stored: bool | None = None
-    """For a query that finds no rows: whether the data has each text that it looks for."""
+    """For a query that finds no rows: whether each text that it looks for is stored, if known."""
     error: Notice | None = None
     usage: Tokens = Tokens()
 
@@ -245,6 +245,7 @@ class ChosenReading(Request):
     """Its place in the clarification's `options`, from 0."""
     remember: bool = False
     """Also confirm it, so that the same question gets this reading."""
+    max_rows: int | None = Field(None, ge=0)
 
 
 class Suggestion(Data):

@@ -139,12 +139,6 @@ def is_about_the_file(warning: Notice) -> bool:
     return warning.code.startswith("file_") and warning.code != "file_mixed"
 
 
-def has_stored_values(hinted: Result) -> bool:
-    """No hint says that a text which the query looks for is missing from its column."""
-    missing = ("similar_value", "value_elsewhere", "no_such_value")
-    return not any(hint.code in missing for hint in hinted.hints)
-
-
 def finds_nothing(result: Result) -> bool:
     """No row, or one that holds only zeros and NULLs, as an aggregate over no rows does."""
     return len(result.rows) <= 1 and not any(value for row in result.rows for value in row)

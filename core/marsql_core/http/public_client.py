@@ -69,7 +69,9 @@ class PipelineClient(CatalogueClient):
         return await self._call(path, feedback, KeptFeedback)
 
     async def choose(self, answer_id: str, chosen: ChosenReading, user: User | None) -> Answer:
-        path = _with_query(f"/v1/answers/{path_segment(answer_id)}/choice", **_whose(user))
+        path = _with_query(
+            f"/v1/answers/{path_segment(answer_id)}/choice", **_whose(user, lists=True)
+        )
         return await self._call(path, chosen, Answer)
 
     async def suggestions(self, database: str, user: User | None) -> Page[Suggestion]:

@@ -70,6 +70,12 @@ _ASKS_FOR_ORDER = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _QUESTION = re.compile(r"(?:[^\n.!?。？؟]|\.(?=\w))+[?？؟](?=[\s*)\"”]|$|[^\x00-\x7f])")
+_NOT_FOR_THE_USER = re.compile(
+    r"\W*(?:the (?:question|user)|(?:how|what) (?:can|may) i)\b", re.IGNORECASE
+)
+_GOES_ON = re.compile(
+    r"\b(?:let me(?! know)|let['’]s|i(?:['’]ll| will) (?:look|check|assume))\b", re.IGNORECASE
+)
 
 
 def identity(question: str, evidence: str) -> str:
@@ -119,7 +125,16 @@ def asks_for_order(question: str) -> bool:
 
 
 def asked_back(reply: str, question: str) -> str | None:
-    """The questions in a model's reply, but for any that only repeats the user's."""
-    echo = " ".join(words(question)) or question
-    found = (sentence.strip(" *-") for sentence in _QUESTION.findall(reply[-_LONGEST_REPLY:]))
-    return " ".join(each for each in found if not " ".join(words(each)).endswith(echo)) or None
+    """The questions that a model's reply puts to the user.
+
+    Not one that only restates the user's, offers help, or that the model goes on to answer itself.
+    """
+    reply, own = reply[-_LONGEST_REPLY:], set(words(question))
+    found = [
+        each[0].strip(" *-")
+        for each in _QUESTION.finditer(reply)
+        if not set(words(each[0].rpartition(":")[2])) <= own
+        and not _NOT_FOR_THE_USER.match(each[0])
+        and not _GOES_ON.search(reply, each.end())
+    ]
+    return " ".join(found) or None

@@ -85,6 +85,9 @@ async def decide(
         return decision
     decision.winner = best
     decision.why = why_picked(decision.candidates, decision.trajectories, selector)
+    if any(t.number == best.trajectories[0] and t.values_stored is False for t in trajectories):
+        message = "The query finds nothing, and looks for a text that is not in the data."
+        decision.warnings.append(Notice(code="value_missing", message=message))
     if split:
         decision.readings = split.readings
         decision.warnings.append(split.warning)

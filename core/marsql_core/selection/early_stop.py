@@ -26,11 +26,14 @@ def next_wave(done: Sequence[Trajectory], planned: int, selector: str) -> int:
     Only whole waves are looked at, so the answer does not depend on which call returns first.
     """
     left = planned - len(done)
-    # An empty result needs more than a lead to win, so it never settles a run.
+    # An empty result needs more than a lead to win, so it can keep a run going, and not end it.
     votes = [c.votes for c in rank(done, selector) if c.votes and not c.result.empty]
     if (asking := sum(bool(trajectory.asks) for trajectory in done)) > max(votes, default=0):
         votes.insert(0, asking)
-    leader, rival = votes[0] if votes else 0, max(votes[1:], default=0)
+    leader, rival = (
+        votes[0] if votes else 0,
+        max([*votes[1:], sum(bool(t.values_stored) for t in done)]),
+    )
     enough = next((n for n in range(left) if is_safe(leader + n, rival, left - n)), left)
     # Later waves have a least size, or a close race would crawl one trajectory at a time.
     return enough and min(left, max(enough, len(done) // 4))

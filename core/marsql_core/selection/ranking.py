@@ -95,7 +95,7 @@ def _with_convincing_empty_first(sets: list[Group], selector: Selector) -> list[
 
 
 def _candidate(group: Group) -> Candidate:
-    group = sorted(group, key=lambda trajectory: trajectory.values_stored is False)
+    group = sorted(group, key=lambda trajectory: not trajectory.values_stored)
     best = group[0]
     assert best.sql is not None
     assert best.result is not None

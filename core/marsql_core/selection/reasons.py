@@ -23,25 +23,36 @@ def why_picked(
     selector, by_number = SELECTORS[name], {t.number: t for t in trajectories}
     winner, *rivals = (candidate for candidate in ranked if candidate.votes)
 
-    def standing(candidate: Candidate) -> object:
+    def same_rows(one: Candidate) -> list[Candidate]:
+        rows = one.result.fingerprint
+        return [c for c in (winner, *rivals) if c is one or (rows and c.result.fingerprint == rows)]
+
+    def ties_with(rival: Candidate) -> bool:
+        """Sets of rows are compared whole, and the variants of one set with each other."""
+        whole = rival not in same_rows(winner)
+        groups = (same_rows(each) if whole else [each] for each in (winner, rival))
         with SELECTORS.blaming(name):
-            return selector.key([by_number[number] for number in candidate.trajectories])
+            ours, theirs = (
+                selector.key([by_number[n] for each in group for n in each.trajectories])
+                for group in groups
+            )
+            return bool(ours == theirs)
 
     if not rivals:
         return Notice(code="only_result", message="No query that ran gave another result.")
     if winner.result.empty and selector.empty_may_win and not selector.compare:
-        message = "Far more found nothing than found rows, and the values sought are in the data."
+        message = "Far more found nothing than found rows, and no text that they seek is missing."
         return Notice(code="empty", message=message)
-    if not selector.compare and standing(winner) in map(standing, rivals):
+    if not selector.compare and any(map(ties_with, rivals)):
         return Notice(code="tie", message="It tied with another result, and was reached first.")
     message = selector.rule or f"The selector {name} picked it."
     leader = max(rivals, key=lambda rival: rival.votes)
-    if leader.votes > winner.votes and selector.empty_may_win and not selector.compare:
-        if leader.result.empty:
+    if selector.empty_may_win and not selector.compare:
+        if leader.result.empty and leader.votes > winner.votes:
             is_sound = all(by_number[number].values_stored for number in leader.trajectories)
             doubt = "unrelated mistakes agree on that" if is_sound else "their values may be wrong"
             message = f"It is the best that finds rows. {leader.votes} found none, but {doubt}."
-        elif sum(c.result.fingerprint == winner.result.fingerprint for c in ranked) > 1:
+        elif leader.votes >= winner.votes and same_rows(winner)[1:]:
             message += " Those with the same rows, in another order or repeated, count for it."
     return Notice(code=name, message=message)
 

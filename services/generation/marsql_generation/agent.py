@@ -92,7 +92,7 @@ class GenerationAgent:
             turns=work.turns,
             text=work.text,
             remark=remark,
-            asks=asked_back(remark, task.question) if remark else None,
+            asks=asked_back(remark, task.question) if remark and not style.paper else None,
             error=error,
             usage=Tokens.total(policy.spent),
             **vars(outcome),

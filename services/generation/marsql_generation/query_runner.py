@@ -15,13 +15,13 @@ from marsql_core.contracts.results import (
     SandboxQuery,
     Status,
     finds_nothing,
-    has_stored_values,
     is_about_the_file,
     is_too_costly,
 )
 from marsql_core.contracts.schema import Schema
 from marsql_core.http.sent_queries import execute_reported
 from marsql_core.prompting.result_text import with_short_cells
+from marsql_core.selection.stored_values import values_are_stored
 from marsql_generation import revision
 
 PREVIEW_ROWS = 50
@@ -136,7 +136,8 @@ class QueryRunner:
             return CheckedQuery(sql, result, repairs)
         stored = None
         if result.empty:
-            stored = has_stored_values(await self._run(sql, "preview", DOUBTED_ROWS, hinted=True))
+            hinted = await self._run(sql, "preview", DOUBTED_ROWS, hinted=True)
+            stored = _or_none(values_are_stored, sql, await self._whole_schema(), hinted)
         return CheckedQuery(
             sql, result, repairs, _or_none(revision.fit, sql, self._rollout), stored
         )

@@ -79,7 +79,7 @@ class ReceivedQuestion:
             id=self.id,
             created_at=self.created_at,
             conversation_id=conversation or self.id,
-            follows=followed.id if followed else None,
+            follows=followed.id if followed else self.question.follows,
             now=self.today if self.question.now else None,
             result=result,
             warnings=self.warnings + (result.warnings if result else []),

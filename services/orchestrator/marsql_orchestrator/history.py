@@ -103,11 +103,12 @@ class History:
         options = answer.clarification.options if answer.clarification else []
         if chosen.option >= len(options):
             raise InputError(f"That answer has {len(options)} options, numbered from 0.")
-        if answer.feedback and not chosen.remember:
+        if answer.feedback:
             raise InputError("That answer has feedback, on the query that it has now. Withdraw it.")
         sql = options[chosen.option].sql
+        query = SandboxQuery(database=answer.database, sql=sql, max_rows=chosen.max_rows)
         async with self._entry(owner, "choose", answer):
-            result = await self._tried(answer_id, SandboxQuery(database=answer.database, sql=sql))
+            result = await self._tried(answer_id, query, owner)
             answer = as_chosen(answer, sql, result)
             await self.store.call(lambda store: store.answers.replace(owner, answer))
         metrics.CLARIFICATIONS.labels("another" if chosen.option else "first").inc()
@@ -146,8 +147,10 @@ class History:
             answer_id, SandboxQuery(database=database, sql=sql, max_rows=0, hints=True)
         )
 
-    async def _tried(self, answer_id: str, query: SandboxQuery) -> Result:
-        if (result := await self.run_as_asker(answer_id, query)) is None:
+    async def _tried(
+        self, answer_id: str, query: SandboxQuery, reader: Owner | None = None
+    ) -> Result:
+        if (result := await self.run_as_asker(answer_id, query, reader)) is None:
             raise InvalidCorrection(
                 "The query was not kept, because it cannot be tried: the answer is from another "
                 f"database than the one that is now named {query.database!r}."
@@ -157,12 +160,21 @@ class History:
             raise InvalidCorrection(f"The query was not kept, because it does not run: {causes}")
         return result
 
-    async def run_as_asker(self, answer_id: str, query: SandboxQuery) -> Result | None:
-        """Under the rules for whoever got that answer. None if it came from a namesake."""
+    async def run_as_asker(
+        self, answer_id: str, query: SandboxQuery, reader: Owner | None = None
+    ) -> Result | None:
+        """Under the rules for whoever got that answer. None if it came from a namesake.
+
+        A `reader` will see the rows, so its present attributes hold. Only a user who is named by
+        id keeps those that the call leaves out.
+        """
         origin = await self._origins.origin(query.database)
         asker = await self.store.call(lambda store: store.answers.asker(answer_id, origin))
         if asker is None:
             return None
+        if reader:
+            kept = asker.attributes if reader.user else {}
+            asker = asker.replace(attributes=kept | dict(reader.values))
         user = asker if asker.attributes else None
         return await execute_reported(self._sandbox, query.replace(user=user))
 

@@ -12,8 +12,8 @@ _IN_WORDS = {
     for value, word in enumerate(
         "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
     )
-    if word != "one"  # which is mostly a pronoun
 }
+_PRONOUN = re.compile(r"\b(?:the|this|that|which|each|any|no|only|\w+st) one\b|\bone of\b")
 _UNCHECKABLE = re.compile(
     r"\b(?:(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
     r"|(?:dozen|hundred|thousand|[mb]illion|trillion)s?|half|twice|double|triple)\b"
@@ -51,10 +51,14 @@ def _values(written: str) -> Iterator[Decimal]:
 
 
 def _spelt(text: str) -> Iterator[Decimal]:
-    return (_IN_WORDS[word] for word in re.findall(r"\w+", text) if word in _IN_WORDS)
+    return (
+        _IN_WORDS[word] for word in re.findall(r"\w+", _PRONOUN.sub("", text)) if word in _IN_WORDS
+    )
 
 
 def _is_among(value: Decimal, known: set[Decimal]) -> bool:
+    if re.search(r"\.\d\d0$", str(value)):  # `12,000` is not a way to write 12
+        known = {each for each in known if re.search(r"\.\d{3}", str(each))}
     if value in known or "." not in str(value):
         return value in known
     for each in known:

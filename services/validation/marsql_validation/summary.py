@@ -19,7 +19,13 @@ MOST_WORDS, MOST_CHARACTERS = 3, 32
 MOST_QUOTED = 80
 
 _PLACEHOLDER = re.compile(r"""["'“]?\bTEXT_([A-Z]+)\b["'”]?""")
-_SENTENCE_END = re.compile(r"(?<=[.!?؟।])(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)\s+|(?<=[。！？])|\n+")
+_SENTENCE_END = re.compile(
+    r"""(?<=[.!?؟।]) (?<!\b[A-Z]\.) (?<!\b[A-Z][a-z]\.) \s+  # but for an initial, or St.
+        (?! [a-z\s] | (?<=\d\.\ ) (?:Jan|Feb|Mär|Apr|Mai|Ju[nl]|Aug|Sep|Okt|Nov|Dez) )
+      | (?<=[。！？]) | \n+""",
+    re.VERBOSE,
+)
+_LIST_ITEM = re.compile(r"(:)?\s*\n\s*(?:\d+[.)]|[-*•])\s+")
 _IS_WHOLE = re.compile(r"""[.!?؟।。！？]["'”)]?$""")
 
 
@@ -38,19 +44,27 @@ async def summarise(role: Role, prompts: Prompts, request: SummaryRequest) -> Su
         is_cut=is_cut,
         has_placeholders=bool(texts),
     )
-    reply = await role.engine.complete(messages, SAMPLING, (), task.affinity)
-    written = filter(None, map(str.strip, _SENTENCE_END.split(unescape(answer_of(reply.text)))))
-    sources = [task.question, total, *(cell for row in rows for cell in row)]
-    kept = [
-        _PLACEHOLDER.sub(lambda found: _quoted(texts[found[1]]), sentence)
-        for sentence in list(written)[:MOST_SENTENCES]
-        if (reply.finish == "stop" or _IS_WHOLE.search(sentence))
+    reply = await role.engine.complete(messages, role.sampling(SAMPLING), (), task.affinity)
+    written, cells = _sentences(reply.text), [cell for row in rows for cell in row]
+    sound = [
+        sentence
+        for sentence in written[:MOST_SENTENCES]
+        if (_IS_WHOLE.search(sentence) or (reply.finish == "stop" and not sentence.endswith(":")))
         and set(_PLACEHOLDER.findall(sentence)) <= texts.keys()
-        and is_borne_out(sentence, sources)
+        and is_borne_out(sentence, [task.question, total, *cells])
     ]
+    if sound and sound[0] != written[0] and not any(str(cell) in sound[0] for cell in cells):
+        sound = []  # what is left is an aside to the sentence that was dropped
+    kept = [_PLACEHOLDER.sub(lambda found: _quoted(texts[found[1]]), each) for each in sound]
     if kept and is_cut:
         kept[1:] = [_cut(len(rows), total)]
     return Summary(text=" ".join(kept) or None, usage=reply.usage)
+
+
+def _sentences(reply: str) -> list[str]:
+    """A list counts as part of the sentence that it follows."""
+    text = _LIST_ITEM.sub(lambda item: f"{item[1] or ','} ", unescape(answer_of(reply)).strip())
+    return list(filter(None, map(str.strip, _SENTENCE_END.split(text.replace("**", "")))))
 
 
 def _masked(rows: list[list[Any]]) -> tuple[list[list[Any]], dict[str, str]]:

@@ -60,8 +60,10 @@ class Memory:
         self, owner: Owner, answer: Answer, earlier: list[Precedent], audience: Audience = NO_TENANT
     ) -> None:
         """A follow-up is kept as one, even if its conversation could not be read for it."""
-        if not earlier and answer.conversation_id != answer.id:
-            earlier = self._conversation(answer.replace(follows=None), owner, audience).turns
+        if not earlier and (answer.follows or answer.conversation_id != answer.id):
+            named = answer.replace(conversation_id=None) if answer.follows else answer
+            earlier = (so_far := self._conversation(named, owner, audience)).turns
+            answer = answer.replace(conversation_id=(so_far.last or answer).conversation_id)
         self._store.answers.keep(owner, answer, earlier, audience)
 
     def similar(

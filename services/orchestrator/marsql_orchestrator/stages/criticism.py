@@ -62,7 +62,8 @@ async def fix(context: QuestionContext) -> None:
         metrics.FIXES.labels("kept" if kept else "dropped").inc()
         changes: dict[str, Any] = {"fix": Fix(before=draft.sql, after=fixed.sql, kept=kept)}
         if kept:
-            changes.update(sql=fixed.sql, result=fixed.result, repairs=fixed.repairs, fit=fixed.fit)
+            of_the_query = "sql", "result", "repairs", "fit", "values_stored"
+            changes |= {name: getattr(fixed, name) for name in of_the_query}
         return changes
 
     if not context.choices.fixer:

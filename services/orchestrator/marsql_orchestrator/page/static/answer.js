@@ -16,7 +16,10 @@ export function answerView(answer, picked, { changed, replaced, deleted }) {
   const { candidates, trajectories, own } = answer;
   const bench = workbench(answer);
   const verdict = h("div.verdict");
+  let kept = answer.feedback;
   const judged = (feedback) => {
+    if (isCorrected({ feedback: kept }) && !feedback) bench.restore();
+    kept = feedback;
     showStanding({ ...answer, feedback });
     changed();
   };
@@ -50,7 +53,7 @@ export function answerView(answer, picked, { changed, replaced, deleted }) {
     fill(
       verdict,
       now.kind !== "wrong" && answer.summary && h("p.summary", { dir: "auto" }, answer.summary),
-      h("p.row", badge(now), h("span.muted", basis(answer))),
+      h("p.row", badge(now), h("span.muted", !isCorrected(current) && basis(answer))),
       asking || caution(current, now),
       answer.warnings.map((warning) => warningView(warning, asking)),
     );
@@ -59,6 +62,8 @@ export function answerView(answer, picked, { changed, replaced, deleted }) {
   showStanding(answer);
   return element;
 }
+
+const isCorrected = ({ feedback }) => feedback?.sql && !feedback.correct;
 
 function basis({ own, source, status, candidates, usage, confirmed_by, why }) {
   if (!own) return "Someone shared this query. It was run just now, on the rows that you may see.";

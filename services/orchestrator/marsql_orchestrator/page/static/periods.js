@@ -6,6 +6,7 @@ const DATE = /^\d{4}(-\d\d(-\d\d([T ]\d\d:\d\d.*)?)?)?$/;
 const PACKED = /^((?:19|20)\d\d)[-/]?(0[1-9]|1[012])(?:[-/]?(0[1-9]|[12]\d|3[01]))?$/;
 const QUARTER = /^(\d{4})[- ]?Q([1-4])$/i;
 const YEAR = /^(1[89]|2[01])\d\d$/;
+const NAME = /month|period|date|day|^y+_?m+(d+)?$/i;
 const MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split(" ");
 
 /** The `columns` that tell the time, with a label and a time for each row; or null. */
@@ -34,13 +35,17 @@ function inTwoColumns(all) {
     : null;
 }
 
-/** Numbers such as `202401` count only in the first column: in a later one they are amounts. */
+/** A number such as `202401` could be an amount, unless its column is first or is named so. */
 function inOneColumn(all) {
-  const column = all.find((each) => !isNumeric(each)) ?? all[0];
-  const isTime = (text) =>
-    PACKED.test(text) || QUARTER.test(text) || (!isNumeric(column) && DATE.test(text));
+  const numbers = all.filter((each, place) => isNumeric(each) && (!place || NAME.test(each.name)));
+  const label = all.find((each) => !isNumeric(each));
+  const isTime = (column) =>
+    texts(column).every(
+      (text) => PACKED.test(text) || QUARTER.test(text) || (column === label && DATE.test(text)),
+    );
   const dashed = (text) => text.match(PACKED)?.slice(1).filter(Boolean).join("-") ?? text;
-  return texts(column).every(isTime) ? [[column], texts(column).map(dashed)] : null;
+  const column = (label ? [label] : numbers).find(isTime);
+  return column ? [[column], texts(column).map(dashed)] : null;
 }
 
 function timeOf(label) {

@@ -14,12 +14,27 @@ export function seriesOf({ columns, rows, truncated }) {
     ...column,
     values: rows.map((row) => row[place]),
   }));
-  const axis = periodsOf(all) ?? categoriesOf(all);
+  const axis = periodsOf(all.filter(mayTellTime)) ?? categoriesOf(all);
   const measures = all.filter((column) => isMeasure(column) && !axis?.columns.includes(column));
   if (!axis || !measures.length || new Set(axis.labels).size < rows.length) return null;
   const by = axis.columns.map((column) => column.name).join(" and ");
-  const times = rows.length > 2 && isInOrder(axis.times ?? []) ? axis.times : null;
-  return times || rows.length <= MOST_BARS ? { by, labels: axis.labels, times, measures } : null;
+  const { labels, times } = axis;
+  // Times that are ranked by something else are bars.
+  const isRanked = measures.some(({ values }) => isInOrder(values.map(Number)));
+  if (rows.length > 2 && times?.every(Number.isFinite) && (isInOrder(times) || !isRanked))
+    return inOrderOfTime({ by, labels, times, measures });
+  return rows.length <= MOST_BARS ? { by, labels, times: null, measures } : null;
+}
+
+function inOrderOfTime({ by, labels, times, measures }) {
+  const places = [...times.keys()].sort((one, other) => times[one] - times[other]);
+  const sorted = (values) => places.map((place) => values[place]);
+  return {
+    by,
+    labels: sorted(labels),
+    times: sorted(times),
+    measures: measures.map((measure) => ({ ...measure, values: sorted(measure.values) })),
+  };
 }
 
 function categoriesOf(all) {
@@ -39,8 +54,10 @@ const isMeasure = (column) =>
   column.values.some((value) => value !== null) &&
   column.values.every((value) => Number.isFinite(Number(value)));
 
-/** Times that are ranked by something else are bars. */
-function isInOrder(times) {
-  const steps = times.slice(1).map((time, place) => time - times[place]);
-  return steps.length > 0 && (steps.every((step) => step > 0) || steps.every((step) => step < 0));
+/** `date_key` and `month_id` do, and `order_id` does not. */
+const mayTellTime = (column) => !isIdentifier(column) || /date|month|period/i.test(column.name);
+
+function isInOrder(values) {
+  const steps = values.slice(1).map((value, place) => value - values[place]);
+  return steps.every((step) => step >= 0) || steps.every((step) => step <= 0);
 }

@@ -74,11 +74,13 @@ export function workbench({ id, database, sql, result, explanation, feedback }) 
     const found = await api.execute({ database, sql: query, explain: true });
     if (query === editor.sql) fill(plan, planView(found));
   });
-  const reset = action("button.quiet", "Reset", problems, () => {
+  const reset = action("button.quiet", "Reset", problems, restore);
+
+  function restore() {
     stop();
     editor.write(original);
     show(original, result);
-  });
+  }
 
   /** Runs what is in the editor, unless its result is on screen already. */
   function catchUp(query = editor.sql) {
@@ -120,7 +122,7 @@ export function workbench({ id, database, sql, result, explanation, feedback }) 
       explanation && !correction && h("p.muted.prose", explanation),
     ),
   );
-  return { element, editor, isEdited, open, catchUp };
+  return { element, editor, isEdited, open, catchUp, restore };
 }
 
 /** The sandbox repeats a result's warnings among its hints. */
