@@ -16,15 +16,16 @@ from tests.servers import serving
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+SLOW_ENGINES = ("postgresql", "mysql", "trino", "duckdb")
 SERVERS = {"postgresql_server", "mysql_server", "trino_server"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A case that runs on a database server is slow, since the server must be started."""
+    """A case on a database server is slow, since that must be started, and so is one on DuckDB."""
     for item in items:
         engine = item.callspec.params.get("engine") if hasattr(item, "callspec") else None
-        if engine in ("postgresql", "mysql", "trino") or SERVERS & set(item.fixturenames):
+        if engine in SLOW_ENGINES or SERVERS & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 

@@ -12,7 +12,9 @@ def services(bookshop, _served_cast):
         yield urls
 
 
-@pytest.fixture(scope="session", params=["one process", "five services"])
+@pytest.fixture(
+    scope="session", params=["one process", pytest.param("five services", marks=pytest.mark.slow)]
+)
 async def pipeline(request, bookshop, _served_cast):
     """The same suite runs against both wirings."""
     if request.param == "five services":
