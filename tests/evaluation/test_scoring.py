@@ -42,7 +42,7 @@ def test_a_vote_among_seven_systems_beats_the_best_of_them(marsql, score, tmp_pa
     picked = tmp_path / "picked.jsonl"
     assert marsql("eval", "select", *files, *where, "--selector=vote", "--out", picked).status == 0
     result = marsql("eval", "score", picked, *where, "--metric=spider", "--json").json
-    assert result["accuracy"] >= 88.0
+    assert result["accuracy"] >= 88.7
     assert round(result["candidates"]["pass_at_n"]["accuracy"], 1) == 95.3
 
 

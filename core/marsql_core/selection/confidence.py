@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from marsql_core.contracts.answers import Candidate, StopReason, Trajectory
-from marsql_core.sql.text import normalise
 
 _LOST = (StopReason.FAILED, StopReason.DEADLINE)
 _TINY = 1e-9
@@ -20,14 +19,7 @@ def agreement(winner: Candidate, trajectories: Sequence[Trajectory]) -> float:
 
 
 def features(winner: Candidate, trajectories: Sequence[Trajectory]) -> dict[str, float]:
-    wordings = {normalise(t.sql or "") for t in trajectories if t.number in winner.trajectories}
-    found = {
-        "bias": 1,
-        "agreement": agreement(winner, trajectories),
-        # Copies of one query are less of a proof than different queries with one result.
-        "log_wordings": math.log(len(wordings)),
-        "log_length": math.log(len(normalise(winner.sql).split())),
-    }
+    found = {"bias": 1, "agreement": agreement(winner, trajectories)}
     weights = {"log_score": winner.score, "log_fit": winner.fit}
     return found | {k: math.log(max(v, _TINY)) for k, v in weights.items() if v is not None}
 
@@ -44,12 +36,13 @@ class Logistic:
             return agreement(winner, trajectories)
         chance = 1 / (1 + math.exp(-sum(known[k] * c for k, c in self.coefficients.items())))
         # However many agree, a query that the verifier rejects is in doubt.
-        return min(chance, math.exp(known["log_score"] / 2)) if "log_score" in known else chance
+        return min(chance, 2 * (winner.score or 0)) if "log_score" in self.coefficients else chance
 
 
-BY_VOTES = Logistic({"bias": 0.3, "agreement": 4.0, "log_wordings": 0.3, "log_length": -0.45})
-"""Fitted on seven published systems' answers, and on SmolLM3-3B's."""
-BY_SCORE = Logistic({"bias": -1.0, "agreement": 3.0, "log_score": 0.5})
-"""Fitted on SmolLM3-3B's answers to Spider train, with itself as the verifier."""
+BY_VOTES = Logistic({"bias": -2.33, "agreement": 6.27})
+"""Fitted on seven published systems' answers to Spider dev, and SmolLM3-3B's to Spider train."""
+BY_WEIGHT = Logistic({"bias": -4.2, "agreement": 8.64, "log_score": 0.19})
+BY_SCORE = Logistic({"bias": -2.5, "agreement": 6.48, "log_score": 0.81})
+"""These two are fitted on SmolLM3-3B's answers to Spider train, with itself as the verifier."""
 BY_FIT = Logistic({"bias": 0.4, "agreement": 2.1, "log_fit": 0.34})
 """Fitted on SmolLM2-360M's answers to Spider train. Such a model agrees on its mistakes."""

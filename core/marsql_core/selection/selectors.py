@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from marsql_core.contracts.answers import Candidate, Trajectory
 from marsql_core.registry import Registry
-from marsql_core.selection.confidence import BY_FIT, BY_SCORE, BY_VOTES, agreement
+from marsql_core.selection.confidence import BY_FIT, BY_SCORE, BY_VOTES, BY_WEIGHT, agreement
 from marsql_core.selection.tournament import PickBest, knock_out
 
 Group = Sequence[Trajectory]
@@ -64,7 +64,7 @@ VERIFIER = Selector(
 WEIGHTED = Selector(
     sum_of_scores,
     needs="scores",
-    confidence=BY_SCORE,
+    confidence=BY_WEIGHT,
     empty_may_win=True,
     rule="It has the most votes, each weighed by the verifier's score.",
 )
