@@ -57,8 +57,9 @@ class Trial:
 
     def spider(self):
         spider, general = self.data / "spider", self.work / "spider"
-        train("sft", spider / "train_spider.json", spider / "database", MODEL, general, SFT)
-        taught = self.trained("sft", general, "spider-sft", SFT.replace("200", "100"))
+        flags = SFT.replace("200", "80")
+        train("sft", spider / "train_spider.json", spider / "database", MODEL, general, flags)
+        taught = self.trained("sft", general, "spider-sft", SFT.replace("200", "40"))
         compare("SFT after Spider", self.answers(general), self.answers(taught), "bird")
 
     def knowledge(self):

@@ -27,6 +27,8 @@ async def main(url, folder):
         await visitor.send(QUESTION)
         await expect(visitor.answer).to_be_visible(timeout=PATIENCE_MS)
         await visitor.question.blur()
+        height = await page.evaluate("document.documentElement.scrollHeight")
+        await page.set_viewport_size({"width": 1280, "height": height})
         await page.screenshot(path=folder / "light.png")
 
         phone = await browser.new_page(**PHONE, color_scheme="dark")

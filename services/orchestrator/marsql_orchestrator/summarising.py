@@ -11,7 +11,7 @@ from marsql_orchestrator.answering import ReceivedQuestion
 from marsql_orchestrator.context import explain
 from marsql_orchestrator.deadline import Until
 
-LONGEST_S = 60.0
+LONGEST_S = 120.0
 """The answer is ready, so an engine that hangs must not hold it for all of the question's time."""
 
 
