@@ -59,7 +59,7 @@ class Trial:
         spider, general = self.data / "spider", self.work / "spider"
         flags = SFT.replace("200", "80")
         train("sft", spider / "train_spider.json", spider / "database", MODEL, general, flags)
-        taught = self.trained("sft", general, "spider-sft", SFT.replace("200", "40"))
+        taught = self.trained("sft", general, "spider-sft", SFT.replace("200", "30"))
         compare("SFT after Spider", self.answers(general), self.answers(taught), "bird")
 
     def knowledge(self):
