@@ -57,9 +57,8 @@ class Trial:
 
     def spider(self):
         spider, general = self.data / "spider", self.work / "spider"
-        flags = SFT.replace("200", "80")
-        train("sft", spider / "train_spider.json", spider / "database", MODEL, general, flags)
-        taught = self.trained("sft", general, "spider-sft", SFT.replace("200", "30"))
+        train("sft", spider / "train_spider.json", spider / "database", MODEL, general, SFT)
+        taught = self.trained("sft", general, "spider-sft", SFT.replace("200", "100"))
         compare("SFT after Spider", self.answers(general), self.answers(taught), "bird")
 
     def knowledge(self):
