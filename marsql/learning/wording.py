@@ -50,7 +50,7 @@ class Drafter:
                 is_table = name.casefold() in (table.name.casefold(), "table")
                 place = folded.get(name.casefold()) or (is_table and folded.get("the table"))
                 if place and len(text.split()) > 1:
-                    drafts[place.column] = text
+                    drafts[place.column] = text[1:-1] if text[0] + text[-1] == "[]" else text
         return drafts
 
     async def reword(self, made: SyntheticQuestion) -> SyntheticQuestion:

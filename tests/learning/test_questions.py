@@ -57,7 +57,7 @@ def test_what_a_model_wrote_is_marked_as_its_own(learn):
         prompt = messages[-1].content
         if "stiff question" in prompt:
             return f"Please: {prompt.splitlines()[2]}"
-        return "the table: Our customers\n- **plan**: What they pay for\nweather: Not a column"
+        return "the table: [Our customers]\n- **plan**: What they pay for\nweather: Not a column"
 
     with serving(openai_app(ScriptedEngine(write))) as url:
         done = learn(questions=3, model=("--engine-url", url))
